@@ -1,0 +1,1 @@
+"""Chat platforms. Nothing here knows of models, storage or sessions."""

@@ -1,0 +1,1 @@
+"""Joins channels to the runtime, and stores what passes between them."""

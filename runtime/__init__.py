@@ -1,0 +1,1 @@
+"""The agent. Nothing here knows of chat platforms or SQL."""

@@ -1,0 +1,61 @@
+"""Sets up `.venv` with nothing but Python, then runs Peergate or its checks.
+
+python3 tasks.py run             serve; any other `peergate` command works too
+python3 tasks.py test            lint, types, import contract and tests
+python3 tasks.py test ARGS...    pytest alone, with these arguments
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+BIN = VENV / "bin"
+
+CHECKS = [
+    ["ruff", "check", "."],
+    ["ruff", "format", "--check", "."],
+    ["mypy"],
+    ["lint-imports"],
+    ["pytest", "-n", "auto"],
+]
+
+
+def call(*command: object) -> None:
+    status = subprocess.call([str(word) for word in command], cwd=ROOT)
+    if status:
+        sys.exit(status)
+
+
+def install(extra: str) -> None:
+    """Install once for each state of the dependency files."""
+    files = (ROOT / "pyproject.toml").read_bytes() + (ROOT / "constraints.txt").read_bytes()
+    digest = hashlib.sha256(files + bytes(ROOT)).hexdigest()
+    stamp = VENV / f"installed-{extra}"
+    if stamp.exists() and stamp.read_text() == digest:
+        return
+    print(f"Installing into {VENV}. This takes a minute, once.", file=sys.stderr, flush=True)
+    if not (BIN / "pip").exists():
+        call(sys.executable, "-m", "venv", "--clear", VENV)
+    call(BIN / "python", "-m", "pip", "install", "-q", "-c", "constraints.txt", "-e", f".[{extra}]")
+    stamp.write_text(digest)
+
+
+def main(arguments: list) -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036 - this file is how an older Python finds out
+        sys.exit(f"Peergate needs Python 3.11 or newer; this is {sys.version.split()[0]}.")
+    if not arguments:
+        sys.exit(__doc__)
+    if arguments[0] != "test":
+        install("all")
+        os.execv(BIN / "peergate", ["peergate", *arguments])
+    install("test")
+    for program, *options in [["pytest", *arguments[1:]]] if arguments[1:] else CHECKS:
+        call(BIN / program, *options)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
