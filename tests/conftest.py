@@ -1,0 +1,72 @@
+"""The stand-ins, the real gateway between them, and four people."""
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.standins.gateway import Gateway
+from tests.standins.models import Model
+from tests.standins.telegram import Telegram
+
+settings.register_profile(
+    "quick",
+    max_examples=100,
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+def _fail_on(problems):
+    if problems:
+        pytest.fail("\n".join(problems), pytrace=False)
+
+
+@pytest.fixture
+async def telegram():
+    async with Telegram() as server:
+        yield server
+    _fail_on([f"Telegram refused {text}" for text in server.unexpected_refusals])
+
+
+@pytest.fixture
+async def model():
+    async with Model() as server:
+        yield server
+    _fail_on([f"The model refused {text}" for text in server.unexpected_refusals])
+
+
+@pytest.fixture
+def wire():
+    return "openai"
+
+
+@pytest.fixture
+def gateway(tmp_path, telegram, model, wire):
+    """Configured, not started."""
+    with Gateway(tmp_path / "gateway", telegram, model, wire) as program:
+        yield program
+    print(program.output)  # pytest shows it when the test fails
+    _fail_on(program.problems())
+
+
+@pytest.fixture
+def olga(telegram):
+    """The owner."""
+    return telegram.person(1, "Olga")
+
+
+@pytest.fixture
+def ann(telegram):
+    return telegram.person(7, "Ann")
+
+
+@pytest.fixture
+def bob(telegram):
+    return telegram.person(8, "Bob")
+
+
+@pytest.fixture
+def sam(telegram):
+    """A stranger."""
+    return telegram.person(99, "Sam")

@@ -1,0 +1,1 @@
+"""Loopback stand-ins for the services around the gateway. Only `marks` needs pytest."""

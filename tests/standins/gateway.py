@@ -1,0 +1,181 @@
+"""The real program in a home of its own, pointed at the stand-ins."""
+
+import asyncio
+import os
+import shlex
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import aiohttp
+
+from . import tomlfile
+from .serving import PATIENCE, until
+
+START_PATIENCE = 90  # the SDKs take seconds to import, and far longer on a busy machine
+
+
+class Finished(NamedTuple):
+    status: int
+    stdout: str
+    stderr: str
+
+
+class Page(NamedTuple):
+    status: int
+    body: str
+
+
+class Gateway:
+    """Leaving a `with` block kills it. `config` is written before a start or a command."""
+
+    def __init__(self, folder, telegram, model, wire="openai"):
+        self.home = folder / "home"
+        self.home.mkdir(parents=True)
+        self.process = None
+        self.expect_traceback = False
+        self.listen = f"127.0.0.1:{_free_port()}"
+        self.provider = {"id": "main", "provider": wire, "models": ["chat", "other"]}
+        self.provider |= {"api_key": model.key, "base_url": model.base_url(wire)}
+        self.channel = {"token": telegram.token, "api_base": telegram.url}
+        self.channel |= {"allow": ["7", "8"], "owners": ["1"]}
+        self.config = {
+            "providers": [self.provider],
+            "defaults": {"chat_model": "main/chat"},
+            "channels": {"telegram": self.channel},
+            "server": {"listen": self.listen},
+        }
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(folder), "LANG": "C.UTF-8", "TZ": "UTC"}
+        self.env |= {"PEERGATE_HOME": str(self.home), "PYTHONUNBUFFERED": "1"}
+        self._folder, self._telegram, self._model = folder, telegram, model
+        self._log = folder / "output.log"
+        self._log.touch()
+        self._written = None
+        self._cli_output = ""
+        telegram.log_tail = self.log_tail
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def configure(self, **changes):
+        """Tables merge, None deletes a key, and anything else replaces what was there."""
+        tomlfile.merge(self.config, changes)
+
+    def allow(self, *people_or_groups):
+        self.channel["allow"] += [str(each.id) for each in people_or_groups]
+
+    def use_variables(self, **more):
+        """Do without a configuration file."""
+        vendor = self.provider["provider"].upper()
+        self.config = None
+        self.env |= {
+            f"{vendor}_API_KEY": self.provider["api_key"],
+            f"{vendor}_BASE_URL": self.provider["base_url"],
+            "PEERGATE_MODEL": "chat",
+            "PEERGATE_LISTEN": self.listen,
+            "TELEGRAM_BOT_TOKEN": self.channel["token"],
+            "TELEGRAM_API_BASE": self.channel["api_base"],
+        } | more
+
+    @property
+    def running(self):
+        return self.process is not None and self.process.poll() is None
+
+    @property
+    def output(self):
+        """Everything that `peergate run` has printed, over all its starts."""
+        return self._log.read_text(errors="replace")
+
+    def log_tail(self):
+        state = "running" if self.running else "not running"
+        refusals = [f"The model refused: {text}" for text in self._model.refusals]
+        return "\n".join([*refusals, f"The gateway is {state}:", *self.output.splitlines()[-40:]])
+
+    def problems(self):
+        """What it should never print, unless a test provokes a traceback on purpose."""
+        printed = self.output + self._cli_output
+        banned = {} if self.expect_traceback else {"a traceback": "Traceback"}
+        banned["the model's key"] = self._model.key
+        banned["the bot's token"] = self._telegram.token.partition(":")[2]
+        return [
+            f"It printed {what}:\n{printed}" for what, sign in banned.items() if sign in printed
+        ]
+
+    def files(self, name="*"):
+        """The files in the private workspaces whose names match a glob."""
+        found = self.home.glob(f"peers/*/workspace/**/{name}")
+        return sorted(path for path in found if path.is_file())
+
+    def spawn(self, **changes):
+        """Start without waiting."""
+        assert not self.running, "the gateway is already running"
+        self.configure(**changes)
+        with self._log.open("ab") as log:
+            self.process = self._launch(["run"], stdout=log, stderr=log)
+
+    async def start(self, **changes):
+        """Start, and return once it long-polls."""
+        await asyncio.sleep(0.05)  # a last poll of a killed process may still be on its way in
+        updates = self._telegram.updates
+        before = updates.long_polls
+        self.spawn(**changes)
+        await self._until(lambda: updates.long_polls > before or not self.running, START_PATIENCE)
+        assert self.running, f"exit status {self.process.returncode}\n{self.log_tail()}"
+
+    def kill(self):
+        if self.running:
+            os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+
+    async def stop(self):
+        self.process.terminate()
+        return await self.exited()
+
+    async def exited(self, timeout=PATIENCE):
+        await self._until(lambda: not self.running, timeout)
+        return self.process.returncode
+
+    async def restart(self, **changes):
+        self.kill()
+        await self.start(**changes)
+
+    async def cli(self, *arguments):
+        pipe = subprocess.PIPE
+        with self._launch(arguments, stdout=pipe, stderr=pipe, encoding="utf-8") as process:
+            try:
+                stdout, stderr = await asyncio.to_thread(process.communicate, None, START_PATIENCE)
+            finally:
+                process.kill()
+        self._cli_output += stdout + stderr
+        return Finished(process.returncode, stdout, stderr)
+
+    async def get(self, path, **options):
+        async with aiohttp.request("GET", f"http://{self.listen}{path}", **options) as response:
+            return Page(response.status, await response.text())
+
+    def _launch(self, arguments, **streams):
+        # An unchanged configuration is not written again, so what a command did to it stays.
+        if self.config is not None and (text := tomlfile.dumps(self.config)) != self._written:
+            (self.home / "config.toml").write_text(text, encoding="utf-8")
+            self._written = text
+        program = shlex.split(os.environ.get("PEERGATE_PROGRAM", ""))
+        command = [*(program or [Path(sys.executable).with_name("peergate")]), *arguments]
+        place = {"env": self.env, "cwd": self._folder, "start_new_session": True}
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, **place, **streams)
+
+    async def _until(self, condition, timeout):
+        try:
+            await until(condition, timeout)
+        except TimeoutError:
+            raise AssertionError(f"Waited {timeout} s. {self.log_tail()}") from None
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]

@@ -1,0 +1,55 @@
+"""What every stand-in shares: a loopback port and a record of what it refused."""
+
+import asyncio
+
+from aiohttp import web
+
+PATIENCE = 20  # seconds; only a failing test waits this long
+
+
+async def until(condition, timeout=PATIENCE):
+    """Poll for something that no stand-in announces, and return it."""
+    async with asyncio.timeout(timeout):
+        while not (found := condition()):
+            await asyncio.sleep(0.01)
+    return found
+
+
+class Server:
+    """Serves on a free loopback port inside `async with`."""
+
+    def __init__(self):
+        self.app = web.Application(client_max_size=64 << 20, middlewares=[self._record_errors])
+        self.url = ""
+        self.refusals = []
+        self._expected = []
+
+    def expect_refusal(self, *fragments):
+        """Allow refusals that contain any of these fragments."""
+        self._expected += fragments
+
+    @property
+    def unexpected_refusals(self):
+        return [text for text in self.refusals if not any(part in text for part in self._expected)]
+
+    async def __aenter__(self):
+        self._runner = web.AppRunner(
+            self.app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05
+        )
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=4096).start()
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        return self
+
+    async def __aexit__(self, *_):
+        await self._runner.cleanup()
+
+    @web.middleware
+    async def _record_errors(self, request, handler):
+        try:
+            return await handler(request)
+        except ConnectionError:  # tests kill the caller on purpose
+            return web.Response(status=499)
+        except Exception as error:  # a client's retry would hide a wrong path or a broken script
+            self.refusals.append(f"{request.method} {request.path}: {error!r}")
+            raise
