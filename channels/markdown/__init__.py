@@ -1,0 +1,1 @@
+"""Markdown is parsed once into blocks; one splitter fits them to any dialect."""

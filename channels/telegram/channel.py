@@ -1,0 +1,163 @@
+"""One Telegram bot."""
+
+import asyncio
+import contextlib
+import logging
+from dataclasses import replace
+
+from aiogram.types import BufferedInputFile
+from msgspec import convert
+
+from channels.errors import BadCredentials, ChannelError, Rejected, TooLarge
+from channels.events import Attachment, Chat
+from channels.protocol import Capabilities, Inbox, Keyboard, Menu, Outgoing
+from channels.telegram import TelegramSettings, wire
+from channels.telegram.api import MAX_DOWNLOAD, Api
+from channels.telegram.render import Classic, Json, Plain, Rich
+from channels.telegram.updates import KINDS, read_update
+
+log = logging.getLogger(__name__)
+
+_POLL = 25  # seconds; a link that stays silent ten seconds longer is dead
+_STYLES = {"plain": {}, "yes": {"style": "success"}, "no": {"style": "danger"}}
+
+
+class Telegram:
+    def __init__(self, settings: TelegramSettings) -> None:
+        self._api = Api(settings)
+        self._side_calls: set[asyncio.Task[None]] = set()
+        self._announced = False
+        self._private = Capabilities(
+            dialects=[Rich(), Classic(), Plain()] if settings.rich else [Classic(), Plain()],
+            buttons=True,
+            edits=True,
+            previews="drafts",
+            preview_every=1,
+            typing_every=4.5,
+            max_upload=50 << 20,
+        )
+        # A group takes 20 messages a minute, edits included; the rest is left for answers.
+        self._group = replace(self._private, previews="edits", preview_every=4)
+
+    def capabilities(self, chat: Chat) -> Capabilities:
+        return self._group if chat.is_group else self._private
+
+    async def run(self, inbox: Inbox, menu: Menu) -> None:
+        try:
+            me = convert(await self._api.call("getMe"), wire.User)
+        except Rejected as error:
+            raise BadCredentials(f"no such bot; check `token` and `api_base` ({error})") from None
+        await self._api.call("deleteWebhook")
+        self._announce(me, menu)
+        # With no offset, Telegram repeats all that it has not seen confirmed. The inbox drops
+        # what it already holds. The first poll does not wait, so that a conflict shows at once.
+        offset, wait = None, 0
+        while True:
+            updates = await self._api.call(
+                "getUpdates", _POLL + 10, offset=offset, timeout=wait, allowed_updates=KINDS
+            )
+            inbox.connected()
+            read = [(raw, event) for raw in updates if (event := read_update(raw, me))]
+            notices = await inbox.accept([event for _, event in read])
+            for (raw, _), notice in zip(read, notices, strict=True):
+                if query := raw.get("callback_query"):
+                    toast = notice[:200] or None
+                    self._aside("answerCallbackQuery", callback_query_id=query["id"], text=toast)
+            # Ids start again at random after a quiet week, so an old offset is not kept.
+            offset, wait = updates[-1]["update_id"] + 1 if updates else None, _POLL
+
+    def _announce(self, me: wire.User, menu: Menu) -> None:
+        if self._announced:
+            return
+        self._announced = True
+        log.info("Telegram bot: https://t.me/%s", me.username)
+        if not me.can_read_all_group_messages:
+            log.info(
+                "In groups, @%s sees only commands and replies. For mentions too, turn off "
+                "/setprivacy at @BotFather and add the bot to the group again.",
+                me.username,
+            )
+
+        async def publish() -> None:
+            for language, commands in menu.items():
+                listed = [{"command": name, "description": text} for name, text in commands.items()]
+                code = None if language == "en" else language
+                await self._try("setMyCommands", commands=listed, language_code=code)
+
+        self._keep(asyncio.create_task(publish()))
+
+    def _aside(self, method: str, **parameters: object) -> None:
+        """A call that nothing waits for, and that can fail without harm."""
+        self._keep(asyncio.create_task(self._try(method, **parameters)))
+
+    def _keep(self, task: asyncio.Task[None]) -> None:
+        self._side_calls.add(task)
+        task.add_done_callback(self._side_calls.discard)
+
+    async def _try(self, method: str, **parameters: object) -> None:
+        try:
+            await self._api.call(method, **parameters)
+        except ChannelError as error:
+            log.debug("%s failed: %s", method, error)
+
+    async def send(self, chat: Chat, message: Outgoing) -> str:
+        content = _content(message)
+        if message.reply_to:
+            quoted = {"message_id": int(message.reply_to), "allow_sending_without_reply": True}
+            content["reply_parameters"] = quoted
+        method = "sendRichMessage" if "rich_message" in content else "sendMessage"
+        sent = await self._api.call(method, **_address(chat), **content)
+        return str(sent["message_id"])
+
+    async def edit(self, chat: Chat, message_id: str, message: Outgoing) -> None:
+        content = _content(message)
+        await self._api.call("editMessageText", chat_id=chat.id, message_id=message_id, **content)
+
+    async def draft(self, chat: Chat, draft_id: int, message: Outgoing) -> None:
+        content = _content(message)
+        content.pop("link_preview_options", None)
+        method = "sendRichMessageDraft" if "rich_message" in content else "sendMessageDraft"
+        await self._api.call(method, **_address(chat), **content, draft_id=draft_id, can_stop=True)
+
+    async def typing(self, chat: Chat) -> None:
+        await self._api.call("sendChatAction", **_address(chat), action="typing")
+
+    async def send_file(self, chat: Chat, name: str, data: bytes) -> None:
+        document = BufferedInputFile(data, name)
+        await self._api.call("sendDocument", 300, **_address(chat), document=document)
+
+    async def download(self, attachment: Attachment) -> bytes:
+        if attachment.size > MAX_DOWNLOAD:
+            raise TooLarge(MAX_DOWNLOAD)
+        return await self._api.download(attachment.ref)
+
+    async def close(self) -> None:
+        for task in list(self._side_calls):
+            task.cancel()
+            with contextlib.suppress(asyncio.CancelledError):
+                await task
+        await self._api.close()
+
+
+def _address(chat: Chat) -> Json:
+    # The General topic has id 1, but is addressed without it.
+    general = chat.is_group and chat.thread == "1"
+    return {"chat_id": chat.id, "message_thread_id": None if general else chat.thread or None}
+
+
+def _content(message: Outgoing) -> Json:
+    assert isinstance(message.dialect, Classic | Rich)
+    content = message.dialect.content(message.blocks)
+    if "text" in content:  # a preview would have Telegram fetch whatever address a model wrote
+        content["link_preview_options"] = {"is_disabled": True}
+    if message.buttons:
+        content["reply_markup"] = _keyboard(message.buttons)
+    return content
+
+
+def _keyboard(buttons: Keyboard) -> Json:
+    rows = [
+        [{"text": key.label, "callback_data": key.data, **_STYLES[key.style]} for key in row]
+        for row in buttons
+    ]
+    return {"inline_keyboard": rows}

@@ -1,0 +1,16 @@
+"""The terminal as a channel. Whoever can run the program on its home is an owner."""
+
+from channels.protocol import Channel
+from channels.settings import ChannelSettings, Ids
+
+OPERATOR = "operator"
+
+
+class TerminalSettings(ChannelSettings):
+    owners: Ids = frozenset({OPERATOR})
+    language: str = "en"
+
+    def open(self) -> Channel:
+        from channels.terminal.channel import Terminal
+
+        return Terminal(self.language)

@@ -1,0 +1,117 @@
+"""Who may do what. Rights are worked out each time they are needed, and never cached."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from channels.catalogue import Voice, language_of, voice
+from channels.events import Chat, Sender
+from gateway.config.model import Config, SharedWorkspace
+from gateway.store import admissions, chats, people
+from gateway.store.chats import ChatRow
+from gateway.store.database import Tx
+from gateway.store.people import Peer, Person
+from runtime.tools.executor import MODES, Mode
+
+Trust = Literal["guest", "member", "owner"]
+
+
+@dataclass(frozen=True, slots=True)
+class Seat:
+    """A person in a chat that they may use, with the rights that they have there."""
+
+    config: Config
+    chat: ChatRow
+    addresses: list[str]  # every id that the configuration may know this chat by
+    peer: Peer
+    person: Person
+    trust: Trust
+
+    @property
+    def language(self) -> str:
+        return language_for(self.config, self.person.language)
+
+    @property
+    def voice(self) -> Voice:
+        return voice(self.language)
+
+    @property
+    def workspaces(self) -> dict[str, SharedWorkspace]:
+        """The shared ones. A person's own access never carries into a group."""
+        names = {"*", *(f"{self.chat.channel}:{address}" for address in self.addresses)}
+        everything = self.trust == "owner" and not self.chat.is_group
+        return {w.name: w for w in self.config.workspaces if everything or names & w.allow}
+
+    @property
+    def approval(self) -> Mode:
+        default = self.config.defaults.approval
+        chosen = self.peer.approval or default
+        if self.chat.is_group or self.trust == "owner":
+            return chosen
+        return min(chosen, default, key=MODES.index)  # they may have been an owner once
+
+    @property
+    def chosen_model(self) -> str | None:
+        """The peer's choice, for as long as the configuration allows it."""
+        model = self.peer.model
+        if model is None or model in self.config.offered_models:
+            return model
+        by_owner = self.chat.is_group or self.trust == "owner"
+        return model if by_owner and self.config.knows(model) else None
+
+
+def language_for(config: Config, tag: str) -> str:
+    return language_of(tag) if config.defaults.language == "auto" else config.defaults.language
+
+
+def granted(tx: Tx, config: Config, channel: str, address: str) -> admissions.Grant | None:
+    """What the configuration or a pairing gives a person or a group."""
+    settings = config.channels[channel]
+    if address in settings.owners:
+        return "owner"
+    paired = admissions.find(tx, channel, address)
+    if paired and paired.state in ("member", "owner"):
+        return "owner" if paired.state == "owner" else "member"
+    return "member" if address in settings.allow or "*" in settings.allow else None
+
+
+def standing(
+    tx: Tx, config: Config, channel: str, chat: Chat, account: str
+) -> tuple[Trust, list[str]] | None:
+    """The person's trust in this chat, and the chat's ids. None for a stranger."""
+    own = granted(tx, config, channel, account)
+    if not chat.is_group:
+        return (own, [chat.id]) if own else None
+    addresses = chats.addresses(tx, channel, chat.id)
+    if any(granted(tx, config, channel, address) for address in addresses):
+        return own or "guest", addresses
+    return None
+
+
+def take_seat(tx: Tx, config: Config, channel: str, chat: Chat, sender: Sender) -> Seat | None:
+    """For someone who has just acted. A stranger gets no person, peer or workspace."""
+    found = standing(tx, config, channel, chat, sender.id)
+    if found is None:
+        return None
+    person = people.meet(tx, channel, sender.id, sender.name, sender.language)
+    row = chats.ensure(tx, channel, chat)
+    peer_id = row.peer_id
+    if peer_id is None:
+        peer_id = _peer_for(tx, row, person)
+        row = chats.set_peer(tx, row, peer_id)
+    return Seat(config, row, found[1], people.peer(tx, peer_id), person, found[0])
+
+
+def resume_seat(tx: Tx, config: Config, chat: ChatRow, account: str) -> Seat | None:
+    """For someone whom a turn is working for. None if they have lost their access."""
+    found = standing(tx, config, chat.channel, chat.on_platform, account)
+    person = people.find(tx, chat.channel, account)
+    if found is None or person is None or chat.peer_id is None:
+        return None
+    return Seat(config, chat, found[1], people.peer(tx, chat.peer_id), person, found[0])
+
+
+def _peer_for(tx: Tx, chat: ChatRow, person: Person) -> int:
+    if not chat.is_group:
+        return people.own_peer_id(tx, person.id)
+    known = (thread.peer_id for thread in chats.threads(tx, chat.channel, chat.address))
+    return next(filter(None, known), None) or people.add_group_peer(tx)

@@ -1,0 +1,139 @@
+"""How strangers get in: an owner admits them, or they know a pairing code."""
+
+import hashlib
+import re
+import secrets
+
+from channels.catalogue import Problem, shorten, voice
+from channels.events import Act, Chat
+from channels.forms.answers import fold
+from gateway import queueing
+from gateway.access import granted, language_for
+from gateway.cards import lifecycle
+from gateway.cards.kinds import Knock, Outcome
+from gateway.config.model import Config
+from gateway.store import admissions, cards, chats, limits, outbox, people
+from gateway.store.admissions import Admission, Grant
+from gateway.store.database import Tx
+
+CODE_HOURS = 24
+
+_ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # nothing that looks like something else
+_TRIES_AN_HOUR = 5
+_CARDS_AN_HOUR = 5
+_REPLIES_A_MINUTE = 30
+
+
+def knock(tx: Tx, config: Config, channel: str, event: Act) -> None:
+    """A stranger spoke, or an unknown group did. Each hears from us once, and so do the owners."""
+    chat = event.chat
+    name = shorten(chat.title if chat.is_group else event.sender.name, 60)
+    known = admissions.find(tx, channel, chat.id)
+    asking = known or Admission(channel, chat.id, chat.is_group, name, event.sender.language)
+    if asking.state != "pending":
+        return
+    if not asking.told and may_answer_stranger(tx, channel):
+        key = "access.unknown_group" if chat.is_group else "access.stranger"
+        tell(tx, config, channel, chat, asking.language, key, id=chat.id)
+        asking = asking._replace(told=True)
+    if not asking.asked:
+        asking = asking._replace(asked=_ask_owners(tx, config, asking))
+    if asking != known:
+        admissions.save(tx, asking)
+
+
+def _ask_owners(tx: Tx, config: Config, asking: Admission) -> bool:
+    accounts = owners(tx, config, asking.channel)
+    if not accounts or not limits.take(tx, f"knocks {asking.channel}", _CARDS_AN_HOUR, 3600):
+        return False
+    body = Knock(asking.channel, asking.address, asking.is_group, asking.name)
+    for account in accounts:
+        owner = people.find(tx, asking.channel, account)
+        language = language_for(config, owner.language if owner else "")
+        chat = chats.ensure(tx, asking.channel, Chat(account))
+        face = lifecycle.new_face(tx, chat.id, body, language)
+        lifecycle.open_card(tx, cards.Card(face, chat.id, subject=asking.key))
+    return True
+
+
+def owners(tx: Tx, config: Config, channel: str) -> list[str]:
+    paired = {owner.address for owner in admissions.owners(tx) if owner.channel == channel}
+    return sorted(paired | config.channels[channel].owners)
+
+
+def decide(
+    tx: Tx, config: Config, channel: str, address: str, grant: Grant | None, by: str = ""
+) -> None:
+    """Admit, or with no `grant` turn away for good, and close every card that asked."""
+    outcome = Outcome("admitted" if grant else "denied", by)
+    for each in chats.addresses(tx, channel, address):
+        for card in cards.about(tx, f"{channel}:{each}"):
+            lifecycle.close(tx, card, outcome)
+    known = admissions.find(tx, channel, address)
+    asking = known or Admission(channel, address, is_group=False)
+    admissions.save(tx, asking._replace(state=grant or "denied"))
+    if grant and known and known.told and known.state in ("pending", "denied"):
+        key = "access.group_admitted" if known.is_group else "access.admitted"
+        tell(tx, config, channel, Chat(address, known.is_group), known.language, key)
+
+
+def revoke(tx: Tx, config: Config, channel: str, address: str) -> None:
+    """Take back a pairing, and stop whatever was running on its strength."""
+    admissions.remove(tx, channel, address)
+    for card in cards.about(tx, f"{channel}:{address}"):
+        lifecycle.close(tx, card, Outcome("cancelled"))
+    stop_if_barred(tx, config, channel, address)
+
+
+def stop_if_barred(tx: Tx, config: Config, channel: str, address: str) -> None:
+    if not any(
+        granted(tx, config, channel, each) for each in chats.addresses(tx, channel, address)
+    ):
+        for chat in chats.threads(tx, channel, address):
+            queueing.stop(tx, chat.id, None, voice=None)
+
+
+def new_code(tx: Tx, grant: Grant) -> str:
+    """About 49 bits, and only its hash is stored."""
+    code = "".join(secrets.choice(_ALPHABET) for _ in range(10))
+    admissions.add_code(tx, _digest(code), grant, CODE_HOURS * 3600)
+    return f"{code[:5]}-{code[5:]}"
+
+
+def pair(tx: Tx, config: Config, channel: str, event: Act, code: str) -> None:
+    """`/pair CODE`, from anyone."""
+    sender = event.sender
+    if not limits.take(tx, f"pair {channel} {sender.id}", _TRIES_AN_HOUR, 3600):
+        if limits.take(tx, f"locked out {channel} {sender.id}", 1, 3600):
+            raise Problem("pair.too_many")
+        return
+    if not code or sender.anonymous:
+        raise Problem("pair.anonymous" if sender.anonymous else "pair.usage")
+    grant = admissions.spend_code(tx, _digest(code))
+    if grant is None:
+        raise Problem("pair.wrong")
+    if grant == "owner":  # each start without an owner printed another, and logs are kept
+        admissions.drop_codes(tx, "owner")
+    elif granted(tx, config, channel, sender.id) == "owner":
+        grant = "owner"
+    # Saved as not yet told, since the reply below says it.
+    admissions.save(tx, Admission(channel, sender.id, False, sender.name, sender.language))
+    decide(tx, config, channel, sender.id, grant)
+    people.meet(tx, channel, sender.id, sender.name, sender.language)
+    tell(tx, config, channel, event.chat, sender.language, f"pair.{grant}")
+
+
+def may_answer_stranger(tx: Tx, channel: str) -> bool:
+    return limits.take(tx, f"replies {channel}", _REPLIES_A_MINUTE, 60)
+
+
+def tell(
+    tx: Tx, config: Config, channel: str, chat: Chat, language: str, key: str, /, **values: object
+) -> None:
+    """Say something in a chat where nobody may have a seat."""
+    line = voice(language_for(config, language)).line(key, **values)
+    outbox.add(tx, chats.ensure(tx, channel, chat).id, outbox.Post(blocks=[line]))
+
+
+def _digest(code: str) -> str:
+    return hashlib.sha256(re.sub(r"[\W_]", "", fold(code)).encode()).hexdigest()

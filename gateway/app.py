@@ -1,0 +1,121 @@
+"""Wires the gateway's parts together, runs them, and stops them in order."""
+
+import asyncio
+import logging
+import signal
+import time
+from collections.abc import Mapping
+
+from channels.protocol import Channel
+from gateway.config.model import Config
+from gateway.delivery.lanes import Lanes
+from gateway.delivery.previews import Previews
+from gateway.home import Fatal, Home
+from gateway.link import Link
+from gateway.router import Router
+from gateway.sessions import Sessions
+from gateway.store import outbox, turns, upkeep
+from gateway.store.database import Database, Signal, StoreError, Tx
+from gateway.turn import Services
+from runtime.providers.models import Models
+
+log = logging.getLogger(__name__)
+
+_SWEEP_EVERY = 2  # seconds
+_PRUNE_EVERY = 3600
+_GRACE = 4  # for tools, and again for sends: together under a container's usual ten seconds
+
+
+class Gateway:
+    def __init__(
+        self,
+        home: Home,
+        config: Config,
+        database: Database,
+        models: Models,
+        channels: Mapping[str, Channel],
+    ) -> None:
+        self._database = database
+        self._models = models
+        self._links = {
+            name: Link(channel, Router(database, home, config, name), self._busy)
+            for name, channel in channels.items()
+        }
+        self._lanes = Lanes(database, home, config, self._links)
+        previews = Previews(database, channels, self._lanes, config.redact)
+        self._sessions = Sessions(Services(database, home, config, models, channels, previews))
+        self._store_works = False
+        database.on_signal = self._signalled
+
+    def parts(self) -> dict[str, bool]:
+        links = {f"channel {name}": link.up for name, link in self._links.items()}
+        return {"database": self._store_works} | links
+
+    async def run(self) -> None:
+        """Until a signal says to stop, a channel ends, or no channel can work."""
+        stop = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        broken: set[str] = set()
+
+        async def receive(link: Link) -> None:
+            if not await link.run():
+                broken.add(link.name)
+            if link.name not in broken or broken == self._links.keys():
+                stop.set()
+
+        await self._sweep()
+        tasks = [asyncio.create_task(receive(link)) for link in self._links.values()]
+        tasks.append(asyncio.create_task(self._keep_house()))
+        await stop.wait()
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        await self._sessions.close(_GRACE)
+        await self._lanes.close(_GRACE)
+        await asyncio.gather(
+            self._models.close(), *(k.channel.close() for k in self._links.values())
+        )
+        if broken == self._links.keys():
+            raise Fatal("No channel can connect.")
+
+    def _signalled(self, news: Signal) -> None:
+        match news.kind:
+            case "work":
+                self._sessions.workers.wake(news.id)
+            case "interrupt":
+                self._sessions.workers.cancel(news.id)
+            case "mail":
+                self._lanes.workers.wake(news.id)
+
+    def _busy(self) -> bool:
+        return bool(self._sessions.workers.tasks or self._lanes.workers.tasks)
+
+    async def _keep_house(self) -> None:
+        prune_at = time.monotonic()
+        while True:
+            await asyncio.sleep(_SWEEP_EVERY)
+            if pruning := time.monotonic() >= prune_at:
+                prune_at = time.monotonic() + _PRUNE_EVERY
+            await self._sweep(pruning)
+
+    async def _sweep(self, pruning: bool = False) -> None:
+        """Pick up what no signal announced: left by an earlier process, or written by another."""
+        names = list(self._links)
+
+        def look(tx: Tx) -> tuple[list[int], list[int]]:
+            if pruning:
+                upkeep.prune(tx)
+            return turns.conversations_with_work(tx, names), outbox.chats_owed(tx, names)
+
+        try:
+            conversations, chats = await self._database.run(look)
+        except StoreError as error:
+            log.error("The database failed: %s", error)
+            self._store_works = False
+            return
+        self._store_works = True
+        for conversation_id in conversations:
+            self._sessions.workers.ensure(conversation_id)
+        for chat_id in chats:
+            self._lanes.workers.ensure(chat_id)

@@ -1,0 +1,1 @@
+"""Cards: questions that are stored, so that they can be answered at any later time."""

@@ -1,0 +1,57 @@
+"""What a card can ask. These types are a storage format."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from channels.forms.fields import Form
+from gateway.store.people import Setting
+
+
+class Question(Struct, frozen=True, tag="question"):
+    """From `ask_user`."""
+
+    call: str
+    form: Form
+
+
+class Approval(Struct, frozen=True, tag="approval"):
+    call: str
+    tool: str
+    arguments: str | None  # JSON; none if they are too long for the card, and were sent before it
+
+
+class Knock(Struct, frozen=True, tag="knock"):
+    """A stranger or a group that an owner can admit."""
+
+    channel: str
+    address: str
+    is_group: bool
+    name: str
+
+
+class Picker(Struct, frozen=True, tag="picker"):
+    """The list behind a bare `/model`, `/role`, `/workspace` or `/approval`."""
+
+    setting: Setting
+    form: Form
+    values: list[str]  # one for each of the form's options
+
+
+Body = Question | Approval | Knock | Picker
+
+
+class Outcome(Struct, frozen=True, omit_defaults=True):
+    kind: Literal["answered", "continued", "cancelled", "approved", "allowed", "denied", "admitted"]
+    by: str = ""  # named where others can see or answer the card
+
+
+class Face(Struct, frozen=True, omit_defaults=True):
+    """All that it takes to draw a card, on any platform."""
+
+    id: str  # random; buttons carry it
+    code: str  # short; people type it when several cards are open
+    body: Body
+    language: str
+    asked: str = ""  # the person's name, in a group
+    outcome: Outcome | None = None

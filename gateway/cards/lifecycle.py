@@ -1,0 +1,84 @@
+"""Opening, changing and closing a card. Each stores the card and its message together."""
+
+import secrets
+
+from msgspec import structs
+
+from channels.catalogue import Problem, voice
+from channels.forms.fields import Form
+from gateway.access import Seat
+from gateway.cards import view
+from gateway.cards.kinds import Approval, Body, Face, Outcome, Question
+from gateway.store import cards, outbox
+from gateway.store.cards import Card
+from gateway.store.database import Tx
+from gateway.store.outbox import File, Post
+from gateway.store.turns import Turn
+from runtime.tools.executor import Wait
+
+_LETTERS, _DIGITS = "ACDEFHJKMNPQRTVWXY", "234679"
+_ON_CARD = 1500  # characters of arguments
+_IN_MESSAGES = 12_000  # beyond this they go as a file
+
+
+def new_face(tx: Tx, chat_id: int, body: Body, language: str, asked: str = "") -> Face:
+    taken = {card.face.code for card in cards.in_chat(tx, chat_id)}
+    code = ""
+    while not code or code in taken:
+        code += secrets.choice(_LETTERS) + secrets.choice(_DIGITS) + secrets.choice(_LETTERS)
+    return Face(secrets.token_hex(8), code, body, language, asked)
+
+
+def ask(tx: Tx, seat: Seat, body: Body, turn_id: int | None, reply_to: str | None) -> None:
+    asked = seat.person.name if seat.chat.is_group else ""
+    face = new_face(tx, seat.chat.id, body, seat.language, asked)
+    open_card(tx, Card(face, seat.chat.id, seat.person.id, turn_id), reply_to)
+
+
+def ask_for_turn(tx: Tx, seat: Seat, turn: Turn, wait: Wait) -> None:
+    call = wait.call
+    body: Body
+    if isinstance(wait.question, Form):
+        body = Question(call.id, wait.question)
+    elif len(view.visible(call.arguments)) <= _ON_CARD:
+        body = Approval(call.id, call.name, call.arguments)
+    else:
+        # What is approved is always shown whole.
+        body = Approval(call.id, call.name, None)
+        if len(call.arguments) <= _IN_MESSAGES:
+            heading = voice(seat.language).line("card.arguments", tool=call.name)
+            post = Post(blocks=[heading, *view.arguments(call.arguments)])
+        else:
+            text = view.arguments_as_text(call.arguments)
+            post = Post(file=File(f"{call.name}-arguments.txt", seat.language, text=text))
+        outbox.add(tx, seat.chat.id, post)
+    ask(tx, seat, body, turn.id, turn.reply_to)
+
+
+def open_card(tx: Tx, card: Card, reply_to: str | None = None) -> None:
+    cards.add(tx, card)
+    show(tx, card, reply_to)
+
+
+def show(tx: Tx, card: Card, reply_to: str | None = None) -> None:
+    post = Post(card=card.face)
+    outbox.add(tx, card.chat_id, post, reply_to=reply_to, slot=card.face.id, frees_slot=False)
+
+
+def change(tx: Tx, card: Card, body: Body, below: str | None = None) -> None:
+    """Redraw in place, or under the message `below`, which has pushed the card up the screen."""
+    face = structs.replace(card.face, body=body)
+    if not cards.change(tx, card, face):
+        raise Problem("card.outdated")
+    if below:
+        left = Post(card=structs.replace(face, outcome=Outcome("continued")), only_in_place=True)
+        outbox.add(tx, card.chat_id, left, slot=face.id)
+    show(tx, card._replace(face=face), below)
+
+
+def close(tx: Tx, card: Card, outcome: Outcome, body: Body | None = None) -> None:
+    """The one atomic change that settles a card. Its message loses its buttons."""
+    if not cards.remove(tx, card):
+        raise Problem("card.closed")
+    face = structs.replace(card.face, body=body or card.face.body, outcome=outcome)
+    outbox.add(tx, card.chat_id, Post(card=face), slot=face.id)

@@ -1,0 +1,103 @@
+"""What an answer does, whether it was tapped or typed.
+
+A `Problem` is always raised before anything is written.
+"""
+
+import json
+import re
+
+from msgspec import structs
+
+from channels.catalogue import Problem
+from channels.events import Press
+from channels.forms import dialogue
+from channels.forms.fields import Form
+from gateway import admission, scope
+from gateway.access import Seat
+from gateway.cards import lifecycle, view
+from gateway.cards.kinds import Approval, Knock, Outcome, Picker, Question
+from gateway.desk import Desk
+from gateway.store import cards, chats, outbox, turns
+from gateway.store.cards import Card
+from runtime.entries import Decision, Entry, Result
+
+_DATA = re.compile(r"([0-9a-f]{16})((?::[0-9]{1,8}){1,3})")
+_DISMISSED = "The person dismissed the form without finishing it. Answers so far: "
+
+
+def may_answer(seat: Seat, card: Card) -> bool:
+    return seat.trust == "owner" or card.person_id == seat.person.id
+
+
+def press(desk: Desk, event: Press) -> None:
+    data = _DATA.fullmatch(event.data)
+    here = cards.in_chat(desk.tx, desk.seat.chat.id)
+    card = next((card for card in here if data and card.face.id == data[1]), None)
+    if data is None or card is None:
+        raise Problem("card.closed")
+    if not may_answer(desk.seat, card):
+        raise Problem("card.not_yours")
+    indexes = [int(index) for index in data[2][1:].split(":")]
+    body = card.face.body
+    if isinstance(body, Question | Picker):
+        form = dialogue.pressed(body.form, indexes)
+        if form is None:
+            cancel(desk, card)
+        elif form != body.form:
+            fill(desk, card, form)
+    elif indexes in ([view.DENY], [view.APPROVE], [view.ALLOW]):
+        decide(desk, card, approved=indexes != [view.DENY], lasting=indexes == [view.ALLOW])
+    else:
+        raise Problem("card.outdated")
+    # After a crash in mid-send, the pressed message may be one whose id was never stored.
+    outbox.set_slot(desk.tx, card.chat_id, card.face.id, event.message_id)
+
+
+def fill(desk: Desk, card: Card, form: Form) -> None:
+    """Store what has been answered, and settle the card if that is everything."""
+    assert isinstance(card.face.body, Question | Picker)
+    body = structs.replace(card.face.body, form=form)
+    if not form.complete:
+        lifecycle.change(desk.tx, card, body, below=desk.message_id)
+    elif isinstance(body, Picker):
+        [field] = form.fields
+        choice = body.values[field.options.index(str(form.answers[field.name]))]
+        key, value = scope.change(desk, body.setting, choice)
+        lifecycle.close(desk.tx, card, Outcome("answered", _who(desk)), body)
+        desk.say(key, value=value)
+    else:
+        lifecycle.close(desk.tx, card, Outcome("answered", _who(desk)), body)
+        _resume(desk, card, Result(body.call, json.dumps(form.answers, ensure_ascii=False)))
+
+
+def decide(desk: Desk, card: Card, approved: bool, lasting: bool = False) -> None:
+    body, seat = card.face.body, desk.seat
+    if isinstance(body, Knock):
+        address = chats.current_address(desk.tx, body.channel, body.address)
+        grant = "member" if approved else None
+        admission.decide(desk.tx, seat.config, body.channel, address, grant, seat.person.name)
+        return
+    assert isinstance(body, Approval)
+    outcome = Outcome("allowed" if lasting else "approved" if approved else "denied", _who(desk))
+    lifecycle.close(desk.tx, card, outcome)
+    _resume(desk, card, Decision(body.call, approved, seat.person.id, lasting))
+
+
+def cancel(desk: Desk, card: Card) -> None:
+    body = card.face.body
+    if isinstance(body, Approval):
+        decide(desk, card, approved=False)
+        return
+    lifecycle.close(desk.tx, card, Outcome("cancelled", _who(desk)))
+    if isinstance(body, Question):
+        so_far = json.dumps(body.form.answers, ensure_ascii=False)
+        _resume(desk, card, Result(body.call, _DISMISSED + so_far, "error"))
+
+
+def _resume(desk: Desk, card: Card, outcome: Entry) -> None:
+    assert card.turn_id is not None
+    turns.hand_in(desk.tx, turns.get(desk.tx, card.turn_id), outcome)
+
+
+def _who(desk: Desk) -> str:
+    return desk.seat.person.name if desk.seat.chat.is_group else ""

@@ -1,0 +1,58 @@
+"""The `peergate` program. A command's modules are imported only when it runs."""
+
+import argparse
+import gc
+import importlib
+import sys
+
+from gateway.home import Fatal, Home
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="peergate",
+        description="An AI agent in your chats. Its data is in $PEERGATE_HOME or ~/.peergate.",
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(
+        to: "argparse._SubParsersAction[argparse.ArgumentParser]", name: str, run: str, text: str
+    ) -> argparse.ArgumentParser:
+        command = to.add_parser(name, help=text, description=text)
+        command.set_defaults(run=run)
+        return command
+
+    add(commands, "run", "serve.run", "serve the configured channels; with none, open the chat")
+    add(commands, "chat", "serve.chat", "chat with the agent in this terminal")
+
+    pair = add(commands, "pair", "pair.show", "list, admit and revoke people and groups")
+    actions = pair.add_subparsers(metavar="ACTION")
+    add(actions, "list", "pair.show", "show who is admitted and who is waiting (the default)")
+    admit = add(actions, "admit", "pair.admit", "let a person or a group in")
+    deny = add(actions, "deny", "pair.deny", "ignore a person or a group from now on")
+    revoke = add(actions, "revoke", "pair.revoke", "take an admission or a denial back")
+    code = add(actions, "code", "pair.code", "print a one-time code for /pair")
+    for action in (admit, deny, revoke):
+        action.add_argument("who", help="such as telegram:1234, or the id alone with one channel")
+    for action in (admit, code):
+        action.add_argument("--owner", action="store_true", help="as an owner, not a member")
+
+    outbox = add(commands, "outbox", "outbox.show", "list the messages that could not be delivered")
+    replay = add(
+        outbox.add_subparsers(metavar="ACTION"), "replay", "outbox.replay", "send them again"
+    )
+    replay.add_argument("ids", nargs="*", type=int, metavar="ID", help="default: all")
+    return parser
+
+
+def main() -> None:
+    options = _parser().parse_args()
+    module, _, function = options.run.partition(".")
+    gc.disable()  # imports make no garbage, and collecting during them is a third of start-up
+    try:
+        home = Home.from_environment()
+        getattr(importlib.import_module(f"gateway.cli.{module}"), function)(home, options)
+    except Fatal as error:
+        sys.exit(f"peergate: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,100 @@
+"""`peergate pair`."""
+
+import argparse
+
+from gateway import admission
+from gateway.cli.offline import print_table, transact
+from gateway.config.load import load_access
+from gateway.config.model import Config
+from gateway.home import Fatal, Home
+from gateway.store import admissions, chats
+from gateway.store.database import Tx
+
+
+def show(home: Home, options: argparse.Namespace) -> None:
+    config = load_access(home)
+    rows = [
+        [f"{name}:{address}", "owner" if address in settings.owners else "member", "config", ""]
+        for name, settings in config.channels.items()
+        for address in sorted(settings.owners | settings.allow)
+    ]
+    for known in transact(home, admissions.everyone):
+        rows.append([known.key, known.state, "pairing", known.name + " (group)" * known.is_group])
+    if rows:
+        print_table(["WHO", "STATE", "FROM", "NAME"], rows)
+    else:
+        print("Nobody is admitted or waiting.")
+
+
+def admit(home: Home, options: argparse.Namespace) -> None:
+    grant: admissions.Grant = "owner" if options.owner else "member"
+    config = load_access(home)
+
+    def work(tx: Tx) -> str:
+        channel, address = _who(tx, config, options.who)
+        known = admissions.find(tx, channel, address)
+        if options.owner and known and known.is_group:
+            raise Fatal("A group cannot be an owner.")
+        admission.decide(tx, config, channel, address, grant)
+        return f"{channel}:{address}"
+
+    print(f"Admitted {transact(home, work)} as {'an owner' if options.owner else 'a member'}.")
+
+
+def deny(home: Home, options: argparse.Namespace) -> None:
+    config = load_access(home)
+
+    def work(tx: Tx) -> str:
+        channel, address = _who(tx, config, options.who)
+        _check_not_configured(tx, config, channel, address)
+        admission.decide(tx, config, channel, address, None)
+        admission.stop_if_barred(tx, config, channel, address)
+        return f"{channel}:{address}"
+
+    print(f"Denied {transact(home, work)}.")
+
+
+def revoke(home: Home, options: argparse.Namespace) -> None:
+    config = load_access(home)
+
+    def work(tx: Tx) -> str:
+        channel, address = _who(tx, config, options.who)
+        known = admissions.find(tx, channel, address)
+        if not (known and known.state == "owner"):
+            _check_not_configured(tx, config, channel, address)
+        if known is None:
+            raise Fatal(f"{channel}:{address} is not paired. `peergate pair` lists who is.")
+        admission.revoke(tx, config, channel, address)
+        remains = _configured(tx, config, channel, address)
+        return f"{channel}:{address}" + (", but the configuration still admits them" * remains)
+
+    print(f"Revoked {transact(home, work)}.")
+
+
+def code(home: Home, options: argparse.Namespace) -> None:
+    grant: admissions.Grant = "owner" if options.owner else "member"
+    made = transact(home, lambda tx: admission.new_code(tx, grant))
+    print(f"Send this to the bot within {admission.CODE_HOURS} hours: /pair {made}")
+
+
+def _who(tx: Tx, config: Config, given: str) -> tuple[str, str]:
+    channel, _, address = given.strip().rpartition(":")
+    names = sorted(config.channels)
+    if not channel and len(names) == 1:
+        channel = names[0]
+    if channel not in names or not address or address == "*":
+        raise Fatal(f"Write it as CHANNEL:ID, where the channel is one of: {', '.join(names)}.")
+    return channel, chats.current_address(tx, channel, address)
+
+
+def _configured(tx: Tx, config: Config, channel: str, address: str) -> bool:
+    settings = config.channels[channel]
+    return bool({"*", *chats.addresses(tx, channel, address)} & (settings.allow | settings.owners))
+
+
+def _check_not_configured(tx: Tx, config: Config, channel: str, address: str) -> None:
+    if _configured(tx, config, channel, address):
+        raise Fatal(
+            f"The configuration admits {channel}:{address}. "
+            "Change `allow` or `owners` there, and restart."
+        )

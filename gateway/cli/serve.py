@@ -1,0 +1,99 @@
+"""`peergate run` and `peergate chat`."""
+
+import argparse
+import contextlib
+import gc
+import os
+import resource
+import signal
+import sys
+from collections.abc import Mapping
+
+import uvloop
+
+from channels.catalogue import language_of
+from channels.settings import ChannelSettings
+from channels.terminal import TerminalSettings
+from gateway import admission
+from gateway.app import Gateway
+from gateway.cli.first_key import ask_for_key
+from gateway.config.load import TERMINAL, NoModel, load
+from gateway.config.model import Config
+from gateway.health import serve_health
+from gateway.home import Home
+from gateway.logs import start_logging
+from gateway.store.database import Database, Tx
+from runtime.providers.models import Models
+
+
+def run(home: Home, options: argparse.Namespace) -> None:
+    with home.lock("run"):
+        config = _configuration(home)
+        if config.channels:
+            _serve(home, config, config.channels)
+        else:
+            print(
+                "No channel is set up (TELEGRAM_BOT_TOKEN), so the chat is here.", file=sys.stderr
+            )
+            _chat(home, config)
+
+
+def chat(home: Home, options: argparse.Namespace) -> None:
+    _chat(home, _configuration(home))
+
+
+def _chat(home: Home, config: Config) -> None:
+    """Serves the terminal alone, so it can share a home with a running bot."""
+    language: str = config.defaults.language
+    if language == "auto":
+        language = language_of(os.environ.get("LC_ALL") or os.environ.get("LANG", ""))
+    terminal = {TERMINAL: TerminalSettings(language=language)}
+    with home.lock("chat"):
+        _serve(home, config.model_copy(update={"channels": config.channels | terminal}), terminal)
+
+
+def _configuration(home: Home) -> Config:
+    try:
+        return load(home)
+    except NoModel:
+        if not sys.stdin.isatty():
+            raise
+    ask_for_key(home)
+    return load(home)
+
+
+def _serve(home: Home, config: Config, served: Mapping[str, ChannelSettings]) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # until there is something to finish
+    on_terminal = TERMINAL in served
+    start_logging(config.redact, quiet=on_terminal)
+    _allow_many_connections()
+    channels = {name: settings.open() for name, settings in served.items()}
+    models = Models(config.providers, config.defaults.retries)
+    models.load(config.defaults.chat_model)
+
+    async def main(database: Database) -> None:
+        gateway = Gateway(home, config, database, models, channels)
+        health = (
+            contextlib.nullcontext() if on_terminal else serve_health(config.server, gateway.parts)
+        )
+        async with health:
+            if code := await database.run(_first_code, config, served):
+                print(f"To become the owner, send this to the bot: /pair {code}", flush=True)
+            gc.freeze()  # what start-up made is never garbage, so later collections skip it
+            gc.enable()
+            await gateway.run()
+
+    with contextlib.closing(Database(home.database)) as database:
+        uvloop.run(main(database))
+
+
+def _first_code(tx: Tx, config: Config, served: Mapping[str, ChannelSettings]) -> str | None:
+    owned = all(admission.owners(tx, config, channel) for channel in served)
+    return None if owned else admission.new_code(tx, "owner")
+
+
+def _allow_many_connections() -> None:
+    """Each running turn holds a socket, and the usual limit is 1024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10240)), hard))

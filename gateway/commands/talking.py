@@ -1,0 +1,58 @@
+"""Commands about the conversation and the person."""
+
+from channels.catalogue import Problem
+from channels.events import Act, Message
+from channels.markdown.blocks import CODE, Span
+from gateway import queueing, scope
+from gateway.desk import Desk
+from gateway.store import conversations, inbox, turns
+from runtime.entries import Usage
+
+
+def new(desk: Desk, message: Message) -> None:
+    seat = desk.seat
+    if seat.trust == "guest":
+        raise Problem("access.guest")
+    queueing.start_afresh(desk.tx, seat.chat.id, seat.person.id)
+    desk.say("scope.new")
+    if message.text or message.attachments:  # the first message of the new conversation
+        queueing.enqueue(desk.afresh(), message)
+
+
+def stop(desk: Desk, event: Act) -> None:
+    seat = desk.seat
+    whose = None if seat.trust == "owner" else seat.person.id
+    if not queueing.stop(desk.tx, seat.chat.id, whose, seat.voice):
+        desk.say("stop.nothing")
+
+
+def status(desk: Desk, message: Message) -> None:
+    tx, chat = desk.tx, desk.seat.chat
+    states = {turn.state for turn in turns.live(tx, chat.id)}
+    current = chat.conversation_id
+    queued = len(inbox.queue(tx, current)) if current else 0
+    activity = "working" if states - {"waiting"} or queued else "waiting" if states else "idle"
+    usage = conversations.usage(tx, current) if current else Usage()
+    desk.say(
+        "status.report",
+        model=scope.current(desk, "model"),
+        role=scope.current(desk, "role"),
+        workspace=scope.current(desk, "workspace"),
+        approval=scope.current(desk, "approval"),
+        activity=desk.seat.voice.text(f"status.{activity}"),
+        queued=queued,
+        input=f"{usage.input:,}",
+        cached=f"{usage.cached:,}",
+        output=f"{usage.output:,}",
+    )
+
+
+def whoami(desk: Desk, message: Message) -> None:
+    seat = desk.seat
+    desk.say(
+        "status.whoami_in_group" if seat.chat.is_group else "status.whoami",
+        name=seat.person.name,
+        id=Span(f"{seat.chat.channel}:{seat.person.account}", CODE),
+        trust=seat.voice.text(f"trust.{seat.trust}"),
+        group=Span(f"{seat.chat.channel}:{seat.chat.address}", CODE),
+    )

@@ -1,0 +1,1 @@
+"""The operator's settings, from `config.toml` and the environment."""

@@ -1,0 +1,59 @@
+"""Fills in from the usual variables whatever the file leaves out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from channels.registry import PLATFORMS
+
+DEFAULT_MODELS = {"anthropic": "claude-sonnet-4-6", "openai": "gpt-5.4"}
+
+
+def complete(data: dict[str, Any], environment: Mapping[str, str]) -> None:
+    """`data` has the right outline already: its sections are tables or lists of tables."""
+    variables = {name: value.strip() for name, value in environment.items() if value.strip()}
+    _providers(data, variables)
+    if data["providers"]:
+        _model(data, variables.get("PEERGATE_MODEL"))
+    for platform, settings in PLATFORMS.items():
+        given = {
+            key: variables[name] for key, name in settings.variables.items() if name in variables
+        }
+        channels = data.setdefault("channels", {})
+        if platform in channels:
+            channels[platform] = given | channels[platform]
+        elif next(iter(settings.variables)) in given and not any(
+            table.get("platform") == platform for table in channels.values()
+        ):
+            channels[platform] = given
+    if listen := variables.get("PEERGATE_LISTEN"):
+        data.setdefault("server", {}).setdefault("listen", listen)
+
+
+def _providers(data: dict[str, Any], variables: Mapping[str, str]) -> None:
+    found = {}
+    for kind in DEFAULT_MODELS:
+        names = {"api_key": f"{kind.upper()}_API_KEY", "base_url": f"{kind.upper()}_BASE_URL"}
+        if given := {key: variables[name] for key, name in names.items() if name in variables}:
+            found[kind] = given
+    if not data.get("providers"):
+        data["providers"] = [
+            {"id": kind, "provider": kind} | given for kind, given in found.items()
+        ]
+        data["providers"].sort(key=lambda provider: "api_key" not in provider)
+    for provider in data["providers"]:
+        # A key is only ever sent to the address that it was given with.
+        if not provider.keys() & {"api_key", "base_url"}:
+            provider |= found.get(str(provider.get("provider")), {})
+
+
+def _model(data: dict[str, Any], chosen: str | None) -> None:
+    first = data["providers"][0]
+    if not chosen:
+        listed = first.get("models")
+        default = DEFAULT_MODELS.get(str(first.get("provider")), "unknown")
+        chosen = (
+            f"{first.get('id')}/{listed[0] if listed and isinstance(listed, list) else default}"
+        )
+    elif not any(chosen.startswith(f"{provider.get('id')}/") for provider in data["providers"]):
+        chosen = f"{first.get('id')}/{chosen}"
+    data.setdefault("defaults", {}).setdefault("chat_model", chosen)

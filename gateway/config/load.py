@@ -1,0 +1,152 @@
+"""Reads the configuration, or says exactly what is wrong with it."""
+
+import contextlib
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from channels.catalogue import LANGUAGES
+from channels.registry import PLATFORMS
+from channels.settings import Admitted, ChannelSettings
+from gateway.config.environment import complete
+from gateway.config.model import Config, Defaults
+from gateway.home import Fatal, Home
+
+M = TypeVar("M", bound=BaseModel)
+
+TERMINAL = "terminal"
+
+_VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
+_WORDING = {"extra_forbidden": "is not a known key", "missing": "is missing"}
+
+
+class NoModel(Fatal):
+    def __init__(self, home: Home) -> None:
+        super().__init__(
+            "No model is configured. Set ANTHROPIC_API_KEY or OPENAI_API_KEY (for another server, "
+            f"OPENAI_BASE_URL and PEERGATE_MODEL), or add [[providers]] to {home.config}."
+        )
+
+
+def load(home: Home, environment: Mapping[str, str] = os.environ) -> Config:
+    with _explained(home):
+        data = _expanded(_read(home.config), environment, "")
+        _check_outline(data)
+        complete(data, environment)
+        if not data["providers"]:
+            raise NoModel(home)
+        data["channels"] = {name: _channel(name, table) for name, table in data["channels"].items()}
+        for table in data.get("workspaces", ()):
+            if isinstance(table.get("path"), str):
+                table["path"] = _shared_folder(home, table["path"])
+        return _validated(Config, data)
+
+
+def load_access(home: Home, environment: Mapping[str, str] = os.environ) -> Config:
+    """Only who is admitted where, for a shell that lacks the secrets that the bot runs with."""
+    with _explained(home):
+        data = _read(home.config)
+        _check_outline(data)
+        complete(data, environment)
+        channels = {}
+        for name, table in (data["channels"] or {name: {} for name in PLATFORMS}).items():
+            given = {key: table[key] for key in Admitted.model_fields if key in table}
+            given = _expanded(given, environment, f".channels.{name}")
+            admitted = _validated(Admitted, given, "channels", name)
+            channels[name] = _platform(name, table).model_construct(**dict(admitted))
+        language = data.get("defaults", {}).get("language")
+        defaults = Defaults(chat_model="", language=language if language in LANGUAGES else "auto")
+        return Config.model_construct(providers=(), defaults=defaults, channels=channels)
+
+
+@contextlib.contextmanager
+def _explained(home: Home) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        source = home.config if home.config.exists() else "the environment's settings"
+        raise Fatal(f"Cannot use {source}:\n  {error}") from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+    except UnicodeDecodeError:
+        raise ValueError("save it as UTF-8") from None
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    except OSError as error:
+        raise ValueError(error.strerror) from None
+
+
+def _expanded(value: Any, environment: Mapping[str, str], key: str) -> Any:
+    def variable(found: re.Match[str]) -> str:
+        if found[1]:  # $${NAME} stands for itself
+            return found[0][1:]
+        if found[2] not in environment:
+            raise ValueError(f"{key[1:]}: the variable {found[2]} is not set")
+        return environment[found[2]]
+
+    if isinstance(value, dict):
+        return {name: _expanded(item, environment, f"{key}.{name}") for name, item in value.items()}
+    if isinstance(value, list):
+        return [_expanded(item, environment, key) for item in value]
+    return _VARIABLE.sub(variable, value) if isinstance(value, str) else value
+
+
+def _check_outline(data: dict[str, Any]) -> None:
+    for key in ("providers", "workspaces"):
+        tables = data.get(key, [])
+        if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+            raise ValueError(f"{key}: write each one under [[{key}]], with double brackets")
+    for key in ("defaults", "server", "channels"):
+        if not isinstance(data.get(key, {}), dict):
+            raise ValueError(f"{key}: must be a table, under [{key}]")
+    if not all(isinstance(table, dict) for table in data.get("channels", {}).values()):
+        raise ValueError("channels: write each one under its name, such as [channels.telegram]")
+
+
+def _platform(name: str, table: dict[str, Any]) -> type[ChannelSettings]:
+    platform = str(table.pop("platform", name))
+    if platform not in PLATFORMS:
+        raise ValueError(f"channels.{name}: set `platform` to one of: {', '.join(PLATFORMS)}")
+    if name == TERMINAL or not re.fullmatch(r"[\w-]+", name):
+        raise ValueError(f"channels.{name}: choose another name, of letters, digits, - and _")
+    return PLATFORMS[platform]
+
+
+def _channel(name: str, table: dict[str, Any]) -> ChannelSettings:
+    settings = _validated(_platform(name, table), table, "channels", name)
+    if "*" in settings.owners:
+        raise ValueError(f'channels.{name}.owners: "*" would give everyone control; list ids')
+    return settings
+
+
+def _shared_folder(home: Home, given: str) -> Path:
+    path = (home.path / os.path.expanduser(given)).resolve()  # noqa: PTH111 - "~nobody" stays a name
+    private = (home.path / "peers", home.roles, home.config.resolve())
+    if any(path.is_relative_to(folder) or folder.is_relative_to(path) for folder in private):
+        raise ValueError(f"workspaces: sharing {path} would expose the gateway's own data")
+    if not path.is_dir():
+        raise ValueError(f"workspaces: {path} is not a folder")
+    return path
+
+
+def _validated(model: type[M], data: dict[str, Any], *prefix: str) -> M:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        lines = []
+        for fault in error.errors():  # never with the value, which may be a secret
+            steps = (*prefix, *fault["loc"])
+            key = "".join(f"[{s + 1}]" if isinstance(s, int) else f".{s}" for s in steps)
+            text = _WORDING.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
+            lines.append(f"{key[1:]}: {text}" if key else text)
+        raise ValueError("\n  ".join(lines)) from None

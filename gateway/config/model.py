@@ -1,0 +1,116 @@
+"""The shape of the configuration."""
+
+import functools
+import zoneinfo
+from collections import Counter
+from datetime import UTC, tzinfo
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from channels.settings import ChannelSettings, Ids, Section
+from runtime.providers.endpoint import Endpoint
+from runtime.redact import Redactor
+from runtime.tools.executor import Mode
+
+
+def _zone_name(name: str) -> str:
+    try:
+        return name if name == "UTC" else zoneinfo.ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        known = {zone.lower(): zone for zone in zoneinfo.available_timezones()}
+        if name.lower() not in known:
+            raise ValueError("must be a time zone's name, such as Europe/Paris") from None
+        return known[name.lower()]
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+class Defaults(Section):
+    chat_model: str
+    flash_model: str | None = None
+    fallback_models: tuple[str, ...] = ()
+    approval: Annotated[Mode, BeforeValidator(_lower)] = "sandbox"
+    timezone: Annotated[str, AfterValidator(_zone_name)] = "UTC"
+    language: Annotated[Literal["auto", "en", "zh"], BeforeValidator(_lower)] = "auto"
+    max_steps: Annotated[int, Field(ge=1)] = 60
+    retries: Annotated[int, Field(ge=0, le=20)] = 4
+
+    @property
+    def zone(self) -> tzinfo:
+        return UTC if self.timezone == "UTC" else zoneinfo.ZoneInfo(self.timezone)
+
+
+class SharedWorkspace(Section):
+    name: Annotated[str, Field(min_length=1, max_length=60)]
+    path: Path  # real and absolute once loaded
+    allow: Ids = frozenset()
+
+
+class Server(Section):
+    listen: str = "127.0.0.1:8080"
+
+    @field_validator("listen")
+    @classmethod
+    def _check_address(cls, listen: str) -> str:
+        parts = urlsplit(f"//{listen}")
+        if not parts.hostname or not parts.port:
+            raise ValueError("must be a host and a port, such as 127.0.0.1:8080")
+        return listen
+
+    @property
+    def address(self) -> tuple[str | None, int | None]:
+        parts = urlsplit(f"//{self.listen}")
+        return parts.hostname, parts.port
+
+
+class Config(Section):
+    providers: tuple[Endpoint, ...]
+    defaults: Defaults
+    channels: dict[str, ChannelSettings] = Field(default_factory=dict)
+    workspaces: tuple[SharedWorkspace, ...] = ()
+    server: Server = Server()
+
+    @model_validator(mode="after")
+    def _check_references(self) -> Self:
+        ids = [provider.id for provider in self.providers]
+        names = [workspace.name.casefold() for workspace in self.workspaces]
+        for key, taken in (("providers", ids), ("workspaces", [*names, "default"])):
+            if twice := [name for name, count in Counter(taken).items() if count > 1]:
+                raise ValueError(f"{key}: the name {twice[0]!r} is already taken")
+        defaults = self.defaults
+        for ref in (defaults.chat_model, defaults.flash_model, *defaults.fallback_models):
+            if ref is not None and not self.knows(ref):
+                raise ValueError(
+                    f"defaults: {ref!r} must be a provider's id ({', '.join(ids)}), a slash "
+                    "and a model's name"
+                )
+        for workspace in self.workspaces:
+            for who in workspace.allow - {"*"}:
+                channel, _, address = who.partition(":")
+                if not (channel and address):
+                    raise ValueError(f"workspaces: write {who!r} with its channel: telegram:1234")
+        return self
+
+    def knows(self, ref: str) -> bool:
+        provider, _, name = ref.partition("/")
+        return bool(name) and any(provider == endpoint.id for endpoint in self.providers)
+
+    @functools.cached_property
+    def offered_models(self) -> list[str]:
+        listed = [
+            f"{provider.id}/{name}" for provider in self.providers for name in provider.models
+        ]
+        default = [] if self.defaults.chat_model in listed else [self.defaults.chat_model]
+        return list(dict.fromkeys([*default, *listed]))
+
+    @functools.cached_property
+    def redact(self) -> Redactor:
+        secrets = [secret for channel in self.channels.values() for secret in channel.secrets()]
+        for provider in self.providers:
+            secrets += [provider.api_key, urlsplit(provider.base_url).password or ""]
+        return Redactor(secrets)

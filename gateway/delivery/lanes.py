@@ -1,0 +1,135 @@
+"""Empties the outbox: each chat in order, chats side by side. All retries happen here."""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import Mapping
+
+from msgspec import json
+
+from channels import errors
+from channels.catalogue import voice
+from channels.protocol import Channel
+from gateway.config.model import Config
+from gateway.delivery.courier import Courier
+from gateway.home import Home
+from gateway.link import Link
+from gateway.router import move_group
+from gateway.store import outbox
+from gateway.store.database import Database, StoreError, Tx
+from gateway.store.outbox import Mail, Post
+from gateway.workers import Workers
+
+log = logging.getLogger(__name__)
+
+_AT_ONCE = 64  # sends in flight on one channel
+_MAX_FAILURES = 100  # while the channel is otherwise up: about an hour and a half
+_decode = json.Decoder(Post).decode
+
+
+class Lanes:
+    def __init__(
+        self, database: Database, home: Home, config: Config, links: Mapping[str, Link]
+    ) -> None:
+        self._database = database
+        self._home = home
+        self._config = config
+        self._links = links
+        self._sends = {name: asyncio.Semaphore(_AT_ONCE) for name in links}
+        self._resting: set[int] = set()
+        self.limited_until = dict.fromkeys(links, 0.0)  # by channel, on the monotonic clock
+        self.previews: dict[int, asyncio.Task[None]] = {}  # in flight, by chat
+        self.workers = Workers(self._drain)
+
+    async def close(self, grace: float) -> None:
+        """Let sends that are in flight finish, so that none is repeated at the next start."""
+        self.workers.closing = True
+        for chat_id in self._resting:
+            self.workers.cancel(chat_id)
+        await self.workers.close(grace)
+        if self.previews:
+            await asyncio.wait(self.previews.values(), timeout=1)
+
+    async def _drain(self, chat_id: int) -> None:
+        if preview := self.previews.get(chat_id):  # or it could land on top of the answer
+            await asyncio.wait([preview])
+        failures = 0
+        mail = await self._database.run(outbox.next_for, chat_id)
+        while mail and mail.chat.channel in self._links and not self.workers.closing:
+            link = self._links[mail.chat.channel]
+            post = _decode(self._config.redact(mail.body))
+            try:
+                mail, failures = await self._try(link.channel, mail, post), 0
+                continue
+            except errors.RateLimited as error:
+                self.limited_until[mail.chat.channel] = time.monotonic() + error.seconds
+                await self._rest(chat_id, error.seconds)
+            except errors.ChatMoved as error:
+                await self._database.run(
+                    move_group, mail.chat.channel, mail.chat.address, error.new_id
+                )
+            except (errors.Unavailable, errors.BadCredentials) as error:
+                failures += 1
+                if failures > _MAX_FAILURES and link.up:
+                    await self._bury(mail, post, error)
+                else:
+                    log.warning("A send on %s failed, and will be retried: %s", link.name, error)
+                    await self._rest(
+                        chat_id, min(2 ** min(failures, 9) / 4, 60) * random.uniform(0.8, 1)
+                    )
+            except errors.ChannelError as error:
+                await self._bury(mail, post, error)
+            except StoreError:
+                raise
+            except Exception as error:  # one post must not block its chat for ever
+                log.exception("Could not deliver outbox row %s", mail.id)
+                await self._bury(mail, post, error)
+            mail = await self._database.run(outbox.next_for, chat_id)
+
+    async def _try(self, channel: Channel, mail: Mail, post: Post) -> Mail | None:
+        """Deliver, and return the chat's next row."""
+        async with self._sends[mail.chat.channel]:
+            if self.workers.closing:
+                return None
+            courier = Courier(self._database, self._home, self._config, channel)
+            message_id = await courier.deliver(mail, post)
+        while True:
+            try:
+                following = await self._database.run(_sent, mail, message_id)
+                break
+            except StoreError as error:  # giving up now would send it again and again
+                log.error("The database failed: %s", error)
+                await self._rest(mail.chat.id, 2)
+        if post.file and post.file.ref:
+            await asyncio.to_thread((self._home.path / post.file.ref).unlink, missing_ok=True)
+        return following
+
+    async def _rest(self, chat_id: int, seconds: float) -> None:
+        if self.workers.closing:
+            raise asyncio.CancelledError
+        self._resting.add(chat_id)
+        try:
+            await asyncio.sleep(seconds)
+        finally:
+            self._resting.discard(chat_id)
+
+    async def _bury(self, mail: Mail, post: Post, error: Exception) -> None:
+        cause = self._config.redact(str(error) or type(error).__name__)
+        where = f"{mail.chat.channel}:{mail.chat.address}"
+        log.error(
+            "Message %s to %s is undeliverable (see `peergate outbox`): %s", mail.id, where, cause
+        )
+
+        def bury(tx: Tx) -> None:
+            outbox.bury(tx, mail, cause)
+            if post.file and not isinstance(error, errors.Unreachable):
+                notice = voice(post.file.language).line("file.not_sent", name=post.file.name)
+                outbox.add(tx, mail.chat.id, Post(blocks=[notice]))
+
+        await self._database.run(bury)
+
+
+def _sent(tx: Tx, mail: Mail, message_id: str | None) -> Mail | None:
+    outbox.sent(tx, mail, message_id)
+    return outbox.next_for(tx, mail.chat.id)

@@ -1,0 +1,35 @@
+"""Turns a post into the platform messages that it takes."""
+
+import asyncio
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from channels.markdown.blocks import Block
+from channels.markdown.parse import parse
+from channels.markdown.split import Dialect, split
+
+_ON_THE_LOOP = 1000  # characters; more can take long enough to hold up other chats
+
+
+class Part(Struct):
+    dialect: str
+    blocks: list[Block]
+
+
+def fit(blocks: Sequence[Block], dialects: Sequence[Dialect]) -> list[Part]:
+    dialect = next(dialect for dialect in dialects if dialect.suits(blocks))
+    return [Part(dialect.name, message) for message in split(blocks, dialect)]
+
+
+async def fit_markdown(markdown: str, dialects: Sequence[Dialect]) -> list[Part]:
+    if len(markdown) <= _ON_THE_LOOP:
+        return fit(parse(markdown), dialects)
+    return await asyncio.to_thread(lambda: fit(parse(markdown), dialects))
+
+
+def plainer(part: Part, dialects: Sequence[Dialect]) -> list[Part]:
+    """The same content in the next dialect down, if there is one."""
+    names = [dialect.name for dialect in dialects]
+    rest = dialects[names.index(part.dialect) + 1 :] if part.dialect in names else dialects
+    return fit(part.blocks, rest) if rest else []

@@ -1,0 +1,157 @@
+"""Typing and live text while a turn runs. Both are paced, and dropped whenever they are in the way."""
+
+import asyncio
+import contextlib
+import logging
+import random
+import time
+from collections.abc import Callable, Coroutine, Iterator, Mapping
+from typing import Any
+
+from channels.errors import ChannelError, RateLimited
+from channels.markdown.partial import preview
+from channels.protocol import Channel, Drafting, Outgoing, Typing
+from gateway.delivery.courier import place
+from gateway.delivery.lanes import Lanes
+from gateway.delivery.parts import fit_markdown
+from gateway.store import outbox
+from gateway.store.chats import ChatRow
+from gateway.store.database import Database, StoreError
+from gateway.store.turns import Turn
+from runtime.redact import Redactor
+
+log = logging.getLogger(__name__)
+
+_TICK = 0.25  # seconds; a reply that is done sooner needs no preview
+_PATIENCE = 2  # an answer waits behind a draft for at most this long
+_REFRESH = 20  # drafts fade
+_TAIL = 3000  # characters
+
+
+class Previews:
+    def __init__(
+        self, database: Database, channels: Mapping[str, Channel], lanes: Lanes, redact: Redactor
+    ) -> None:
+        self.database = database
+        self.redact = redact
+        self._channels = channels
+        self._lanes = lanes
+        self._free_at = dict.fromkeys(channels, 0.0)  # by channel
+        self._shown_at: dict[tuple[str, str], float] = {}  # by chat, which its threads share
+
+    @contextlib.contextmanager
+    def following(self, chat: ChatRow, turn: Turn) -> Iterator["Preview"]:
+        following = Preview(self, self._channels[chat.channel], chat, turn)
+        try:
+            yield following
+        finally:
+            following.close()
+
+    def may_call(self, chat: ChatRow, per_second: float) -> bool:
+        """Whether a call can go now. Saying yes uses up a share of the channel's rate."""
+        now, lanes = time.monotonic(), self._lanes
+        if chat.id in lanes.workers.tasks or chat.id in lanes.previews:
+            return False
+        if now < max(self._free_at[chat.channel], lanes.limited_until[chat.channel]):
+            return False
+        self._free_at[chat.channel] = max(self._free_at[chat.channel], now - 1) + 1 / per_second
+        return True
+
+    def text_is_due(self, chat: ChatRow, every: float) -> bool:
+        return time.monotonic() - self._shown_at.get((chat.channel, chat.address), -every) >= every
+
+    def showed_text(self, chat: ChatRow) -> None:
+        now, key = time.monotonic(), (chat.channel, chat.address)
+        self._shown_at.pop(key, None)
+        self._shown_at[key] = now
+        while now - self._shown_at[oldest := next(iter(self._shown_at))] > 60:
+            del self._shown_at[oldest]
+
+    def launch(self, chat: ChatRow, call: Coroutine[Any, Any, None]) -> None:
+        task = self._lanes.previews[chat.id] = asyncio.create_task(self._quietly(chat, call))
+        task.add_done_callback(lambda _: self._lanes.previews.pop(chat.id))
+
+    async def _quietly(self, chat: ChatRow, call: Coroutine[Any, Any, None]) -> None:
+        try:
+            await call
+        except RateLimited as error:
+            self._lanes.limited_until[chat.channel] = time.monotonic() + error.seconds
+        except (ChannelError, StoreError, TimeoutError) as error:
+            log.debug("A preview was dropped: %r", error)
+
+
+class Preview:
+    """Looks at one turn's text on a timer, so a token costs nothing when it arrives."""
+
+    def __init__(self, previews: Previews, channel: Channel, chat: ChatRow, turn: Turn) -> None:
+        self._previews = previews
+        self._channel = channel
+        self._chat = chat
+        self._turn = turn
+        self._can = channel.capabilities(chat.on_platform)
+        self._source: Callable[[], str] | None = None
+        self._text = ""
+        self._text_at = self._typing_at = -float("inf")
+        self._timer = self._wind()
+
+    def watch(self, source: Callable[[], str]) -> None:
+        self._source = source
+
+    def settle(self) -> None:
+        """The text so far is about to be sent for real."""
+        self._source, self._text = None, ""
+
+    def close(self) -> None:
+        self._timer.cancel()
+
+    def _wind(self) -> asyncio.TimerHandle:
+        # Jittered, so that turns which began together take turns at the channel's rate.
+        delay = min(_TICK, self._can.preview_every) * random.uniform(0.8, 1.2)
+        return asyncio.get_running_loop().call_later(delay, self._tick)
+
+    def _tick(self) -> None:
+        self._timer = self._wind()
+        previews, chat, can, now = self._previews, self._chat, self._can, time.monotonic()
+        due = can.previews and previews.text_is_due(chat, can.preview_every)
+        text = self._source().strip() if self._source and due else ""
+        fading = can.previews == "drafts" and now - self._text_at > _REFRESH
+        if text and (text != self._text or fading):
+            if previews.may_call(chat, can.previews_per_second):
+                self._text, self._text_at = text, now
+                previews.showed_text(chat)
+                previews.launch(chat, self._show(text))
+        elif (
+            can.typing_every
+            and now - max(self._typing_at, self._text_at) > can.typing_every
+            and previews.may_call(chat, can.previews_per_second)
+        ):
+            self._typing_at = now
+            previews.launch(chat, self._type())
+
+    async def _type(self) -> None:
+        assert isinstance(self._channel, Typing)
+        async with asyncio.timeout(_PATIENCE):
+            await self._channel.typing(self._chat.on_platform)
+
+    async def _show(self, text: str) -> None:
+        # The plainest dialect that has formatting: rich drafts garble some scripts.
+        dialects = self._can.dialects[-2:]
+        cursor = "" if self._can.previews == "drafts" else " …"
+        parts = await fit_markdown(preview(self._previews.redact(text), _TAIL) + cursor, dialects)
+        if not parts:
+            return
+        chat, turn = self._chat, self._turn
+        dialect = next(dialect for dialect in dialects if dialect.name == parts[-1].dialect)
+        message = Outgoing(parts[-1].blocks, dialect, reply_to=turn.reply_to)
+        if self._can.previews == "drafts":
+            assert isinstance(self._channel, Drafting)
+            async with asyncio.timeout(_PATIENCE):
+                draft = Outgoing(message.blocks, dialect)
+                await self._channel.draft(chat.on_platform, turn.id % (2**31 - 1) + 1, draft)
+            return
+        # The message's id is stored, so that the answer replaces it even after a restart.
+        database = self._previews.database
+        before = await database.run(outbox.slot, chat.id, turn.slot)
+        after = await place(self._channel, chat.on_platform, before, message)
+        if after != before:
+            await database.run(outbox.set_slot, chat.id, turn.slot, after)

@@ -1,0 +1,38 @@
+"""Where one event is dealt with: its transaction, who caused it, and how to answer them."""
+
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+
+from channels.markdown.blocks import Block
+from gateway.access import Seat
+from gateway.home import Home
+from gateway.store import outbox
+from gateway.store.database import Tx
+
+
+@dataclass(frozen=True, slots=True)
+class Desk:
+    tx: Tx
+    home: Home
+    seat: Seat
+    message_id: str | None = None
+    replied_to: str | None = None  # the id of the bot's message that this one answers
+
+    @property
+    def now(self) -> datetime:
+        return datetime.fromtimestamp(self.tx.now, self.seat.config.defaults.zone)
+
+    @property
+    def today(self) -> date:
+        return self.now.date()
+
+    def afresh(self) -> "Desk":
+        """This desk as it is once its chat has left its conversation."""
+        chat = self.seat.chat._replace(conversation_id=None)
+        return replace(self, seat=replace(self.seat, chat=chat))
+
+    def say(self, key: str, /, **values: object) -> None:
+        self.show([self.seat.voice.line(key, **values)])
+
+    def show(self, blocks: list[Block]) -> None:
+        outbox.add(self.tx, self.seat.chat.id, outbox.Post(blocks=blocks), reply_to=self.message_id)

@@ -1,0 +1,57 @@
+"""The folder that holds a gateway's configuration and data."""
+
+import contextlib
+import fcntl
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+
+class Fatal(Exception):
+    """The program cannot go on. The text tells the operator why, and what to do."""
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def from_environment(cls) -> "Home":
+        path = Path(os.path.expanduser(os.environ.get("PEERGATE_HOME") or "~/.peergate"))  # noqa: PTH111
+        try:
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # The home itself may be a volume that others can enter.
+            (path / "peers").mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise Fatal(f"Cannot use {path} as the home: {error.strerror}.") from None
+        return cls(path.resolve())
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.toml"
+
+    @property
+    def database(self) -> Path:
+        return self.path / "peergate.db"
+
+    @property
+    def roles(self) -> Path:
+        return self.path / "roles"
+
+    def peer(self, peer_id: int) -> Path:
+        """All of a peer's files are under this folder."""
+        return self.path.joinpath("peers", str(peer_id))
+
+    @contextlib.contextmanager
+    def lock(self, command: str) -> Iterator[None]:
+        """Held until the process ends, however it ends."""
+        with (self.path / f"{command}.lock").open("a") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise Fatal(
+                    f"Another `peergate {command}` is already running on {self.path}. "
+                    "Stop it, or set PEERGATE_HOME to another folder."
+                ) from None
+            yield

@@ -1,0 +1,75 @@
+"""Puts a person's message in line for the agent, and takes their work back out."""
+
+from channels.catalogue import Problem, Voice, shorten
+from channels.events import Message
+from gateway.cards import lifecycle
+from gateway.cards.kinds import Outcome
+from gateway.desk import Desk
+from gateway.store import cards, chats, conversations, inbox, limits, outbox, turns
+from gateway.store.database import Tx
+from runtime.entries import Ended, Input
+
+MAX_UNANSWERED = 50
+MAX_MESSAGE = 200_000  # characters
+_MAX_QUOTE = 4000
+
+
+def enqueue(desk: Desk, message: Message, conversation_id: int | None = None) -> bool:
+    """Into the chat's current conversation, unless another is given. False if it was refused."""
+    tx, seat = desk.tx, desk.seat
+    if len(message.text) > MAX_MESSAGE:
+        raise Problem("message.too_long", limit=f"{MAX_MESSAGE:,}")
+    if inbox.unanswered(tx, seat.person.id) >= MAX_UNANSWERED:
+        if limits.take(tx, f"full {seat.chat.id} {seat.person.id}", 1, 10):
+            desk.say("message.queue_full", limit=MAX_UNANSWERED, text=shorten(message.text, 40))
+        return False
+    attachments, notes = message.attachments, []
+    if attachments and seat.trust == "guest":
+        desk.say("file.guest")
+        attachments, notes = (), ["An attachment was not saved, because this person is a guest."]
+    conversation_id = conversation_id or seat.chat.conversation_id
+    if conversation_id is None:
+        conversation_id = conversations.start(tx, seat.chat.id, seat.peer)
+        chats.set_conversation(tx, seat.chat.id, conversation_id)
+    quote = message.quote
+    said = Input(
+        text=message.text,
+        time=f"{desk.now:%a %Y-%m-%d %H:%M %Z}",
+        speaker=seat.person.name if seat.chat.is_group else "",
+        quote=quote.text[:_MAX_QUOTE] if quote else "",
+        quote_author=("you" if quote.from_bot else quote.author) if quote else "",
+        notes=tuple(notes),
+    )
+    letter = inbox.Letter(message.id, said, attachments)
+    inbox.add(tx, conversation_id, seat.chat.id, seat.person, letter)
+    return True
+
+
+def stop(tx: Tx, chat_id: int, person_id: int | None, voice: Voice | None) -> bool:
+    """End one person's turns and queued messages in a chat, or everyone's. True if there were any.
+
+    With a `voice`, the chat is told.
+    """
+    stopped = [turn for turn in turns.live(tx, chat_id) if person_id in (None, turn.person_id)]
+    for turn in stopped:
+        _end(tx, turn)
+    dropped = inbox.withdraw(tx, chat_id, person_id)
+    if voice and (stopped or dropped):
+        running = next((turn.slot for turn in stopped if turn.state == "running"), None)
+        outbox.add(tx, chat_id, outbox.Post(blocks=[voice.line("stop.done")]), slot=running)
+    return bool(stopped or dropped)
+
+
+def start_afresh(tx: Tx, chat_id: int, person_id: int) -> None:
+    """The next message opens a new conversation. Turns that are running still finish."""
+    chats.set_conversation(tx, chat_id, None)
+    for turn in turns.live(tx, chat_id):
+        if turn.state == "waiting" and turn.person_id == person_id:
+            _end(tx, turn)
+
+
+def _end(tx: Tx, turn: turns.Turn) -> None:
+    for card in cards.in_chat(tx, turn.chat_id):
+        if card.turn_id == turn.id:
+            lifecycle.close(tx, card, Outcome("cancelled"))
+    turns.hand_in(tx, turn, Ended("stopped"))

@@ -1,0 +1,112 @@
+"""A peer's model, role, workspace and approval mode: what can be chosen, and choosing it."""
+
+import contextlib
+
+from channels.catalogue import Problem, shorten
+from channels.forms.answers import choose, fold
+from gateway import queueing
+from gateway.access import Seat
+from gateway.desk import Desk
+from gateway.home import Home
+from gateway.store import chats, people
+from gateway.store.people import Setting
+from runtime.roles import Role, RoleProblem, load_role, role_files
+from runtime.tools.executor import MODES
+
+DEFAULT = "default"
+
+
+def options(desk: Desk, setting: Setting) -> list[str]:
+    match setting:
+        case "model":
+            return desk.seat.config.offered_models
+        case "role":
+            return [*(name for name in role_files(desk.home.roles) if name != DEFAULT), DEFAULT]
+        case "workspace":
+            return [*desk.seat.workspaces, DEFAULT]
+        case "approval":
+            return list(MODES)
+
+
+def current(desk: Desk, setting: Setting) -> str:
+    seat = desk.seat
+    match setting:
+        case "model":
+            role = None
+            with contextlib.suppress(Problem):  # its turns fail, and say why
+                role = role_of(desk.home, seat, seat.peer.role)
+            return model_of(seat, role)
+        case "approval":
+            return seat.approval
+        case _:
+            return getattr(seat.peer, setting) or DEFAULT
+
+
+def role_of(home: Home, seat: Seat, name: str | None) -> Role | None:
+    """Blocks. A role that is gone is an error: the default could allow more than it did."""
+    if name is None:
+        return None
+    try:
+        role = load_role(home.roles, name)
+    except RoleProblem as problem:
+        raise Problem("scope.broken_role", cause=problem) from None
+    if role.model and not seat.config.knows(role.model):
+        raise Problem("scope.role_model", role=name, model=role.model)
+    return role
+
+
+def model_of(seat: Seat, role: Role | None) -> str:
+    return seat.chosen_model or (role and role.model) or seat.config.defaults.chat_model
+
+
+def find(desk: Desk, setting: Setting, typed: str) -> str:
+    """The option that a number or a name stands for."""
+    if fold(typed) in (DEFAULT, "默认"):
+        return DEFAULT
+    offered = options(desk, setting)
+    with contextlib.suppress(Problem):
+        return offered[choose(offered, typed)]
+    if setting == "model":
+        with contextlib.suppress(Problem):
+            return offered[choose([ref.partition("/")[2] for ref in offered], typed)]
+        if _unlisted_model(desk.seat, typed):
+            return typed
+    raise _unknown(setting, typed, offered)
+
+
+def change(desk: Desk, setting: Setting, choice: str) -> tuple[str, str]:
+    """Return a catalogue key and the value, for saying what happened."""
+    seat = desk.seat
+    if seat.trust == "guest":
+        raise Problem("access.guest")
+    offered = options(desk, setting)  # again: a list on screen may be old
+    if choice not in (DEFAULT, *offered) and not (
+        setting == "model" and _unlisted_model(seat, choice)
+    ):
+        raise _unknown(setting, choice, offered)
+    value = None if choice == DEFAULT else choice
+    if setting == "role":
+        role_of(desk.home, seat, value)
+    elif setting == "approval":
+        choice = value or seat.config.defaults.approval
+        # In private, going back to the operator's default loosens nothing of anyone else's.
+        loosest = seat.approval if seat.chat.is_group else seat.config.defaults.approval
+        if seat.trust != "owner" and choice not in MODES[: MODES.index(loosest) + 1]:
+            raise Problem("scope.only_owners_loosen")
+    if setting in ("role", "workspace"):
+        if value == getattr(seat.peer, setting):
+            return "scope.unchanged", choice
+        for chat in chats.of_peer(desk.tx, seat.peer.id):
+            queueing.start_afresh(desk.tx, chat.id, seat.person.id)
+    people.set_scope(desk.tx, seat.peer.id, setting, value)
+    return f"scope.{setting}_set", choice
+
+
+def _unlisted_model(seat: Seat, ref: str) -> bool:
+    """Only owners choose beyond the list, since the operator pays."""
+    return seat.trust == "owner" and seat.config.knows(ref) and len(ref) < 200 and " " not in ref
+
+
+def _unknown(setting: Setting, typed: str, offered: list[str]) -> Problem:
+    listed = shorten(", ".join(offered), 1000)
+    return Problem(f"scope.unknown_{setting}", given=shorten(typed, 80), options=listed)

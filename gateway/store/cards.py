@@ -1,0 +1,59 @@
+"""Open cards. Each change is conditional, so two answers cannot both win."""
+
+from typing import Any, NamedTuple
+
+from msgspec import json
+from sqlalchemy import bindparam, delete, insert, select, update
+
+from gateway.cards.kinds import Face
+from gateway.store.database import Tx
+from gateway.store.schema import cards
+
+
+class Card(NamedTuple):
+    face: Face
+    chat_id: int
+    person_id: int | None = None  # who is asked; none for any owner
+    turn_id: int | None = None
+    subject: str | None = None
+    version: int = 0
+
+
+_decode = json.Decoder(Face).decode
+_columns = select(cards.c["body", *Card._fields[1:]]).order_by(cards.c.created_at)
+_unchanged = (cards.c.id == bindparam("card")) & (cards.c.version == bindparam("seen"))
+_ADD = insert(cards)
+_IN_CHAT = _columns.where(cards.c.chat_id == bindparam("chat"))
+_ABOUT = _columns.where(cards.c.subject == bindparam("about"))
+_CHANGE = update(cards).where(_unchanged)
+_REMOVE = delete(cards).where(_unchanged)
+
+
+def add(tx: Tx, card: Card) -> None:
+    values = card._asdict()
+    body = json.encode(values.pop("face")).decode()
+    tx.run(_ADD, id=card.face.id, body=body, created_at=tx.now, **values)
+
+
+def in_chat(tx: Tx, chat_id: int) -> list[Card]:
+    """Oldest first."""
+    return [_card(row) for row in tx.all(_IN_CHAT, chat=chat_id)]
+
+
+def about(tx: Tx, subject: str) -> list[Card]:
+    return [_card(row) for row in tx.all(_ABOUT, about=subject)]
+
+
+def change(tx: Tx, card: Card, face: Face) -> bool:
+    body = json.encode(face).decode()
+    return bool(
+        tx.run(_CHANGE, card=face.id, seen=card.version, body=body, version=card.version + 1)
+    )
+
+
+def remove(tx: Tx, card: Card) -> bool:
+    return bool(tx.run(_REMOVE, card=card.face.id, seen=card.version))
+
+
+def _card(row: Any) -> Card:
+    return Card(_decode(row[0]), *row[1:])

@@ -1,0 +1,161 @@
+"""Runs transactions on one thread, and commits those that arrive together as one."""
+
+import asyncio
+import contextlib
+import functools
+import queue
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+
+from sqlalchemy import URL, Connection, Executable, NullPool, Row, create_engine, exc
+
+from gateway.home import Fatal
+from gateway.store.migrate import migrate
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_MAX_BATCH = 256
+
+
+class StoreError(Exception):
+    """The database cannot be written just now, as when the disk is full. Nothing was stored."""
+
+
+class Signal(NamedTuple):
+    """News for the rest of the process, given out once its transaction has committed."""
+
+    kind: str  # work and interrupt name a conversation; mail names a chat
+    id: int
+
+
+class Tx:
+    """Work may be rolled back and run again, so it must change nothing but the database."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._execute = connection.execute
+        self.now = time.time()
+        self.signals: list[Signal] = []
+
+    def run(self, statement: Executable, /, **values: object) -> int:
+        """Return how many rows changed."""
+        return self._execute(statement, values).rowcount
+
+    def insert(self, statement: Executable, /, **values: object) -> int:
+        """Return the new row's id."""
+        return int(self._execute(statement, values).inserted_primary_key[0])  # type: ignore[index]
+
+    def first(self, statement: Executable, /, **values: object) -> Any:
+        return self._execute(statement, values).first()
+
+    def all(self, statement: Executable, /, **values: object) -> Sequence[Row[*tuple[Any, ...]]]:
+        return self._execute(statement, values).all()
+
+
+class _Job(NamedTuple):
+    work: Callable[[Tx], Any]
+    future: asyncio.Future[Any]
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.on_signal: Callable[[Signal], None] = lambda signal: None
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._serve, name="database", daemon=True)
+        if sqlite3.sqlite_version_info < (3, 35):
+            raise Fatal(f"SQLite 3.35 is needed, and this Python has {sqlite3.sqlite_version}.")
+        try:
+            path.touch(mode=0o600)
+            self._connection = _connect(path)
+            self.run_now(lambda tx: migrate(self._connection))
+        except (OSError, exc.DatabaseError, StoreError) as error:
+            raise Fatal(f"Cannot open {path}: {getattr(error, 'orig', error)}") from None
+
+    def run_now(self, work: Callable[[Tx], T]) -> T:
+        """For programs with no event loop, and before the first `run`."""
+        result: T = self._commit([work])[0][0]
+        return result
+
+    def run(
+        self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> asyncio.Future[T]:
+        """Queue a transaction. It runs in its turn even if the caller is then cancelled."""
+        if self._thread.ident is None:
+            self._thread.start()
+        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._jobs.put(_Job(lambda tx: work(tx, *args, **kwargs), future))
+        return future
+
+    def close(self) -> None:
+        if self._thread.ident is not None:
+            self._jobs.put(None)
+            self._thread.join()
+        self._connection.close()
+
+    def _serve(self) -> None:
+        closing = False
+        while not closing:
+            taken = [self._jobs.get()]
+            while len(taken) < _MAX_BATCH and not self._jobs.empty():
+                taken.append(self._jobs.get())
+            closing = None in taken
+            if jobs := [job for job in taken if job]:
+                self._attempt(jobs)
+
+    def _attempt(self, jobs: list[_Job]) -> None:
+        try:
+            results, signals = self._commit([job.work for job in jobs])
+            report = functools.partial(self._succeed, jobs, results, signals)
+        except Exception as error:  # noqa: BLE001 - its caller gets it
+            if len(jobs) > 1 and not isinstance(error, StoreError):
+                for job in jobs:  # one of them is at fault; savepoints would slow them all
+                    self._attempt([job])
+                return
+            report = functools.partial(_fail, jobs, error)
+        with contextlib.suppress(RuntimeError):  # the loop has closed, so nobody is waiting
+            jobs[0].future.get_loop().call_soon_threadsafe(report)
+
+    def _commit(self, batch: list[Callable[[Tx], Any]]) -> tuple[list[Any], list[Signal]]:
+        try:
+            # Taking the write lock first keeps another process from changing what was just read.
+            self._connection.exec_driver_sql("BEGIN IMMEDIATE")
+            tx = Tx(self._connection)
+            results = [work(tx) for work in batch]
+            self._connection.commit()
+        except BaseException as error:
+            self._connection.rollback()
+            self._connection.connection.rollback()  # after a failed commit, the above does not
+            if isinstance(error, exc.OperationalError):
+                raise StoreError(str(error.orig)) from None
+            raise
+        return results, tx.signals
+
+    def _succeed(self, jobs: list[_Job], results: list[Any], signals: list[Signal]) -> None:
+        for signal in signals:
+            self.on_signal(signal)
+        for job, result in zip(jobs, results, strict=True):
+            if not job.future.done():
+                job.future.set_result(result)
+
+
+def _fail(jobs: list[_Job], error: Exception) -> None:
+    for job in jobs:
+        if not job.future.done():
+            job.future.set_exception(error)
+
+
+def _connect(path: Path) -> Connection:
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        poolclass=NullPool,
+        hide_parameters=True,  # they hold people's messages
+        connect_args={"isolation_level": None, "check_same_thread": False, "timeout": 10},
+    )
+    connection = engine.connect()
+    connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+    connection.exec_driver_sql("PRAGMA synchronous=FULL")
+    return connection

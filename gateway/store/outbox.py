@@ -1,0 +1,163 @@
+"""What the bot owes each chat, in order."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec import Struct, json
+from sqlalchemy import bindparam, delete, insert, select, update
+
+from channels.markdown.blocks import Block
+from gateway.cards.kinds import Face
+from gateway.store.chats import ChatRow
+from gateway.store.database import Signal, Tx
+from gateway.store.schema import chats, outbox, slots
+
+
+class File(Struct, frozen=True, omit_defaults=True):
+    name: str
+    language: str  # for saying that it could not be sent
+    ref: str = ""  # a path under the home, or else
+    text: str = ""
+
+
+class Post(Struct, frozen=True, omit_defaults=True):
+    """One of: a model's Markdown, the bot's own blocks, a card, a file."""
+
+    markdown: str = ""
+    blocks: list[Block] = []
+    card: Face | None = None
+    file: File | None = None
+    only_in_place: bool = False  # worth an edit, but not a new message
+
+
+class Mail(NamedTuple):
+    id: int
+    body: str
+    reply_to: str | None
+    slot: str | None
+    frees_slot: bool
+    parts: str | None
+    parts_sent: int
+    replaces: str | None  # the message that is in the slot
+    chat: ChatRow
+
+
+class Dead(NamedTuple):
+    id: int
+    channel: str
+    address: str
+    error: str
+    created_at: float
+
+
+_o = outbox.c
+_waiting, _dead, _this = _o.state == "waiting", _o.state == "dead", _o.id == bindparam("mail")
+_with_chat = outbox.join(chats, chats.c.id == _o.chat_id)
+_ADD = insert(outbox)
+_SUPERSEDE = delete(outbox).where(
+    _waiting, _o.chat_id == bindparam("chat"), _o.slot == bindparam("name"), ~_o.frees_slot
+)
+_NEXT = (
+    select(_o[Mail._fields[:-2]], slots.c.message_id, chats)
+    .select_from(
+        _with_chat.outerjoin(slots, (slots.c.chat_id == _o.chat_id) & (slots.c.name == _o.slot))
+    )
+    .where(_waiting, _o.chat_id == bindparam("chat"))
+    .order_by(_o.id)
+    .limit(1)
+)
+_CHANGE = update(outbox).where(_this)
+_REMOVE = delete(outbox).where(_this)
+_OWED = (
+    select(_o.chat_id)
+    .distinct()
+    .select_from(_with_chat)
+    .where(_waiting, chats.c.channel.in_(bindparam("channels", expanding=True)))
+)
+_DEAD = select(_o.id, chats.c.channel, chats.c.address, _o.error, _o.created_at).select_from(
+    _with_chat
+)
+
+_in_chat = slots.c.chat_id == bindparam("chat")
+_SLOT = select(slots.c.message_id).where(_in_chat, slots.c.name == bindparam("slot"))
+_SLOT_OF = select(slots.c.name).where(_in_chat, slots.c.message_id == bindparam("message"))
+_FREE = delete(slots).where(_in_chat, slots.c.name == bindparam("slot"))
+_FILL = insert(slots)
+
+
+def add(
+    tx: Tx,
+    chat_id: int,
+    post: Post,
+    *,
+    reply_to: str | None = None,
+    slot: str | None = None,
+    frees_slot: bool = True,
+) -> None:
+    """With a `slot`, the post replaces the message in it. It stays there unless it frees it."""
+    if post.card:  # an earlier state that has not gone out yet is no longer worth showing
+        tx.run(_SUPERSEDE, chat=chat_id, name=slot)
+    tx.run(
+        _ADD,
+        chat_id=chat_id,
+        body=json.encode(post).decode(),
+        reply_to=reply_to,
+        slot=slot,
+        frees_slot=frees_slot,
+        state="waiting",
+        created_at=tx.now,
+    )
+    tx.signals.append(Signal("mail", chat_id))
+
+
+def next_for(tx: Tx, chat_id: int) -> Mail | None:
+    row = tx.first(_NEXT, chat=chat_id)
+    own = len(Mail._fields) - 1
+    return Mail._make([*row[:own], ChatRow(*row[own:])]) if row else None
+
+
+def set_parts(tx: Tx, mail: Mail, parts: str) -> None:
+    tx.run(_CHANGE, mail=mail.id, parts=parts)
+
+
+def set_parts_sent(tx: Tx, mail: Mail, count: int) -> None:
+    tx.run(_CHANGE, mail=mail.id, parts_sent=count)
+
+
+def sent(tx: Tx, mail: Mail, message_id: str | None) -> None:
+    tx.run(_REMOVE, mail=mail.id)
+    kept = None if mail.frees_slot else message_id
+    if mail.slot and kept != mail.replaces:
+        set_slot(tx, mail.chat.id, mail.slot, kept)
+
+
+def bury(tx: Tx, mail: Mail, error: str) -> None:
+    tx.run(_CHANGE, mail=mail.id, state="dead", error=error)
+
+
+def dead(tx: Tx) -> list[Dead]:
+    return [Dead(*row) for row in tx.all(_DEAD.where(_dead).order_by(_o.id))]
+
+
+def revive(tx: Tx, ids: Sequence[int]) -> int:
+    return tx.run(update(outbox).where(_dead, _o.id.in_(ids)), state="waiting", error=None)
+
+
+def chats_owed(tx: Tx, channels: Sequence[str]) -> list[int]:
+    return [row[0] for row in tx.all(_OWED, channels=channels)]
+
+
+def slot(tx: Tx, chat_id: int, name: str) -> str | None:
+    row = tx.first(_SLOT, chat=chat_id, slot=name)
+    return row[0] if row else None
+
+
+def slot_of(tx: Tx, chat_id: int, message_id: str) -> str | None:
+    row = tx.first(_SLOT_OF, chat=chat_id, message=message_id)
+    return row[0] if row else None
+
+
+def set_slot(tx: Tx, chat_id: int, name: str, message_id: str | None) -> None:
+    tx.run(_FREE, chat=chat_id, slot=name)
+    if message_id:
+        tx.run(_FILL, chat_id=chat_id, name=name, message_id=message_id)

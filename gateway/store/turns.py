@@ -1,0 +1,102 @@
+"""Turns. One runs at a time in a conversation; any number can wait on cards."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from msgspec import json
+from sqlalchemy import bindparam, insert, or_, select, union, update
+
+from gateway.store import conversations
+from gateway.store.database import Signal, Tx
+from gateway.store.inbox import STARTABLE, Queued
+from gateway.store.schema import chats, inbox, turns
+from runtime.entries import Entry
+
+
+class Turn(NamedTuple):
+    id: int
+    conversation_id: int
+    chat_id: int
+    person_id: int
+    account: str
+    reply_to: str | None
+    state: Literal["running", "waiting", "ready"] = "running"
+    outcome: str | None = None
+    tries: int = 1
+
+    @property
+    def slot(self) -> str:
+        """Where its preview is, on platforms that stream by editing a message."""
+        return f"turn {self.id}"
+
+
+_columns = select(turns.c[Turn._fields])
+_due = or_(turns.c.state == "running", turns.c.state == "ready")
+_this = turns.c.id == bindparam("turn")
+_ADD = insert(turns)
+_GET = _columns.where(_this)
+_CHANGE = update(turns).where(_this)
+_PAUSE = _CHANGE.where(turns.c.state == "running").values(tries=turns.c.tries - 1)
+_DUE = _columns.where(_due, turns.c.conversation_id == bindparam("conversation"))
+_LIVE = _columns.where(or_(_due, turns.c.state == "waiting"), turns.c.chat_id == bindparam("chat"))
+_ours = chats.c.channel.in_(bindparam("channels", expanding=True))
+_WORK = union(
+    select(turns.c.conversation_id).join(chats, chats.c.id == turns.c.chat_id).where(_due, _ours),
+    select(inbox.c.conversation_id)
+    .join(chats, chats.c.id == inbox.c.chat_id)
+    .where(STARTABLE, _ours),
+)
+
+
+def get(tx: Tx, turn_id: int) -> Turn:
+    return Turn(*tx.first(_GET, turn=turn_id))
+
+
+def start(tx: Tx, conversation_id: int, first: Queued) -> Turn:
+    message_id = first.letter.message_id
+    turn = Turn(0, conversation_id, first.chat_id, first.person_id, first.account, message_id)
+    values = turn._asdict()
+    del values["id"]
+    return turn._replace(id=tx.insert(_ADD, started_at=tx.now, **values))
+
+
+def next_due(tx: Tx, conversation_id: int) -> Turn | None:
+    """An interrupted turn comes before one whose card was answered meanwhile."""
+    due = [Turn(*row) for row in tx.all(_DUE, conversation=conversation_id)]
+    return min(due, key=lambda turn: (turn.state != "running", turn.id), default=None)
+
+
+def live(tx: Tx, chat_id: int) -> list[Turn]:
+    return [Turn(*row) for row in tx.all(_LIVE, chat=chat_id)]
+
+
+def set_running(tx: Tx, turn: Turn, tries: int) -> Turn:
+    tx.run(_CHANGE, turn=turn.id, state="running", outcome=None, tries=tries)
+    return turn._replace(state="running", outcome=None, tries=tries)
+
+
+def pause(tx: Tx, turn_id: int) -> None:
+    """Take back the current try: a clean stop is not a crash."""
+    tx.run(_PAUSE, turn=turn_id)
+
+
+def set_waiting(tx: Tx, turn: Turn) -> None:
+    tx.run(_CHANGE, turn=turn.id, state="waiting", tries=0)
+
+
+def finish(tx: Tx, turn: Turn, failure: str | None) -> None:
+    tx.run(_CHANGE, turn=turn.id, state="done", outcome=None, failure=failure, ended_at=tx.now)
+
+
+def hand_in(tx: Tx, turn: Turn, outcome: Entry) -> None:
+    """Leave an entry for the turn's session, which alone may append to the conversation."""
+    state = "running" if turn.state == "running" else "ready"
+    tx.run(_CHANGE, turn=turn.id, state=state, outcome=json.encode(outcome).decode())
+    if turn.state == "running":
+        conversations.claim(tx, turn.conversation_id)
+        tx.signals.append(Signal("interrupt", turn.conversation_id))
+    tx.signals.append(Signal("work", turn.conversation_id))
+
+
+def conversations_with_work(tx: Tx, channels: Sequence[str]) -> list[int]:
+    return [row[0] for row in tx.all(_WORK, channels=channels)]

@@ -1,0 +1,82 @@
+"""Brings the files that people send into their workspace."""
+
+import asyncio
+import hashlib
+import itertools
+import logging
+import unicodedata
+from pathlib import Path, PurePosixPath
+
+from msgspec import structs
+
+from channels.catalogue import Problem
+from channels.errors import ChannelError, RateLimited, TooLarge, Unavailable
+from channels.events import Attachment
+from channels.protocol import Channel
+from gateway.store.inbox import Letter
+from runtime.workspace import FileProblem, Missing, Workspace
+
+log = logging.getLogger(__name__)
+
+_TRIES = 4
+
+
+async def fetch(
+    channel: Channel, letter: Letter, folder: Path, prefix: str
+) -> tuple[Letter, list[Problem]]:
+    """The letter with a note in place of each attachment, and what to tell its sender."""
+    notes, problems = [], []
+    for attachment in letter.attachments:
+        name = safe_name(attachment.name)
+        try:
+            data = await _download(channel, attachment)
+            path = await asyncio.to_thread(_save, folder, name, data)
+        except (ChannelError, FileProblem) as error:
+            log.warning("An attachment was not saved: %s", error)
+            limit = error.limit >> 20 if isinstance(error, TooLarge) else 0
+            problems.append(
+                Problem("file.too_large" if limit else "file.lost", name=name, limit=limit)
+            )
+            notes.append(f"The attachment {name} could not be saved. The person has been told.")
+        else:
+            notes.append(f"Attachment saved as {prefix}{path} ({len(data):,} bytes)")
+    said = structs.replace(letter.input, notes=(*letter.input.notes, *notes))
+    return Letter(letter.message_id, said), problems
+
+
+async def _download(channel: Channel, attachment: Attachment) -> bytes:
+    for failures in range(_TRIES - 1):
+        try:
+            return await channel.download(attachment)
+        except RateLimited as error:
+            await asyncio.sleep(error.seconds)
+        except Unavailable:
+            await asyncio.sleep(2**failures / 2)
+    return await channel.download(attachment)
+
+
+def _save(folder: Path, name: str, data: bytes) -> str:
+    """The original stays out of the tools' reach. The copy never replaces a different file."""
+    Workspace(folder).write(f"attachments/{hashlib.sha256(data).hexdigest()}", data)
+    workspace, given = Workspace(folder / "workspace"), PurePosixPath(name)
+    path = f"uploads/{name}"
+    with workspace.locked("uploads"):
+        for number in itertools.count(2):
+            try:
+                sizes = [item.size for item in workspace.items(path) if item.path == path]
+            except Missing:
+                workspace.write(path, data)
+                break
+            if sizes == [len(data)] and workspace.read(path) == data:  # as after a crash
+                break
+            path = f"uploads/{given.stem}-{number}{given.suffix}"
+    return path
+
+
+def safe_name(name: str) -> str:
+    """One visible file name, with nothing in it that a path or a prompt would read as syntax."""
+    name = unicodedata.normalize("NFC", name.replace("\\", "/").rpartition("/")[2])
+    name = "".join(c if c.isprintable() and c not in '<>:"|?*[]' else "_" for c in name)
+    path = PurePosixPath(name.strip(" .") or "file")
+    suffix = path.suffix if len(path.suffix) <= 12 else ""
+    return path.name.removesuffix(suffix).encode()[:180].decode(errors="ignore") + suffix

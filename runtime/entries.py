@@ -1,0 +1,108 @@
+"""What a conversation is made of. These types are a storage format: add to them, never rename."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Reason = Literal[
+    # The provider's doing.
+    "auth",
+    "quota",
+    "rate_limit",
+    "unavailable",
+    "timeout",
+    "network",
+    "no_model",
+    "too_long",
+    "refused",
+    "rejected",
+    "empty",
+    "garbled",
+    # Ours, or the person's.
+    "steps",
+    "crashed",
+    "internal",
+    "scope",
+    "revoked",
+    "stopped",
+]
+
+
+class Stored(Struct, frozen=True, omit_defaults=True):
+    pass
+
+
+class Input(Stored, frozen=True, tag="input"):
+    text: str
+    time: str
+    speaker: str = ""  # named in groups only
+    quote: str = ""
+    quote_author: str = ""
+    notes: tuple[str, ...] = ()  # from the gateway, such as where an attachment was saved
+
+
+class Call(Stored, frozen=True):
+    id: str
+    name: str
+    arguments: str = "{}"  # always a JSON object, so that it can be replayed
+    problem: str = ""  # why what the model wrote was not one
+    native: Any = None
+
+
+class Usage(Stored, frozen=True):
+    input: int = 0  # cached tokens included
+    output: int = 0
+    cached: int = 0
+    cache_written: int = 0
+
+
+class Reply(Stored, frozen=True, tag="reply"):
+    text: str
+    calls: tuple[Call, ...] = ()
+    model: str = ""
+    native: Any = None  # reasoning and signatures, which only the same model is sent again
+    usage: Usage = Usage()
+    cut_off: bool = False
+
+
+class Decision(Stored, frozen=True, tag="decision"):
+    call: str
+    approved: bool
+    person: int
+    lasting: bool = False  # for this tool, in this conversation, in this person's turns
+
+
+class Started(Stored, frozen=True, tag="started"):
+    """Written before a call that must not run twice."""
+
+    call: str
+
+
+class Handout(Stored, frozen=True):
+    """A file for the person."""
+
+    name: str
+    ref: str
+
+
+class Result(Stored, frozen=True, tag="result"):
+    call: str
+    text: str
+    status: Literal["ok", "error", "unknown"] = "ok"
+    files: tuple[Handout, ...] = ()
+
+
+class Cut(Stored, frozen=True, tag="cut"):
+    """Requests leave out what came before this entry number. Nothing is deleted."""
+
+    before: int
+
+
+class Ended(Stored, frozen=True, tag="ended"):
+    """The turn is over without an answer."""
+
+    reason: Reason
+    detail: str = ""
+
+
+Entry = Input | Reply | Decision | Started | Result | Cut | Ended

@@ -1,0 +1,207 @@
+"""Folds entries into each turn's state, and into messages that any model accepts.
+
+Messages are only ever appended, so a provider's cache keeps hitting. Every call is followed by
+its result, and the two sides take turns, whatever order things happened in.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from runtime.entries import Call, Cut, Decision, Ended, Entry, Input, Reply, Result, Started
+
+UNKNOWN = "Interrupted: this call may or may not have taken effect. Check before repeating it."
+
+# What a provider would not take once, it would refuse in every later request too.
+_WITHHELD = ("refused", "rejected", "too_long")
+
+
+@dataclass(slots=True)
+class Heard:
+    """The people's side of the conversation."""
+
+    number: int
+    turn: int
+    text: str
+
+
+@dataclass(slots=True)
+class Exchange:
+    """The model's side: a reply and what became of its calls."""
+
+    number: int
+    turn: int
+    reply: Reply
+    results: dict[str, Result] = field(default_factory=dict)
+    started: set[str] = field(default_factory=set)
+    decisions: dict[str, Decision] = field(default_factory=dict)
+    said_since: list[str] = field(default_factory=list)  # heard once the results are in
+
+    @property
+    def pending(self) -> list[Call]:
+        return [call for call in self.reply.calls if call.id not in self.results]
+
+    def call(self, call_id: str) -> Call:
+        return next(call for call in self.reply.calls if call.id == call_id)
+
+
+Message = Heard | Exchange
+
+
+class History:
+    def __init__(self) -> None:
+        self.head = 0  # the number of the last entry
+        self.messages: list[Message] = []
+        self.open: dict[int, Exchange] = {}  # by turn: a reply whose calls lack results
+        self.steps: Counter[int] = Counter()  # model replies, by unfinished turn
+        self.call_ids: set[str] = set()
+        self.allowed: set[tuple[int, str]] = set()  # person and tool
+        self.unknown: set[str] = set()  # tools with a call whose outcome was lost
+        self.native_from = 0  # reasoning up to this entry is no longer valid
+        self._turn = 0
+        self._uncut: list[Message] | None = None  # until a reply shows that a cut helped
+        self._encoding: tuple[str, int] | None = None
+        self._encoded: list[bytes] = []
+
+    def add(self, turn: int, entry: Entry) -> None:
+        self.head += 1
+        if turn != self._turn:
+            self._switch_to(turn)
+        if isinstance(entry, Reply):
+            self._uncut = None
+        match entry:
+            case Input() if turn in self.open:
+                self.open[turn].said_since.append(_spoken(entry))
+            case Input():
+                self._hear(_spoken(entry))
+            case Reply() if entry.calls:
+                self.steps[turn] += 1
+                self.call_ids.update(call.id for call in entry.calls)
+                self.open[turn] = Exchange(self.head, turn, entry)
+            case Reply():
+                del self.steps[turn]
+                self.messages.append(Exchange(self.head, turn, entry))
+            case Decision():
+                self._decide(entry)
+            case Started():
+                self.open[turn].started.add(entry.call)
+            case Result():
+                self._resolve(entry)
+            case Cut():
+                self._cut(entry)
+            case Ended():
+                self._end(entry)
+
+    @property
+    def just_cut(self) -> bool:
+        return self._uncut is not None
+
+    @property
+    def size(self) -> int:
+        """Roughly the bytes that this holds in memory."""
+        return 1000 + 300 * self.head + 2 * sum(map(len, self._encoded))
+
+    def encoded(self, model: str, encode: Callable[[Message, bool], bytes]) -> list[bytes]:
+        """Each message in `model`'s wire format. Only the new ones are encoded."""
+        if self._encoding != (model, self.native_from):
+            self._encoding, self._encoded = (model, self.native_from), []
+        for message in self.messages[len(self._encoded) :]:
+            self._encoded.append(encode(message, self.replays_native(message, model)))
+        return self._encoded
+
+    def replays_native(self, message: Message, model: str) -> bool:
+        return (
+            isinstance(message, Exchange)
+            and message.reply.model == model
+            and message.number > self.native_from
+            and bool(message.reply.native or any(call.native for call in message.reply.calls))
+        )
+
+    def shorter(self, turn: int) -> Cut | None:
+        """A cut that drops the older half of the turns before this one, if there are any."""
+        starts: dict[int, int] = {}
+        for message in self.messages:
+            if message.turn not in (0, turn) and isinstance(message, Heard):
+                starts.setdefault(message.turn, message.number)
+        later = [*starts.values(), self.head + 1][1:]
+        return Cut(later[(len(later) - 1) // 2]) if later else None
+
+    def _switch_to(self, turn: int) -> None:
+        """A waiting turn's call stays out of other turns' requests, and rejoins with its result."""
+        if self._turn in self.open:
+            self._aside("(On hold until the person answers. Other requests go on meanwhile.)")
+        self._turn = turn
+        if turn in self.open:
+            self._hear("[Back to the request that was on hold.]")
+
+    def _decide(self, decision: Decision) -> None:
+        exchange = self.open[self._turn]
+        exchange.decisions[decision.call] = decision
+        if decision.lasting:
+            self.allowed.add((decision.person, exchange.call(decision.call).name))
+
+    def _resolve(self, result: Result) -> None:
+        exchange = self.open[self._turn]
+        exchange.results[result.call] = result
+        if result.status == "unknown":
+            self.unknown.add(exchange.call(result.call).name)
+        if len(exchange.results) == len(exchange.reply.calls):
+            exchange.number = self.head
+            self.messages.append(self.open.pop(self._turn))
+            for text in exchange.said_since:
+                self._hear(text)
+
+    def _cut(self, cut: Cut) -> None:
+        self._uncut = self._uncut or self.messages
+        self._keep([m for m in self.messages if m.number >= cut.before or m.turn == self._turn])
+        note = Heard(0, 0, "[Earlier messages are left out for length.]")
+        self.messages[:0] = [note, Exchange(0, 0, Reply("(Noted.)"))]
+
+    def _end(self, ended: Ended) -> None:
+        if exchange := self.open.get(self._turn):
+            for call in exchange.pending:
+                lost = call.id in exchange.started
+                text = UNKNOWN if lost else "Not run: the turn ended first."
+                self._resolve(Result(call.id, text, "unknown" if lost else "error"))
+        acted = self.steps.pop(self._turn, 0)
+        uncut, self._uncut = self._uncut, None
+        if ended.reason in _WITHHELD:
+            self.messages = uncut or self.messages  # cutting did not help, so it is undone
+            self._keep([message for message in self.messages if message.turn != self._turn])
+            tools = " Tools ran for it." if acted else ""
+            self._hear(f"[A request is left out here: the provider would not take it.{tools}]")
+        stopped = ended.reason == "stopped"
+        self._aside("(Stopped by the person.)" if stopped else "(No answer: the turn failed.)")
+
+    def _keep(self, messages: list[Message]) -> None:
+        if messages and not isinstance(messages[0], Heard):
+            messages.insert(0, Heard(0, 0, "[…]"))
+        self.messages, self._encoding, self.native_from = messages, None, self.head
+
+    def _hear(self, text: str) -> None:
+        if self.messages and isinstance(last := self.messages[-1], Heard):
+            last.text += f"\n\n{text}"
+            del self._encoded[len(self.messages) - 1 :]
+        else:
+            self.messages.append(Heard(self.head, self._turn, text))
+
+    def _aside(self, text: str) -> None:
+        """Stand in for a reply that the model never gave."""
+        last = self.messages[-1] if self.messages else None
+        if isinstance(last, Heard) or (last and last.reply.calls):
+            self.messages.append(Exchange(self.head, self._turn, Reply(text)))
+
+
+def _spoken(entry: Input) -> str:
+    """What varies from turn to turn rides here, and not in the cached system prompt."""
+    speaker = f", from {_quoted(entry.speaker)}" if entry.speaker else ""
+    lines = [f"[{entry.time}{speaker}]"]
+    if entry.quote:
+        author = _quoted(entry.quote_author) if entry.quote_author else "a message"
+        lines += [f"[In reply to {author}:]", *(f"> {line}" for line in entry.quote.splitlines())]
+    return "\n".join([*lines, *(f"[{note}]" for note in entry.notes), entry.text]).rstrip()
+
+
+def _quoted(name: str) -> str:
+    return json.dumps(name, ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""Model providers: two wire formats over the official SDKs."""

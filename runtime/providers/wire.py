@@ -1,0 +1,134 @@
+"""One streamed call through an SDK.
+
+The SDK carries the request: address, credentials, proxies and status errors. The body is joined
+from messages that were encoded once, and events are read as plain JSON, because the SDKs' typed
+models cost CPU for every message of the history and refuse what compatible servers send.
+"""
+
+import asyncio
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+import httpx2
+import msgspec
+
+from runtime.entries import Reply
+from runtime.history import History
+from runtime.providers.draft import Draft
+from runtime.providers.endpoint import Endpoint
+from runtime.providers.errors import ModelError, classify
+from runtime.providers.stream import EventReader
+from runtime.tools.tool import Tool
+
+# Called as each try begins, with a function that gives the text so far.
+Watcher = Callable[[Callable[[], str]], None]
+
+_MAX_SECONDS = 30 * 60  # keep-alives can defeat the limit on silence
+_MAX_BYTES = 128 << 20  # some models never stop
+_LINGER = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    system: str
+    tools: tuple[Tool, ...]
+
+
+class Wire(ABC):
+    def __init__(self, endpoint: Endpoint, sdk: Any, client: Any, **options: object) -> None:
+        self.endpoint = endpoint
+        self._url = endpoint.url
+        self._sdk = sdk
+        limits = httpx2.Limits(max_connections=endpoint.max_connections, keepalive_expiry=30)
+        self._client = client(
+            api_key=endpoint.api_key or "none",  # or the SDK would send a key that it finds itself
+            base_url=self._url,
+            http_client=sdk.DefaultAioHttpClient(limits=limits, follow_redirects=False),
+            timeout=httpx2.Timeout(endpoint.timeout, connect=10, pool=None),
+            max_retries=0,  # the SDKs do not retry a stream that breaks, so `Models` retries all
+            **options,
+        )
+
+    @abstractmethod
+    def request(self, ref: str, prompt: Prompt, history: History) -> dict[str, Any]:
+        """The body, without the model's name."""
+
+    @abstractmethod
+    def draft(self) -> Draft: ...
+
+    def adapt(self, error: ModelError) -> bool:
+        """Drop an optional field that the server has just refused. True if there was one."""
+        return False
+
+    async def reply(self, ref: str, prompt: Prompt, history: History, watch: Watcher) -> Reply:
+        body = {"model": ref.partition("/")[2], "stream": True} | self.request(ref, prompt, history)
+        content = msgspec.json.encode(body | self.endpoint.extra_body)
+        draft = self.draft()
+        watch(draft.text)
+        try:
+            await self._stream(content, draft)
+        except self._sdk.APIStatusError as error:
+            raise classify(error.status_code, error.body, _retry_after(error.response)) from None
+        except (self._sdk.APIError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
+            if not draft.finished:  # else only the usage figures are missing
+                raise _broken(error) from None
+        if not draft.finished:
+            raise ModelError("garbled", "the stream ended before the reply did")
+        return draft.reply(ref, history.call_ids)
+
+    async def _stream(self, content: bytes, draft: Draft) -> None:
+        async with asyncio.timeout(_MAX_SECONDS) as limit:
+            response = await self._client.post(
+                self._url, cast_to=httpx2.Response, content=content, stream=True
+            )
+            reader, size = EventReader(), 0
+            try:
+                async for chunk in response.aiter_bytes():
+                    _feed(draft, reader.feed(chunk))
+                    if (size := size + len(chunk)) > _MAX_BYTES:
+                        draft.finished = draft.cut_off = True
+                        return
+                    draft.finished |= reader.done
+                    if draft.finished:
+                        # Reading to the end keeps the connection, but not every server ends.
+                        wait = _LINGER if reader.done else 8 * _LINGER
+                        limit.reschedule(asyncio.get_running_loop().time() + wait)
+                if not draft.finished:
+                    _feed(draft, reader.close())
+                    draft.finished |= reader.done
+            finally:
+                await response.aclose()
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+def joined(messages: list[bytes]) -> msgspec.Raw:
+    return msgspec.Raw(b"[%b]" % b",".join(messages))
+
+
+def _feed(draft: Draft, events: list[dict[str, Any]]) -> None:
+    for event in events:
+        if event.get("error") or event.get("object") == "error":
+            raise classify(200, event)
+        try:
+            draft.take(event)
+        except (AttributeError, LookupError, TypeError) as error:
+            raise ModelError("garbled", f"an event had an unknown shape ({error!r})") from None
+
+
+def _broken(error: BaseException) -> ModelError:
+    # The SDKs' transport reports a dropped connection as a time-out, so look at the first cause.
+    while error.__cause__ and not isinstance(error, aiohttp.ClientError | OSError):
+        error = error.__cause__
+    return ModelError("timeout" if isinstance(error, TimeoutError) else "network", str(error))
+
+
+def _retry_after(response: httpx2.Response) -> float:
+    with contextlib.suppress(KeyError, ValueError):
+        return float(response.headers["retry-after"])
+    return 0

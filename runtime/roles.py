@@ -1,0 +1,73 @@
+"""Roles: `NAME.md` files whose text is a prompt, under optional front matter. These calls block."""
+
+import functools
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_MAX_SIZE = 256 << 10
+
+
+class RoleProblem(Exception):
+    pass
+
+
+class _Header(msgspec.Struct, forbid_unknown_fields=True):
+    name: str = ""  # other programs write it; ours is the file's name
+    description: str = ""
+    model: str = ""
+    tools: list[str] | str | None = None
+
+
+@dataclass(frozen=True)
+class Role:
+    prompt: str
+    description: str = ""
+    model: str = ""
+    tools: frozenset[str] | None = None  # None: all that the peer has
+
+
+def role_files(folder: Path) -> dict[str, Path]:
+    files = sorted(folder.glob("*.[mM][dD]"), key=lambda path: path.stem.casefold())
+    return {path.stem: path for path in files if not path.name.startswith(".")}
+
+
+def load_role(folder: Path, name: str) -> Role:
+    path = role_files(folder).get(name)
+    if path is None:
+        raise RoleProblem(f"roles/{name}.md does not exist")
+    try:
+        if path.stat().st_size > _MAX_SIZE:
+            raise RoleProblem(f"roles/{path.name} is over {_MAX_SIZE >> 10} KB")
+        return _parse(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise RoleProblem(f"roles/{path.name} must be saved as UTF-8") from None
+    except OSError as error:
+        raise RoleProblem(f"roles/{path.name}: {error.strerror}") from None
+    except ValueError as error:
+        raise RoleProblem(f"roles/{path.name}: {error}") from None
+
+
+@functools.lru_cache(maxsize=64)
+def _parse(text: str) -> Role:
+    found = _FRONT_MATTER.match(text)
+    if found is None:
+        if text.lstrip().startswith("---"):  # its limits would silently become prose
+            raise ValueError("the front matter has no closing ---")
+        return Role(text.strip())
+    import yaml
+
+    try:
+        header = msgspec.convert(yaml.load(found[1], yaml.BaseLoader) or {}, _Header)
+    except (yaml.YAMLError, msgspec.ValidationError) as error:
+        raise ValueError(f"in the front matter: {' '.join(str(error).split())}") from None
+    tools = (
+        header.tools.replace(",", " ").split() if isinstance(header.tools, str) else header.tools
+    )
+    prompt = text[found.end() :].strip()
+    return Role(
+        prompt, header.description, header.model, None if tools is None else frozenset(tools)
+    )

@@ -1,0 +1,1 @@
+"""Tools, and the one executor that every call passes."""

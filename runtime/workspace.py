@@ -1,0 +1,184 @@
+"""File access confined to a peer's folders. Everything here blocks: call it off the event loop.
+
+A path is resolved, checked to lie inside its root, and then opened one folder at a time without
+following links. So a link that is swapped in after the check fails instead of leading outside.
+"""
+
+import contextlib
+import errno
+import os
+import stat
+import threading
+import unicodedata
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+MAX_FILE = 50 << 20
+
+_PERSONAL = ("user.md", "memory.md")  # stay private while a shared workspace is selected
+_INSTRUCTIONS = ("SOUL.md", "AGENTS.md")
+_GUARDED = frozenset({"soul.md", "agents.md", ".agents", ".git"})
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY
+_SCRATCH = ".peergate-tmp-"
+_MAX_DEPTH = 64
+_LOCKS = [threading.RLock() for _ in range(64)]
+
+
+class FileProblem(Exception):
+    """Worded for the model."""
+
+
+class Missing(FileProblem):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    path: str
+    is_folder: bool
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class Workspace:
+    private: Path
+    shared: Path | None = None
+    owner: bool = False  # may change a shared workspace's instruction files
+
+    def read(self, path: str, limit: int = MAX_FILE) -> bytes:
+        with _explained(path):
+            root, parts = self._locate(path)
+            with _folder(root, parts[:-1]) as folder:
+                return _read(folder, parts[-1] if parts else ".", path, limit)
+
+    def write(self, path: str, data: bytes) -> None:
+        """All or nothing, and on disk before it returns."""
+        with _explained(path):
+            root, parts = self._locate(path, writing=True)
+            if not parts or path.endswith("/"):
+                raise IsADirectoryError(errno.EISDIR, "Is a directory")
+            root.mkdir(parents=True, exist_ok=True)
+            with self.locked(path), _folder(root, parts[:-1], create=True) as folder:
+                _replace(folder, parts[-1], data)
+
+    def locked(self, path: str) -> contextlib.AbstractContextManager[object]:
+        """Keeps other conversations from changing the file's workspace between a read and a write."""
+        with _explained(path):
+            return _LOCKS[hash(self._locate(path)[0]) % len(_LOCKS)]
+
+    def items(self, path: str) -> list[Item]:
+        """What a folder holds, by name; for a file, that file. Links are listed as files."""
+        with _explained(path):
+            root, parts = self._locate(path)
+            if not parts and root == self.private and not root.exists():
+                return []  # it is made on the first write
+            home = "~/" if self.shared and root == self.private else ""
+            prefix = home + "".join(f"{part}/" for part in parts)
+            with _folder(root, parts[:-1]) as parent:
+                found = os.stat(parts[-1] if parts else ".", dir_fd=parent, follow_symlinks=False)
+            if not stat.S_ISDIR(found.st_mode):
+                return [Item(prefix[:-1], False, found.st_size)]
+            with _folder(root, parts) as folder, os.scandir(folder) as entries:
+                listed = [_item(prefix, e) for e in entries if not e.name.startswith(_SCRATCH)]
+            return sorted(listed, key=lambda item: item.path)
+
+    def _locate(self, path: str, writing: bool = False) -> tuple[Path, tuple[str, ...]]:
+        root, relative = self.shared or self.private, os.path.normpath(path or ".")
+        if path == "~" or path.startswith("~/"):
+            root, relative = self.private, os.path.normpath(path[2:] or ".")
+        elif relative.lower() in _PERSONAL:
+            root = self.private
+        if "\0" in path or relative.count("/") >= _MAX_DEPTH or len(path) > 4096:
+            raise FileProblem("That is not a usable path.")
+        if relative.startswith("/") or relative.partition("/")[0] == "..":
+            raise FileProblem(f"{path} is outside the workspace. Give a path relative to it.")
+        parts = _resolved(root, relative)
+        if parts is None:
+            raise FileProblem(f"{path} leads outside the workspace.")
+        if writing and root == self.shared and not self.owner and _guarded(root, relative, parts):
+            raise FileProblem(f"Only an owner can change {path} in a shared workspace.")
+        return root, parts
+
+
+def _resolved(root: Path, relative: str) -> tuple[str, ...] | None:
+    """Roots are real paths already."""
+    real, inside = os.path.realpath(f"{root}/{relative}") + "/", f"{root}/"
+    return tuple(real[len(inside) :].split("/")[:-1]) if real.startswith(inside) else None
+
+
+def _guarded(root: Path, relative: str, parts: tuple[str, ...]) -> bool:
+    # Folded, because some file systems take "ＡGENTS.MD" for the same file.
+    names = {unicodedata.normalize("NFKC", n).casefold() for n in (*relative.split("/"), *parts)}
+    linked = (_resolved(root, name) for name in _INSTRUCTIONS)
+    return bool(names & _GUARDED) or parts in linked
+
+
+@contextlib.contextmanager
+def _explained(path: str) -> Iterator[None]:
+    """An `OSError` would name the host's own folders."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise Missing(f"{path} does not exist.") from None
+    except OSError as error:
+        raise FileProblem(f"{path}: {error.strerror}.") from None
+
+
+@contextlib.contextmanager
+def _folder(root: Path, parts: tuple[str, ...], create: bool = False) -> Iterator[int]:
+    folder = os.open(root, _FOLDER)
+    try:
+        for part in parts:
+            if create:
+                with contextlib.suppress(FileExistsError):
+                    os.mkdir(part, dir_fd=folder)
+                    os.fsync(folder)
+            parent, folder = folder, os.open(part, _FOLDER | os.O_NOFOLLOW, dir_fd=folder)
+            os.close(parent)
+        yield folder
+    finally:
+        os.close(folder)
+
+
+def _read(folder: int, name: str, path: str, limit: int) -> bytes:
+    # Without O_NONBLOCK, opening a pipe would wait for ever.
+    descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+    try:
+        found = os.fstat(descriptor)
+        if not stat.S_ISREG(found.st_mode):
+            kind = "a folder" if stat.S_ISDIR(found.st_mode) else "not a regular file"
+            raise FileProblem(f"{path} is {kind}.")
+        if found.st_size > limit:
+            raise FileProblem(f"{path} has {found.st_size:,} bytes; the limit is {limit:,}.")
+        with os.fdopen(descriptor, "rb", closefd=False) as file:
+            return file.read(found.st_size)
+    finally:
+        os.close(descriptor)
+
+
+def _replace(folder: int, name: str, data: bytes) -> None:
+    # A fixed name, so that the next try clears away what a crash left.
+    scratch = f"{_SCRATCH}{zlib.crc32(os.fsencode(name)):x}"
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(scratch, dir_fd=folder)
+    descriptor = os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            with contextlib.suppress(FileNotFoundError):
+                old = os.stat(name, dir_fd=folder, follow_symlinks=False)
+                os.fchmod(descriptor, old.st_mode & 0o777)
+            file.write(data)
+            file.flush()
+            os.fsync(descriptor)
+        os.rename(scratch, name, src_dir_fd=folder, dst_dir_fd=folder)
+    except OSError:
+        os.unlink(scratch, dir_fd=folder)
+        raise
+    os.fsync(folder)
+
+
+def _item(prefix: str, entry: os.DirEntry[str]) -> Item:
+    found = entry.stat(follow_symlinks=False)
+    return Item(prefix + entry.name, stat.S_ISDIR(found.st_mode), found.st_size)
