@@ -25,7 +25,7 @@ class Histories:
         self._size = 0
 
     def take(self, conversation_id: int) -> History:
-        history, size = self._kept.pop(conversation_id, None) or (History(), 0)
+        history, size = self._kept.pop(conversation_id, (History(), 0))
         self._size -= size
         return history
 

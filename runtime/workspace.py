@@ -64,7 +64,7 @@ class Workspace:
                 _replace(folder, parts[-1], data)
 
     def locked(self, path: str) -> contextlib.AbstractContextManager[object]:
-        """Keeps other conversations from changing the file's workspace between a read and a write."""
+        """Keeps other conversations out of the file's workspace between a read and a write."""
         with _explained(path):
             return _LOCKS[hash(self._locate(path)[0]) % len(_LOCKS)]
 
@@ -109,7 +109,7 @@ def _resolved(root: Path, relative: str) -> tuple[str, ...] | None:
 
 
 def _guarded(root: Path, relative: str, parts: tuple[str, ...]) -> bool:
-    # Folded, because some file systems take "ＡGENTS.MD" for the same file.
+    # Folded, because some file systems ignore case and width.
     names = {unicodedata.normalize("NFKC", n).casefold() for n in (*relative.split("/"), *parts)}
     linked = (_resolved(root, name) for name in _INSTRUCTIONS)
     return bool(names & _GUARDED) or parts in linked

@@ -19,13 +19,13 @@ def load_aiogram() -> None:
     original = vars(BaseModel)["model_rebuild"]
     namespace: dict[str, Any] = {}
 
-    def postponed(model: type[BaseModel], **options: Any) -> Any:
+    def postponed(model: type[BaseModel], /, **options: Any) -> Any:
         if model.__module__.startswith("aiogram.") and options.get("_types_namespace"):
             namespace.update(() if namespace else options["_types_namespace"])
             return None
         return original.__func__(model, **options)
 
-    def on_first_use(model: type[BaseModel], **options: Any) -> Any:
+    def on_first_use(model: type[BaseModel], /, **options: Any) -> Any:
         return original.__func__(model, **options | {"_types_namespace": namespace})
 
     BaseModel.model_rebuild = classmethod(postponed)  # type: ignore[assignment, method-assign]

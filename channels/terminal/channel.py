@@ -135,7 +135,7 @@ async def _read_line() -> str:
     lines: asyncio.Queue[str] = asyncio.Queue()
 
     def read() -> None:
-        line = sys.stdin.buffer.raw.readline()  # type: ignore[attr-defined]
+        line = sys.stdin.buffer.raw.readline()  # type: ignore[union-attr]
         loop.call_soon_threadsafe(lines.put_nowait, line.decode(errors="replace"))
 
     threading.Thread(target=read, daemon=True).start()

@@ -18,6 +18,7 @@ from gateway.cards import lifecycle, view
 from gateway.cards.kinds import Approval, Knock, Outcome, Picker, Question
 from gateway.desk import Desk
 from gateway.store import cards, chats, outbox, turns
+from gateway.store.admissions import Grant
 from gateway.store.cards import Card
 from runtime.entries import Decision, Entry, Result
 
@@ -74,7 +75,7 @@ def decide(desk: Desk, card: Card, approved: bool, lasting: bool = False) -> Non
     body, seat = card.face.body, desk.seat
     if isinstance(body, Knock):
         address = chats.current_address(desk.tx, body.channel, body.address)
-        grant = "member" if approved else None
+        grant: Grant | None = "member" if approved else None
         admission.decide(desk.tx, seat.config, body.channel, address, grant, seat.person.name)
         return
     assert isinstance(body, Approval)

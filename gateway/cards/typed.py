@@ -65,7 +65,7 @@ def decline(desk: Desk, card: Card, guidance: Message) -> None:
 
 
 def intercept(desk: Desk, message: Message) -> bool:
-    """Give an ordinary message to the card that its sender owes an answer. False if there is none."""
+    """Give an ordinary message to the card that its sender owes an answer, if there is one."""
     seat = desk.seat
     here = cards.in_chat(desk.tx, seat.chat.id)
     card = _replied_to(desk, here)

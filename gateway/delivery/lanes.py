@@ -60,8 +60,7 @@ class Lanes:
             link = self._links[mail.chat.channel]
             post = _decode(self._config.redact(mail.body))
             try:
-                mail, failures = await self._try(link.channel, mail, post), 0
-                continue
+                following = await self._try(link.channel, mail, post)
             except errors.RateLimited as error:
                 self.limited_until[mail.chat.channel] = time.monotonic() + error.seconds
                 await self._rest(chat_id, error.seconds)
@@ -85,6 +84,9 @@ class Lanes:
             except Exception as error:  # one post must not block its chat for ever
                 log.exception("Could not deliver outbox row %s", mail.id)
                 await self._bury(mail, post, error)
+            else:
+                mail, failures = following, 0
+                continue
             mail = await self._database.run(outbox.next_for, chat_id)
 
     async def _try(self, channel: Channel, mail: Mail, post: Post) -> Mail | None:

@@ -1,4 +1,4 @@
-"""Typing and live text while a turn runs. Both are paced, and dropped whenever they are in the way."""
+"""Typing and live text while a turn runs. Both are paced, and dropped when in the way."""
 
 import asyncio
 import contextlib

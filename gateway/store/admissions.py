@@ -27,7 +27,7 @@ class Admission(NamedTuple):
         return f"{self.channel}:{self.address}"
 
 
-_columns = select(admissions.c[Admission._fields])
+_columns = select(*admissions.c[Admission._fields])
 _one = (admissions.c.channel == bindparam("on")) & (admissions.c.address == bindparam("who"))
 _pending = admissions.c.state == "pending"
 _FIND = _columns.where(_one)

@@ -20,7 +20,7 @@ class Card(NamedTuple):
 
 
 _decode = json.Decoder(Face).decode
-_columns = select(cards.c["body", *Card._fields[1:]]).order_by(cards.c.created_at)
+_columns = select(*cards.c["body", *Card._fields[1:]]).order_by(cards.c.created_at)
 _unchanged = (cards.c.id == bindparam("card")) & (cards.c.version == bindparam("seen"))
 _ADD = insert(cards)
 _IN_CHAT = _columns.where(cards.c.chat_id == bindparam("chat"))

@@ -43,7 +43,7 @@ STARTABLE = inbox.c.turn_id.is_(None) & ~exists().where(
     turns.c.person_id == inbox.c.person_id,
 )
 _QUEUE = (
-    select(inbox.c["id", "chat_id", "person_id", "account", "body"])
+    select(*inbox.c["id", "chat_id", "person_id", "account", "body"])
     .where(inbox.c.conversation_id == bindparam("conversation"), STARTABLE)
     .order_by(inbox.c.id)
 )

@@ -58,7 +58,7 @@ _SUPERSEDE = delete(outbox).where(
     _waiting, _o.chat_id == bindparam("chat"), _o.slot == bindparam("name"), ~_o.frees_slot
 )
 _NEXT = (
-    select(_o[Mail._fields[:-2]], slots.c.message_id, chats)
+    select(*_o[Mail._fields[:-2]], slots.c.message_id, chats)
     .select_from(
         _with_chat.outerjoin(slots, (slots.c.chat_id == _o.chat_id) & (slots.c.name == _o.slot))
     )

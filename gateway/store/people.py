@@ -27,11 +27,11 @@ class Peer(NamedTuple):
 
 
 _identity = (identities.c.channel == bindparam("on")) & (identities.c.account == bindparam("who"))
-_FIND = select(identities.c["person_id", "account", "name", "language"]).where(_identity)
+_FIND = select(*identities.c["person_id", "account", "name", "language"]).where(_identity)
 _RENAME = update(identities).where(_identity)
 _ADD_PERSON = insert(people)
 _ADD_IDENTITY = insert(identities)
-_PEER = select(peers.c[Peer._fields]).where(peers.c.id == bindparam("peer"))
+_PEER = select(*peers.c[Peer._fields]).where(peers.c.id == bindparam("peer"))
 _OWN_PEER = select(peers.c.id).where(peers.c.person_id == bindparam("person"))
 _ADD_PEER = insert(peers)
 _SET = update(peers).where(peers.c.id == bindparam("peer"))

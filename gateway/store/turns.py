@@ -30,7 +30,7 @@ class Turn(NamedTuple):
         return f"turn {self.id}"
 
 
-_columns = select(turns.c[Turn._fields])
+_columns = select(*turns.c[Turn._fields])
 _due = or_(turns.c.state == "running", turns.c.state == "ready")
 _this = turns.c.id == bindparam("turn")
 _ADD = insert(turns)

@@ -5,21 +5,15 @@ import re
 from runtime.entries import Reason
 
 # Vendors share no error codes, so the wording is all there is to go by. The first match wins.
-_WORDINGS: list[tuple[Reason, re.Pattern[str]]] = [
-    (reason, re.compile(pattern, re.IGNORECASE))
-    for reason, pattern in (
-        ("quota", r"insufficient.(quota|balance|credits)|credit balance|billing_|usage limits"),
-        (
-            "too_long",
-            r"context.(length|window|size|limit)|(prompt|input) is too long|request_too_large"
-            r"|maximum number of tokens|model token limit|range of input length",
-        ),
-        ("refused", r"content.(filter|policy|management|exists risk)|data_inspection_failed"),
-        ("auth", r"authentication_error|permission_error|invalid.api.key|api key not valid"),
-        ("no_model", r"model.not.(found|exist)|(invalid|unknown) model|not a valid model"),
-        ("rate_limit", r"rate.limit"),
-    )
-]  # type: ignore[misc]
+_WORDINGS: dict[Reason, str] = {
+    "quota": r"insufficient.(quota|balance|credits)|credit balance|billing_|usage limits",
+    "too_long": r"context.(length|window|size|limit)|(prompt|input) is too long|request_too_large"
+    r"|maximum number of tokens|model token limit|range of input length",
+    "refused": r"content.(filter|policy|management|exists risk)|data_inspection_failed",
+    "auth": r"authentication_error|permission_error|invalid.api.key|api key not valid",
+    "no_model": r"model.not.(found|exist)|(invalid|unknown) model|not a valid model",
+    "rate_limit": r"rate.limit",
+}
 _STATUSES: dict[int, Reason] = {
     401: "auth",
     402: "quota",
@@ -53,7 +47,8 @@ def classify(status: int, body: object, retry_after: float = 0) -> ModelError:
         code = error.get("code")
         status = code if isinstance(code, int) and 400 <= code < 600 else status
         status = 400 if error.get("type") == "invalid_request_error" else status
-    worded = next((reason for reason, words in _WORDINGS if words.search(str(error))), None)
+    said = str(error).lower()
+    worded = next((reason for reason, words in _WORDINGS.items() if re.search(words, said)), None)
     if status == 429 and worded != "quota":
         worded = None  # "too many tokens a minute" is not a full window
     reason = worded or _STATUSES.get(status, "rejected" if 400 <= status < 500 else "unavailable")

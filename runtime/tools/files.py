@@ -76,7 +76,7 @@ def edit_file(context: Context, path: str, old: str, new: str, everywhere: bool 
 @tool("read", repeatable=True)
 def list_files(context: Context, path: str = ".") -> str:
     """List the files under a folder of the workspace, with their sizes."""
-    lines = []
+    lines: list[str] = []
     for item in _walk(context.workspace, path):
         if len(lines) == _MAX_LISTED:
             return "\n".join([*sorted(lines), "[There are more: list a subfolder, or search]"])
