@@ -1,10 +1,12 @@
 """The real program in a home of its own, pointed at the stand-ins."""
 
 import asyncio
+import contextlib
 import os
 import shlex
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
@@ -141,7 +143,19 @@ class Gateway:
         await self._until(lambda: not self.running, timeout)
         return self.process.returncode
 
+    def query(self, sql):
+        with contextlib.closing(sqlite3.connect(self.home / "peergate.db")) as database:
+            return database.execute(sql).fetchall()
+
+    async def delivered(self):
+        """Wait until each send is known to have landed, so that a kill repeats none."""
+        if (self.home / "peergate.db").exists():
+            owed = "SELECT 1 FROM outbox WHERE state = 'waiting'"
+            await self._until(lambda: not self.query(owed), PATIENCE)
+
     async def restart(self, **changes):
+        """With SIGKILL, between sends."""
+        await self.delivered()
         self.kill()
         await self.start(**changes)
 
