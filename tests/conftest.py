@@ -17,6 +17,11 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=6, help="how often the crash test kills")
+    parser.addoption("--seed", type=int, default=1, help="the crash test's seed")
+
+
 def _fail_on(problems):
     if problems:
         pytest.fail("\n".join(problems), pytrace=False)

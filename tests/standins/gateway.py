@@ -13,8 +13,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import aiohttp
+import psutil
 
 from . import tomlfile
+from .screen import Screen
 from .serving import PATIENCE, until
 
 START_PATIENCE = 90  # the SDKs take seconds to import, and far longer on a busy machine
@@ -119,7 +121,7 @@ class Gateway:
         assert not self.running, "the gateway is already running"
         self.configure(**changes)
         with self._log.open("ab") as log:
-            self.process = self._launch(["run"], stdout=log, stderr=log)
+            self.process = self._launch(["run"], stdin=subprocess.DEVNULL, stdout=log, stderr=log)
 
     async def start(self, **changes):
         """Start, and return once it long-polls."""
@@ -134,6 +136,12 @@ class Gateway:
         if self.running:
             os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
+
+    def limit_file_size(self, size):
+        """With 0, every write fails, as on a full disk. None lifts the limit."""
+        unlimited = psutil.RLIM_INFINITY
+        limits = (unlimited if size is None else size, unlimited)
+        psutil.Process(self.process.pid).rlimit(psutil.RLIMIT_FSIZE, limits)
 
     async def stop(self):
         self.process.terminate()
@@ -159,11 +167,14 @@ class Gateway:
         self.kill()
         await self.start(**changes)
 
-    async def cli(self, *arguments):
-        pipe = subprocess.PIPE
-        with self._launch(arguments, stdout=pipe, stderr=pipe, encoding="utf-8") as process:
+    def on_terminal(self, *arguments):
+        return Screen(self._command(arguments), env=self.env | {"TERM": "xterm"}, cwd=self._folder)
+
+    async def cli(self, *arguments, stdin=""):
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        with self._launch(arguments, **pipes, encoding="utf-8") as process:
             try:
-                stdout, stderr = await asyncio.to_thread(process.communicate, None, START_PATIENCE)
+                stdout, stderr = await asyncio.to_thread(process.communicate, stdin, START_PATIENCE)
             finally:
                 process.kill()
         self._cli_output += stdout + stderr
@@ -173,15 +184,17 @@ class Gateway:
         async with aiohttp.request("GET", f"http://{self.listen}{path}", **options) as response:
             return Page(response.status, await response.text())
 
-    def _launch(self, arguments, **streams):
+    def _command(self, arguments):
         # An unchanged configuration is not written again, so what a command did to it stays.
         if self.config is not None and (text := tomlfile.dumps(self.config)) != self._written:
             (self.home / "config.toml").write_text(text, encoding="utf-8")
             self._written = text
         program = shlex.split(os.environ.get("PEERGATE_PROGRAM", ""))
-        command = [*(program or [Path(sys.executable).with_name("peergate")]), *arguments]
+        return [*(program or [Path(sys.executable).with_name("peergate")]), *arguments]
+
+    def _launch(self, arguments, **streams):
         place = {"env": self.env, "cwd": self._folder, "start_new_session": True}
-        return subprocess.Popen(command, stdin=subprocess.DEVNULL, **place, **streams)
+        return subprocess.Popen(self._command(arguments), **place, **streams)
 
     async def _until(self, condition, timeout):
         try:

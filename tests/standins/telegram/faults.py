@@ -16,6 +16,7 @@ class Fault:
     methods: str = SENDS
     times: float | None = None
     seconds: float | None = None
+    after: int = 0  # calls that pass first
     hits: int = 0
     began: float | None = None
     ended: bool = False
@@ -26,6 +27,9 @@ class Fault:
     def strikes(self, method):
         times = 1 if self.times is None and self.seconds is None else self.times
         if self.ended or self.hits == times or not re.fullmatch(self.methods, method):
+            return False
+        if self.after:
+            self.after -= 1
             return False
         self.began = self.began or time.monotonic()
         if self.seconds is not None and time.monotonic() - self.began > self.seconds:

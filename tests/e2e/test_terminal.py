@@ -1,0 +1,75 @@
+"""`peergate chat`, on a real pseudo-terminal and in a pipe."""
+
+import stat
+
+from tests.standins.models import call, hold, reply, say
+from tests.standins.serving import until
+
+TEA = {"name": "tea", "label": "Tea?", "type": "select", "options": ["Green", "Black"]}
+
+
+async def test_a_chat_with_streaming_cards_and_commands(gateway, model):
+    del gateway.config["channels"]
+    story, endless = hold(say(["**Once** upon", " a time \x1b[2J"]), 1), hold(say("On and on"), 1)
+    model.will(story, call("ask_user", title="Tea", fields=[TEA]), call("list_files"))
+    model.will(say("Brewed"), endless)
+    with gateway.on_terminal("run") as screen:
+        await screen.shows("Type a message")
+        screen.types("a story\r")
+        await screen.shows("Once upon")
+        story.release()
+        await screen.shows("Once upon a time")
+        assert screen.text.count("Once upon") == 1
+        assert screen.is_bold("Once")
+        screen.types("/approval manual\r")
+        await screen.shows("Approval: manual.")
+        screen.types("tea\r")
+        await screen.shows("2. Black")
+        screen.types("2\r")
+        await screen.shows("Approve list_files?")
+        screen.types("\x04")
+        assert await screen.exited() == 0
+
+    with gateway.on_terminal("chat") as screen:
+        await screen.shows("Type a message")
+        screen.types("/approve\r")
+        await screen.shows("Brewed")
+        assert '{"tea": "Black"}' in model.requests[-1].text
+        screen.types("more\r")
+        await endless.reached
+        screen.types("\x03")
+        await screen.shows("Stopped.")
+        await until(lambda: endless.abandoned)
+
+
+async def test_with_no_key_it_asks_for_one_and_keeps_it(gateway, model):
+    gateway.config = None
+    with gateway.on_terminal("run") as screen:
+        for question, answer in [
+            ("Which one?", "4"),
+            ("Type 1, 2 or 3", "3"),
+            ("Its address", model.url),
+            ("The model's name", "chat"),
+            ("API key", f" {model.key} "),
+            ("Type a message", "hello"),
+        ]:
+            await screen.shows(question)
+            screen.types(answer + "\r")
+        await screen.shows("You said: hello")
+        assert model.key not in screen.text
+    assert stat.S_IMODE((gateway.home / "config.toml").stat().st_mode) == 0o600
+    assert (await gateway.cli("chat", stdin="again\n")).stdout == "You said: again\n\n"
+
+
+async def test_a_script_can_chat_while_the_bot_runs(gateway, model, ann):
+    write, send = call("write_file", path="a.txt", content="x"), call("send_file", path="a.txt")
+    model.will(reply(calls=[write, send]), say("# Sent"))
+    await gateway.start()
+    status, printed, _ = await gateway.cli("chat", stdin="\ufeffsend it\r\n\n/whoami")
+    saved = gateway.home.parent / "peergate-files/a.txt"
+    assert status == 0
+    assert printed.startswith(f"Saved {saved}\n\nSent\n\noperator\nId: terminal:operator")
+    assert saved.read_text() == "x"
+    ann.says("hello")
+    await ann.sees("You said: hello")
+    assert "send it" not in model.requests[-1].text
