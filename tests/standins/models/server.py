@@ -25,6 +25,7 @@ class Model(Server):
         self.script = deque()
         self.respond = echo  # asked when the script is empty
         self.requests = []  # the valid ones
+        self.last_query = ""
         self.window = None  # in characters: see Request.size
         self.extra_fields = set()  # a vendor's own fields, to be accepted
         self._thoughts = defaultdict(set)
@@ -64,6 +65,7 @@ class Model(Server):
 
     async def _accept(self, wire, http):
         wire.authorize(http.headers, self.key)
+        self.last_query = http.query_string
         try:
             body = await http.json()
             wire.check(body, self._thoughts[wire, body["model"]], self.extra_fields)

@@ -1,0 +1,48 @@
+"""The database's format, and its transactions."""
+
+import asyncio
+import contextlib
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
+
+from gateway.store import conversations, inbox, people
+from gateway.store.database import Database
+from gateway.store.schema import metadata
+from runtime.entries import Reply
+
+
+@pytest.fixture
+def database(tmp_path):
+    with contextlib.closing(Database(tmp_path / "test.db")) as opened:
+        yield opened
+
+
+def test_the_migrations_build_the_schema(database, tmp_path):
+    with create_engine(f"sqlite:///{tmp_path}/test.db").connect() as connection:
+        context = MigrationContext.configure(connection, opts={"compare_server_default": True})
+        assert compare_metadata(context, metadata) == []
+
+
+async def test_a_failing_transaction_leaves_nothing_and_spares_its_batch(database):
+    def see(tx, key, fail=False):
+        first = inbox.first_sight(tx, "bot", key)
+        if fail:
+            raise ValueError(key)
+        return first
+
+    batch = [database.run(see, str(n), fail=n == 25) for n in range(50)]
+    outcomes = await asyncio.gather(*batch, return_exceptions=True)
+    assert outcomes.count(True) == 49
+    assert isinstance(outcomes[25], ValueError)
+    assert [n for n in range(50) if await database.run(see, str(n))] == [25]
+
+
+async def test_only_the_newest_claim_can_append(database):
+    conversation = await database.run(conversations.start, 1, people.Peer(1))
+    stale, fresh = [await database.run(conversations.claim, conversation) for _ in range(2)]
+    assert await database.run(conversations.append, stale, 1, [Reply("late")]) is None
+    assert await database.run(conversations.append, fresh, 1, [Reply("kept")])
+    assert await database.run(conversations.since, conversation, 0) == [(1, Reply("kept"))]

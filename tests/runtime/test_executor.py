@@ -1,0 +1,61 @@
+"""When a call needs approval, and what happens to one whose outcome was lost."""
+
+import pytest
+
+from runtime.entries import Call, Decision, Input, Reply, Result, Started
+from runtime.history import History
+from runtime.redact import Redactor
+from runtime.tools.executor import Executor, Wait
+from runtime.tools.tool import MAX_OUTPUT, Context, Tool
+
+SECRET = "a-secret-of-some-length"
+
+
+class Turn:
+    def __init__(self, effect="outside", mode="off", output="paid", repeatable=False):
+        async def pay(context: Context) -> str:
+            self.runs += 1
+            return output
+
+        tools = {"pay": Tool(pay, effect, repeatable)}
+        self.executor = Executor(tools, Context(None), 1, True, mode, Redactor([SECRET]))
+        self.runs, self.history = 0, History()
+        self.add(Input("pay", "noon"), Reply("", (Call("first", "pay"),)))
+
+    def add(self, *entries):
+        for entry in entries:
+            self.history.add(1, entry)
+
+    async def advance(self, starting=None):
+        return await self.executor.advance(self.history, self.history.open[1], starting)
+
+
+@pytest.mark.parametrize(
+    ("mode", "asked"),
+    [("manual", ["read", "workspace", "outside"]), ("sandbox", ["outside"]), ("off", [])],
+)
+async def test_the_mode_and_the_effect_decide(mode, asked):
+    effects = ["talk", "read", "workspace", "outside"]
+    assert [e for e in effects if isinstance(await Turn(e, mode).advance(), Wait)] == asked
+
+
+async def test_a_call_is_marked_before_it_runs():
+    turn = Turn()
+    assert (await turn.advance(), turn.runs) == (Started("first"), 0)
+    turn.add(Started("first"))
+    assert (await turn.advance(starting="first"), turn.runs) == ([Result("first", "paid")], 1)
+
+
+async def test_after_a_crash_it_is_not_run_and_repeating_it_needs_approval_in_every_mode():
+    turn = Turn(mode="off")
+    turn.add(Decision("first", True, 1, lasting=True), Started("first"))
+    [lost] = await turn.advance()
+    assert lost.status == "unknown"
+    turn.add(lost, Reply("", (Call("second", "pay"),)))
+    assert isinstance(await turn.advance(), Wait)
+    assert turn.runs == 0
+
+
+async def test_output_is_redacted_before_it_is_cut():
+    [result] = await Turn(output="x" * (MAX_OUTPUT - 15) + SECRET * 9, repeatable=True).advance()
+    assert result.text.endswith("[REDACTED][REDA\n[75 more characters left out]")
