@@ -5,7 +5,6 @@ import contextlib
 import os
 import shlex
 import signal
-import socket
 import sqlite3
 import subprocess
 import sys
@@ -17,7 +16,7 @@ import psutil
 
 from . import tomlfile
 from .screen import Screen
-from .serving import PATIENCE, until
+from .serving import PATIENCE, free_port, until
 
 START_PATIENCE = 90  # the SDKs take seconds to import, and far longer on a busy machine
 
@@ -41,7 +40,7 @@ class Gateway:
         self.home.mkdir(parents=True)
         self.process = None
         self.expect_traceback = False
-        self.listen = f"127.0.0.1:{_free_port()}"
+        self.listen = f"127.0.0.1:{free_port()}"
         self.provider = {"id": "main", "provider": wire, "models": ["chat", "other"]}
         self.provider |= {"api_key": model.key, "base_url": model.base_url(wire)}
         self.channel = {"token": telegram.token, "api_base": telegram.url}
@@ -201,8 +200,3 @@ class Gateway:
             await until(condition, timeout)
         except TimeoutError:
             raise AssertionError(f"Waited {timeout} s. {self.log_tail()}") from None
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]

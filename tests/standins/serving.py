@@ -1,6 +1,7 @@
 """What every stand-in shares: a loopback port and a record of what it refused."""
 
 import asyncio
+import socket
 
 from aiohttp import web
 
@@ -13,6 +14,11 @@ async def until(condition, timeout=PATIENCE):
         while not (found := condition()):
             await asyncio.sleep(0.01)
     return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 class Server:

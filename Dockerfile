@@ -1,0 +1,21 @@
+FROM python:3.11-slim AS build
+WORKDIR /source
+COPY pyproject.toml constraints.txt README.md ./
+COPY channels channels
+COPY gateway gateway
+COPY runtime runtime
+RUN python -m venv /opt/peergate \
+ && /opt/peergate/bin/pip install --no-cache-dir -c constraints.txt ".[all]"
+
+FROM python:3.11-slim
+COPY --from=build /opt/peergate /opt/peergate
+# Open to every UID, so that `-u` works with a fresh volume. What Peergate puts there is private.
+RUN install -d -m 1777 /data
+ENV PATH=/opt/peergate/bin:$PATH HOME=/data PEERGATE_HOME=/data PEERGATE_LISTEN=0.0.0.0:8080
+USER 65532:65532
+WORKDIR /data
+VOLUME /data
+EXPOSE 8080
+HEALTHCHECK --start-period=30s CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8080, timeout=5); c.request('GET', '/ready'); raise SystemExit(c.getresponse().status != 200)"]
+ENTRYPOINT ["peergate"]
+CMD ["run"]

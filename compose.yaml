@@ -1,0 +1,23 @@
+services:
+  peergate:
+    build: .
+    restart: unless-stopped
+    init: true
+    env_file:
+      - path: .env
+        required: false
+    environment: # passed on from the shell when they are set there
+      - ANTHROPIC_API_KEY
+      - OPENAI_API_KEY
+      - OPENAI_BASE_URL
+      - PEERGATE_MODEL
+      - TELEGRAM_BOT_TOKEN
+    ports:
+      - 127.0.0.1:8080:8080
+    volumes:
+      - data:/data
+    cap_drop: [ALL]
+    security_opt: [no-new-privileges:true]
+
+volumes:
+  data:
