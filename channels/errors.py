@@ -33,6 +33,10 @@ class Unreachable(ChannelError):
     """The bot is blocked in this chat, or removed from it."""
 
 
+class WindowClosed(ChannelError):
+    """The send's ticket is spent or too old, or it had none and needed one."""
+
+
 class MessageGone(ChannelError):
     """The message to edit no longer exists."""
 

@@ -3,7 +3,13 @@
 Ids are opaque outside their channel, with one rule: a private chat has the id of its person.
 """
 
+import re
+
 from msgspec import Struct
+
+from channels.forms.widgets import Values
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Chat(Struct, frozen=True):
@@ -15,15 +21,16 @@ class Chat(Struct, frozen=True):
 
 class Sender(Struct, frozen=True):
     id: str
-    name: str
+    name: str  # empty if the event has none; the channel's `Directory` is then asked
     language: str = ""  # an IETF tag, if the platform gives one
     anonymous: bool = False  # speaks as a group or channel, so it could be anyone
 
 
 class Attachment(Struct, frozen=True):
-    ref: str  # what `Channel.download` needs
+    ref: str  # what `Channel.download` needs, also after a restart
     name: str
     size: int = 0
+    voice: bool = False  # to be transcribed; a platform's own transcript is the message's text
 
 
 class Quote(Struct, frozen=True):
@@ -31,6 +38,15 @@ class Quote(Struct, frozen=True):
     author: str
     text: str
     from_bot: bool = False
+    attachments: tuple[Attachment, ...] = ()
+
+
+class Ticket(Struct, frozen=True):
+    """Leave to answer an event. A chat's newest ticket replaces the one before."""
+
+    token: str
+    sends: int
+    until: float  # Unix time
 
 
 class Event(Struct, frozen=True, kw_only=True):
@@ -42,21 +58,26 @@ class Act(Event, frozen=True, kw_only=True):
     """An event with a person behind it."""
 
     sender: Sender
+    ticket: Ticket | None = None
 
 
 class Message(Act, frozen=True, kw_only=True):
     """Something said to the bot. What a group says among itself never becomes an event."""
 
     id: str
-    text: str
+    text: str  # a command starts with "/", whatever the platform's prefix
     quote: Quote | None = None
+    quoted_id: str = ""  # in place of `quote`, for the channel's `Directory` to fetch
+    opener_id: str = ""  # what its thread hangs from; fetched if the conversation is new
     attachments: tuple[Attachment, ...] = ()
+    album: bool = False  # more may follow at once, and belong to the same turn
     overheard: bool = False  # a command in a group that names no bot, so it may be another's
 
 
 class Press(Act, frozen=True, kw_only=True):
-    message_id: str
+    message_id: str  # empty if the platform does not say
     data: str
+    values: Values | None = None  # of a sheet
 
 
 class StopPressed(Act, frozen=True, kw_only=True):
@@ -75,3 +96,8 @@ class Moved(Event, frozen=True, kw_only=True):
     """The platform gave this chat another id."""
 
     new_id: str
+
+
+def clean(text: str) -> str:
+    """Without what a database cannot store. Every text in an event passes through here."""
+    return _SURROGATE.sub("\ufffd", text).replace("\0", "")

@@ -2,75 +2,99 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol, runtime_checkable
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
-from msgspec import Struct
-
-from channels.events import Attachment, Chat, Event
-from channels.markdown.blocks import Block
+from channels.events import Attachment, Chat, Event, Quote, Sender
+from channels.forms.widgets import ButtonLimits, Sheet, SheetLimits
 from channels.markdown.split import Dialect
+from channels.outgoing import Outgoing, Upload
 
-
-class Button(Struct, frozen=True, omit_defaults=True):
-    label: str
-    data: str
-    style: Literal["plain", "yes", "no"] = "plain"
-
-
-Keyboard = Sequence[Sequence[Button]]
-
-# Language, then command name, then its description.
-Menu = Mapping[str, Mapping[str, str]]
-
-
-@dataclass(frozen=True, slots=True)
-class Outgoing:
-    """One platform message: its blocks already fit `dialect`."""
-
-    blocks: Sequence[Block]
-    dialect: Dialect
-    buttons: Keyboard = ()
-    reply_to: str | None = None
+Refusal = Literal["closed", "not_yours", "invalid"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Capabilities:
+    """What a channel can do in one chat. The gateway chooses how to deliver by this alone."""
+
     dialects: Sequence[Dialect]  # richest first; a refused message moves to the next
-    buttons: bool = False
+    prefix: str = "/"  # what people type before a command
+    buttons: ButtonLimits | None = None
+    sheets: SheetLimits | None = None
     edits: bool = False  # the channel is `Editable`
-    previews: Literal["drafts", "edits"] | None = None  # for drafts, the channel is `Drafting`
+    previews: Literal["drafts", "edits", "streams"] | None = None  # see `Drafting`, `Streaming`
     preview_every: float = 1  # seconds between previews in one chat
     previews_per_second: float = 20  # previews and typing over all chats
     typing_every: float | None = None  # the channel is `Typing`
-    max_upload: int = 0  # bytes
+    max_upload: int = 0  # bytes; with 0, no file can be sent here
+    tickets: bool = False  # events carry a `Ticket`, and each send spends some of it
+    speaks_first: bool = True  # a send with no ticket left is worth trying
+
+
+class Command(NamedTuple):
+    name: str
+    descriptions: Mapping[str, str]  # by language
+    takes_text: bool
+    suggests: bool  # `Inbox.suggest` knows its values
+
+
+class Receipt(NamedTuple):
+    """What to answer a press with. It is empty for any other event, and for a repeat."""
+
+    notice: str = ""  # for the presser alone
+    refusal: Refusal | None = None
+    sheet: Sheet | None = None  # a dialog to open
+
+
+class Note(NamedTuple):
+    """Something that a channel needs after a restart, such as a cursor."""
+
+    key: str
+    value: str | None  # None deletes it
+    chat: str = ""  # if it holds a chat's content, so that it can be erased with the chat
+    seconds: float | None = None  # how long it is of use
+
+
+class Notes(Protocol):
+    async def get(self, key: str) -> str | None: ...
+
+    async def under(self, prefix: str) -> dict[str, str]:
+        """The notes whose keys start with `prefix`, by the rest of the key."""
+
+    async def put(self, *notes: Note) -> None: ...
 
 
 class Inbox(Protocol):
-    async def accept(self, events: Sequence[Event]) -> list[str]:
-        """Store the events in order, and return a short notice ("" for none) for each press.
+    async def accept(self, events: Sequence[Event], notes: Sequence[Note] = ()) -> list[Receipt]:
+        """Store the events in order, and the notes with them. Repeats are dropped.
 
-        Acknowledge the platform only once this returns.
+        Acknowledge the platform only once this returns. Calls commit in the order they are made.
         """
 
+    async def suggest(self, chat: Chat, sender: Sender, command: str, typed: str) -> list[str]:
+        """The values that this person can give a command, as far as they match what is typed."""
+
     def connected(self) -> None:
-        """Say that the link works. Call it after each successful poll or ping."""
+        """Say that the link works."""
 
     async def drained(self) -> None:
         """Wait until this channel has nothing left to answer or send."""
 
 
 class Channel(Protocol):
-    """Each method makes one attempt, and raises a `ChannelError`. The gateway owns retries."""
+    """Each method makes one attempt, and raises a `ChannelError`. The gateway owns retries.
+
+    Sending must work before `run` has connected. Message ids are the channel's own to shape.
+    """
 
     def capabilities(self, chat: Chat) -> Capabilities: ...
 
-    async def run(self, inbox: Inbox, menu: Menu) -> None:
-        """Receive until cancelled. Returning ends the program; after an error it is run again."""
+    async def run(self, inbox: Inbox, menu: Sequence[Command]) -> None:
+        """Receive until cancelled. After an error it is run again; returning ends the program."""
 
     async def send(self, chat: Chat, message: Outgoing) -> str:
         """Return the id of the new message."""
 
-    async def send_file(self, chat: Chat, name: str, data: bytes) -> None: ...
+    async def send_file(self, chat: Chat, file: Upload) -> None: ...
 
     async def download(self, attachment: Attachment) -> bytes: ...
 
@@ -79,7 +103,8 @@ class Channel(Protocol):
 
 @runtime_checkable
 class Editable(Protocol):
-    async def edit(self, chat: Chat, message_id: str, message: Outgoing) -> None: ...
+    async def edit(self, chat: Chat, message_id: str, message: Outgoing) -> None:
+        """Replace the text, buttons and sheet, or raise `MessageGone`."""
 
 
 @runtime_checkable
@@ -89,5 +114,33 @@ class Drafting(Protocol):
 
 
 @runtime_checkable
+class Streaming(Protocol):
+    """A message that grows in place. Its handle is stored, so `finish` may follow a restart."""
+
+    async def stream(self, chat: Chat, handle: str | None, message: Outgoing) -> str:
+        """Start one, or show more. The text is all so far, and as a rule extends the last."""
+
+    async def finish(self, chat: Chat, handle: str, message: Outgoing) -> None:
+        """End it, showing exactly this. If it cannot show this, end it and raise `MessageGone`."""
+
+
+@runtime_checkable
 class Typing(Protocol):
-    async def typing(self, chat: Chat) -> None: ...
+    """The one sign that a turn is at work. `about` is the message that it answers."""
+
+    async def typing(self, chat: Chat, about: str | None) -> None: ...
+
+
+@runtime_checkable
+class LastingTyping(Protocol):
+    async def done_typing(self, chat: Chat, about: str | None) -> None:
+        """Remove a sign that does not fade by itself."""
+
+
+@runtime_checkable
+class Directory(Protocol):
+    """For platforms whose events leave these out. It is asked only after the acknowledgement."""
+
+    async def name_of(self, account_or_group: str) -> str: ...
+
+    async def quote(self, chat: Chat, message_id: str) -> Quote | None: ...

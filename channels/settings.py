@@ -1,12 +1,14 @@
 """Settings that every channel takes, and the value types that settings share."""
 
+import re
 from abc import abstractmethod
+from collections.abc import Awaitable, Callable
 from typing import Annotated, ClassVar
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, field_validator
 
-from channels.protocol import Channel
+from channels.protocol import Channel, Notes
 
 
 def _listed(value: object) -> object:
@@ -40,15 +42,35 @@ class Admitted(Section):
 
 
 class ChannelSettings(Admitted):
-    # Without a file, these variables set these keys. The first one switches the channel on.
+    origin: ClassVar[str] = ""  # of the platform's API, unless `api_base` names another
+    needs: ClassVar[str] = ""  # a module that comes with the platform's extra
+    # Without a file, these variables set these keys. Any of them switches the channel on.
     variables: ClassVar[dict[str, str]] = {}
 
     proxy: str | None = None
     api_base: WebAddress | None = None
 
+    @field_validator("proxy")
+    @classmethod
+    def _check_proxy(cls, proxy: str | None) -> str | None:
+        proxy = re.sub(r"^socks(5h)?://", "socks5://", proxy or "")
+        if proxy and "://" not in proxy:
+            proxy = f"http://{proxy}"
+        if proxy and not re.fullmatch(r"(http|socks[45])://\S+:[0-9]{1,5}/?", proxy):
+            raise ValueError("must look like http://host:port or socks5://host:port")
+        return proxy or None
+
+    @property
+    def api_origin(self) -> str:
+        return (self.api_base or self.origin).rstrip("/")
+
     def secrets(self) -> list[str]:
         return [urlsplit(self.proxy or "").password or ""]
 
     @abstractmethod
-    def open(self) -> Channel:
-        """Import the platform's SDK and build the adapter, without touching the network."""
+    def open(self, notes: Notes) -> Channel:
+        """Import the SDK and build the adapter. There is no event loop yet, and no network."""
+
+    async def sign_in(self, notes: Notes, ask: Callable[[str], Awaitable[str]]) -> str | None:
+        """For `peergate login`. Return who signed in, or None if there is no such step."""
+        return None

@@ -93,10 +93,10 @@ def stop_if_barred(tx: Tx, config: Config, channel: str, address: str) -> None:
             queueing.stop(tx, chat.id, None, voice=None)
 
 
-def new_code(tx: Tx, grant: Grant) -> str:
+def new_code(tx: Tx, purpose: str, seconds: float = CODE_HOURS * 3600) -> str:
     """About 49 bits, and only its hash is stored."""
     code = "".join(secrets.choice(_ALPHABET) for _ in range(10))
-    admissions.add_code(tx, _digest(code), grant, CODE_HOURS * 3600)
+    admissions.add_code(tx, _digest(code), purpose, seconds)
     return f"{code[:5]}-{code[5:]}"
 
 
@@ -109,11 +109,13 @@ def pair(tx: Tx, config: Config, channel: str, event: Act, code: str) -> None:
         return
     if not code or sender.anonymous:
         raise Problem("pair.anonymous" if sender.anonymous else "pair.usage")
-    grant = admissions.spend_code(tx, _digest(code))
-    if grant is None:
+    purpose, _, printed_for = (admissions.spend_code(tx, _digest(code)) or "").partition(" ")
+    if purpose not in ("member", "owner"):
         raise Problem("pair.wrong")
+    grant: Grant = "owner" if purpose == "owner" else "member"
     if grant == "owner":  # each start without an owner printed another, and logs are kept
-        admissions.drop_codes(tx, "owner")
+        for each in {channel, printed_for}:
+            admissions.drop_codes(tx, f"owner {each}")
     elif granted(tx, config, channel, sender.id) == "owner":
         grant = "owner"
     # Saved as not yet told, since the reply below says it.

@@ -38,7 +38,9 @@ class Gateway:
         self._database = database
         self._models = models
         self._links = {
-            name: Link(channel, Router(database, home, config, name), self._busy)
+            name: Link(
+                channel, Router(database, home, config, name, channel.capabilities), self._busy
+            )
             for name, channel in channels.items()
         }
         self._lanes = Lanes(database, home, config, self._links)

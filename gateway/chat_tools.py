@@ -108,6 +108,8 @@ def _check_length(what: str, text: str, most: int) -> None:
 @tool("read", repeatable=True)
 def send_file(context: ChatContext, path: str) -> Output:
     """Send a file from the workspace to this chat."""
+    if not context.max_upload:
+        raise ToolError("This chat takes no files.")
     data = context.workspace.read(path, context.max_upload)
     if not data:
         raise ToolError(f"{path} is empty, and an empty file cannot be sent.")

@@ -14,6 +14,7 @@ from gateway.store.database import Signal, Tx
 from gateway.store.inbox import Queued
 from gateway.store.outbox import File, Post
 from gateway.store.turns import Turn
+from gateway.uploads import kind_of
 from runtime.entries import Ended, Entry, Reply, Result
 from runtime.loop import Step
 
@@ -32,7 +33,7 @@ class Progress:
     turn: Turn
     seat: Seat | None  # the rights for the next step; none if there is no next step for now
     entries: Sequence[tuple[int, Entry]] = ()  # for the session's history, each with its turn
-    downloads: Sequence[Queued] = ()  # messages that join once their files are here
+    downloads: Sequence[Queued] = ()  # messages that join once all of them is fetched
 
 
 def claim(
@@ -85,8 +86,8 @@ def _advance(
         if seat is None:
             added.append(Ended("revoked"))
             over = True
-    # What the person has said since joins the turn, in order, as far as its files are here.
-    ready = next((n for n, queued in enumerate(own) if queued.letter.attachments), len(own))
+    # What the person has said since joins the turn, in order, as far as it is all here.
+    ready = next((n for n, queued in enumerate(own) if not queued.letter.ready), len(own))
     joining = own if over else own[:ready]
     if not over:
         added += [queued.letter.input for queued in joining]
@@ -136,7 +137,7 @@ def _announce(
                     lines.append(words.line("turn.cut_off"))
             case Result():
                 for file in entry.files:
-                    post(Post(file=File(file.name, language, file.ref)))
+                    post(Post(file=File(file.name, language, file.ref, kind=kind_of(file.name))))
             case Ended() if entry.reason not in ("stopped", "scope"):  # those are said otherwise
                 lines.append(words.line(f"failure.{entry.reason}", steps=config.defaults.max_steps))
                 # A provider's own words can name the operator's account.

@@ -3,16 +3,19 @@
 import asyncio
 import logging
 import random
+import time
 from collections.abc import Callable, Sequence
 
 from channels.errors import BadCredentials, ChannelError, RateLimited
-from channels.events import Event
-from channels.protocol import Channel
+from channels.events import Chat, Event, Sender
+from channels.protocol import Channel, Note, Receipt
 from gateway import commands
 from gateway.router import Router
 from gateway.store.database import StoreError
 
 log = logging.getLogger(__name__)
+
+_STEADY = 60  # seconds; a link that lasted this long starts its backoff afresh
 
 
 class Link:
@@ -24,12 +27,12 @@ class Link:
         self.up = False
         self._router = router
         self._busy = busy
-        self._failures = 0
 
-    async def accept(self, events: Sequence[Event]) -> list[str]:
-        notices = await self._router.accept(events)
-        self._failures = 0
-        return notices
+    async def accept(self, events: Sequence[Event], notes: Sequence[Note] = ()) -> list[Receipt]:
+        return await self._router.accept(events, notes)
+
+    async def suggest(self, chat: Chat, sender: Sender, command: str, typed: str) -> list[str]:
+        return await self._router.suggest(chat, sender, command, typed)
 
     def connected(self) -> None:
         if not self.up:
@@ -42,8 +45,9 @@ class Link:
 
     async def run(self) -> bool:
         """Reconnect for ever. Return True if the channel ended, False if it cannot work."""
+        failures = 0
         while True:
-            wait = min(2 ** min(self._failures, 9) / 2, 30) * random.uniform(0.8, 1)
+            began, wait = time.monotonic(), 0.0
             try:
                 await self.channel.run(self, commands.menu())
                 return True
@@ -58,5 +62,6 @@ class Link:
                 log.exception("%s failed, and will reconnect", self.name)
             finally:
                 self.up = False
-            self._failures += 1
-            await asyncio.sleep(wait)
+            failures = 0 if time.monotonic() - began > _STEADY else failures
+            await asyncio.sleep(wait or min(2**failures / 2, 30) * random.uniform(0.8, 1))
+            failures = min(failures + 1, 9)

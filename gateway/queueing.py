@@ -1,17 +1,22 @@
 """Puts a person's message in line for the agent, and takes their work back out."""
 
+from msgspec import structs
+
 from channels.catalogue import Problem, Voice, shorten
-from channels.events import Message
+from channels.events import Message, Quote
+from gateway.access import Seat
 from gateway.cards import lifecycle
 from gateway.cards.kinds import Outcome
 from gateway.desk import Desk
 from gateway.store import cards, chats, conversations, inbox, limits, outbox, turns
 from gateway.store.database import Tx
+from gateway.store.inbox import Letter
 from runtime.entries import Ended, Input
 
 MAX_UNANSWERED = 50
 MAX_MESSAGE = 200_000  # characters
 _MAX_QUOTE = 4000
+_ALBUM_QUIET = 1  # seconds; an album has no count and no end mark
 
 
 def enqueue(desk: Desk, message: Message, conversation_id: int | None = None) -> bool:
@@ -23,26 +28,34 @@ def enqueue(desk: Desk, message: Message, conversation_id: int | None = None) ->
         if limits.take(tx, f"full {seat.chat.id} {seat.person.id}", 1, 10):
             desk.say("message.queue_full", limit=MAX_UNANSWERED, text=shorten(message.text, 40))
         return False
-    attachments, notes = message.attachments, []
+    said = Input(message.text, f"{desk.now:%a %Y-%m-%d %H:%M %Z}")
+    if seat.chat.is_group:
+        said = structs.replace(said, speaker=seat.person.label)
+    attachments, quoted_id = message.attachments, message.quoted_id
     if attachments and seat.trust == "guest":
         desk.say("file.guest")
-        attachments, notes = (), ["An attachment was not saved, because this person is a guest."]
+        note = "An attachment was not saved, because this person is a guest."
+        attachments, said = (), structs.replace(said, notes=(note,))
     conversation_id = conversation_id or seat.chat.conversation_id
     if conversation_id is None:
         conversation_id = conversations.start(tx, seat.chat.id, seat.peer)
         chats.set_conversation(tx, seat.chat.id, conversation_id)
-    quote = message.quote
-    said = Input(
-        text=message.text,
-        time=f"{desk.now:%a %Y-%m-%d %H:%M %Z}",
-        speaker=seat.person.name if seat.chat.is_group else "",
-        quote=quote.text[:_MAX_QUOTE] if quote else "",
-        quote_author=("you" if quote.from_bot else quote.author) if quote else "",
-        notes=tuple(notes),
-    )
-    letter = inbox.Letter(message.id, said, attachments)
+        quoted_id = quoted_id or ("" if message.quote else message.opener_id)
+    unnamed = seat.chat.is_group and not seat.person.name
+    album_until = tx.now + _ALBUM_QUIET if message.album else 0
+    letter = Letter(message.id, said, attachments, quoted_id, unnamed, album_until)
+    if message.quote:
+        letter = quoting(letter, message.quote, seat)
     inbox.add(tx, conversation_id, seat.chat.id, seat.person, letter)
     return True
+
+
+def quoting(letter: Letter, quote: Quote, seat: Seat) -> Letter:
+    author = "you" if quote.from_bot else quote.author
+    said = structs.replace(letter.input, quote=quote.text[:_MAX_QUOTE], quote_author=author)
+    # "@bot summarise this", in reply to a file.
+    wanted = () if quote.from_bot or seat.trust == "guest" else quote.attachments
+    return structs.replace(letter, input=said, attachments=letter.attachments or wanted)
 
 
 def stop(tx: Tx, chat_id: int, person_id: int | None, voice: Voice | None) -> bool:

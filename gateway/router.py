@@ -1,27 +1,35 @@
 """Accepts and routes events. An event and all that it causes commit together, exactly once."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from msgspec import structs
 
 from channels import events
 from channels.catalogue import Problem, voice
-from channels.events import Act, Event, Message
+from channels.events import Act, Chat, Event, Message, Sender
+from channels.protocol import Capabilities, Note, Receipt, Refusal
 from gateway import admission, commands, queueing
 from gateway.access import language_for, standing, take_seat
 from gateway.cards import lifecycle, settle, typed
 from gateway.commands import talking
 from gateway.config.model import Config
+from gateway.delivery import quota
 from gateway.desk import Desk
 from gateway.home import Home
-from gateway.store import cards, chats, inbox, limits
+from gateway.store import cards, chats, inbox, limits, notes, people
 from gateway.store.database import Database, StoreError, Tx
 
 log = logging.getLogger(__name__)
 
 _COMMANDS_A_MINUTE = 120
+_NOTHING = Receipt()
+_REFUSALS: dict[str, Refusal] = {
+    "card.closed": "closed",
+    "card.outdated": "closed",
+    "card.not_yours": "not_yours",
+}
 
 
 @dataclass(frozen=True)
@@ -30,73 +38,91 @@ class Router:
     home: Home
     config: Config
     channel: str
+    capabilities: Callable[[Chat], Capabilities]
 
-    async def accept(self, batch: Sequence[Event]) -> list[str]:
-        """Return a notice for each event, which only a press shows."""
-        if not batch:
-            return []
+    async def accept(self, batch: Sequence[Event], kept: Sequence[Note] = ()) -> list[Receipt]:
+        def work(tx: Tx) -> list[Receipt]:
+            notes.put(tx, self.channel, kept)
+            return [self._once(tx, event) for event in batch]
+
         try:
-            return await self.database.run(lambda tx: [self._once(tx, event) for event in batch])
+            return await self.database.run(work) if batch or kept else []
         except StoreError:
             raise  # the platform is not acknowledged, and will send them again
         except Exception:
-            if len(batch) > 1:
-                return [(await self.accept([event]))[0] for event in batch]
+            if not batch:
+                raise
+            if len(batch) > 1 or kept:  # the notes last: a cursor must not pass an unstored event
+                return [(await self.accept([event]))[0] for event in batch] + await self.accept(
+                    (), kept
+                )
             log.exception("Could not handle the event %s", batch[0].key)
             return [await self.database.run(self._apologise, batch[0])]
 
-    def _once(self, tx: Tx, event: Event) -> str:
+    async def suggest(self, chat: Chat, sender: Sender, command: str, typed: str) -> list[str]:
+        def work(tx: Tx) -> list[str]:
+            seat = take_seat(tx, self.config, self.channel, chat, sender)
+            return commands.suggest(Desk(tx, self.home, seat), command, typed) if seat else []
+
+        return await self.database.run(work)
+
+    def _once(self, tx: Tx, event: Event) -> Receipt:
         if not inbox.first_sight(tx, self.channel, event.key):
-            return ""
+            return _NOTHING
         if isinstance(event, events.Moved):
             move_group(tx, self.channel, event.chat.id, event.new_id)
-        elif isinstance(event, Act):
-            if event.chat.is_group:
-                address = chats.current_address(tx, self.channel, event.chat.id)
-                event = structs.replace(event, chat=structs.replace(event.chat, id=address))
+        if not isinstance(event, Act):
+            return _NOTHING
+        if event.chat.is_group:
+            address = chats.current_address(tx, self.channel, event.chat.id)
+            event = structs.replace(event, chat=structs.replace(event.chat, id=address))
+        if event.ticket:
+            quota.renew(tx, chats.ensure(tx, self.channel, event.chat).id, event.ticket)
+        try:
             return self._route(tx, event)
-        return ""
+        except Problem as problem:
+            return self._refuse(tx, event, problem)
 
-    def _route(self, tx: Tx, event: Act) -> str:
+    def _route(self, tx: Tx, event: Act) -> Receipt:
         command = commands.parse(event.text) if isinstance(event, Message) else None
-        if command and command[0] == commands.PAIR:
-            try:
-                admission.pair(tx, self.config, self.channel, event, command[1])
-            except Problem as problem:
-                return self._refuse(tx, event, problem)
-            return ""
+        if command and (unseated := commands.FOR_ANYONE.get(command[0])):
+            unseated(tx, self.config, self.channel, event, command[1])
+            return _NOTHING
         seat = take_seat(tx, self.config, self.channel, event.chat, event.sender)
         if seat is None:
             if isinstance(event, events.Press):
-                return self._refuse(tx, event, Problem("card.not_yours"))
+                raise Problem("card.not_yours")
             admission.knock(tx, self.config, self.channel, event)
-            return ""
+            return _NOTHING
         desk = Desk(tx, self.home, seat)
+        if isinstance(event, events.Press):
+            return settle.press(desk, event, self.capabilities(event.chat))
         if isinstance(event, Message):
             quoted = event.quote.message_id if event.quote and event.quote.from_bot else None
-            desk = Desk(tx, self.home, seat, event.id, quoted)
+            desk = Desk(tx, self.home, seat, event.id, quoted or event.quoted_id)
         try:
             _dispatch(desk, event, command)
         except Problem as problem:
-            if isinstance(event, events.Press):
-                return seat.voice.text(problem.key, **problem.values)
             desk.say(problem.key, **problem.values)
-        return ""
+        return _NOTHING
 
-    def _refuse(self, tx: Tx, event: Act, problem: Problem) -> str:
+    def _refuse(self, tx: Tx, event: Act, problem: Problem) -> Receipt:
         """For someone who may have no seat."""
-        config, channel, language = self.config, self.channel, event.sender.language
+        config, channel, key = self.config, self.channel, problem.key
+        person = people.find(tx, channel, event.sender.id)
+        language = event.sender.language or (person.language if person else "")
         if isinstance(event, events.Press):
-            return voice(language_for(config, language)).text(problem.key)
+            notice = voice(language_for(config, language)).text(key, **problem.values)
+            return Receipt(notice, _REFUSALS.get(key, "invalid"))
         known = standing(tx, config, channel, event.chat, event.sender.id)
         if known or admission.may_answer_stranger(tx, channel):
-            admission.tell(tx, config, channel, event.chat, language, problem.key)
-        return ""
+            admission.tell(tx, config, channel, event.chat, language, key, **problem.values)
+        return _NOTHING
 
-    def _apologise(self, tx: Tx, event: Event) -> str:
+    def _apologise(self, tx: Tx, event: Event) -> Receipt:
         if inbox.first_sight(tx, self.channel, event.key) and isinstance(event, Act):
             return self._refuse(tx, event, Problem("message.failed"))
-        return ""
+        return _NOTHING
 
 
 def _dispatch(desk: Desk, event: Act, command: tuple[str, str] | None) -> None:
@@ -106,8 +132,6 @@ def _dispatch(desk: Desk, event: Act, command: tuple[str, str] | None) -> None:
         case Message():
             if not typed.intercept(desk, event):
                 queueing.enqueue(desk, event)
-        case events.Press():
-            settle.press(desk, event)
         case events.StopPressed():
             talking.stop(desk, event)
         case events.Unreadable():

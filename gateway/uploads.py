@@ -12,6 +12,7 @@ from msgspec import structs
 from channels.catalogue import Problem
 from channels.errors import ChannelError, RateLimited, TooLarge, Unavailable
 from channels.events import Attachment
+from channels.outgoing import FileKind
 from channels.protocol import Channel
 from gateway.store.inbox import Letter
 from runtime.workspace import FileProblem, Missing, Workspace
@@ -19,6 +20,12 @@ from runtime.workspace import FileProblem, Missing, Workspace
 log = logging.getLogger(__name__)
 
 _TRIES = 4
+# What chat apps show or play by themselves.
+_KINDS: dict[str, FileKind] = {
+    **dict.fromkeys([".png", ".jpg", ".jpeg", ".gif", ".webp"], "image"),
+    **dict.fromkeys([".mp3", ".m4a", ".ogg", ".opus", ".wav"], "audio"),
+    **dict.fromkeys([".mp4", ".mov"], "video"),
+}
 
 
 async def fetch(
@@ -71,6 +78,10 @@ def _save(folder: Path, name: str, data: bytes) -> str:
                 break
             path = f"uploads/{given.stem}-{number}{given.suffix}"
     return path
+
+
+def kind_of(name: str) -> FileKind:
+    return _KINDS.get(PurePosixPath(name).suffix.lower(), "document")
 
 
 def safe_name(name: str) -> str:

@@ -1,10 +1,13 @@
 """The stand-ins, the real gateway between them, and four people."""
 
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.standins.gateway import Gateway
 from tests.standins.models import Model
+from tests.standins.registry import CLASSES
 from tests.standins.telegram import Telegram
 
 settings.register_profile(
@@ -18,8 +21,15 @@ settings.load_profile("quick")
 
 
 def pytest_addoption(parser):
+    parser.addoption("--platform", action="append", help="run the contract suite on these only")
     parser.addoption("--kills", type=int, default=6, help="how often the crash test kills")
     parser.addoption("--seed", type=int, default=1, help="the crash test's seed")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs: the traits of a platform that a contract test needs")
+    os.environ["PRELOAD_CHANNELS"] = " ".join(config.option.platform or CLASSES)
+    os.environ["PYTHONPATH"] = str(config.rootpath)  # for the fork server
 
 
 def _fail_on(problems):

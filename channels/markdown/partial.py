@@ -4,6 +4,35 @@ import re
 
 _FENCE = re.compile(r"^ {0,3}(?:`{3,}[^`\n]*|~{3,}.*)$", re.MULTILINE)
 _MARKER = re.compile(r"`[^`\n]*`|`|\*\*|~~")
+# Text whose meaning no later text can change: whole spans, and characters that are not markup.
+_SETTLED = re.compile(
+    r"(?:^ *\* |\*\*[^*\n]+\*\*|`[^`\n]+`|\[[^\]\n]*\]\([^)\n]*\)"
+    r"|(?<=[^\W_])_+(?=[^\W_])|[^*_~`\[<&\\|])*+",
+    re.MULTILINE,
+)
+_UNSURE_END = re.compile(r"(?:\n[\s\d.)#>+*=-]*|!|\s)\Z")
+
+
+def settled(markdown: str) -> str:
+    """As much of the start as will look the same however it goes on, for streams that only grow."""
+    fence, start = "", 0
+    for found in _FENCE.finditer(markdown):
+        fence, start = _after(fence, found[0].strip()), start if fence else found.start()
+        start = start if fence else found.end()
+    if fence:
+        return markdown[:start].rstrip()
+    start = max(start, markdown.rfind("\n\n") + 1)
+    sure = _SETTLED.match(markdown, start)
+    text = markdown[: sure.end() if sure else start]
+    return _UNSURE_END.sub("", "\n" + text).strip()
+
+
+def _after(fence: str, line: str) -> str:
+    """The fence that is open after this fence line."""
+    if not fence:
+        return line
+    closes = set(line) == {fence[0]} and len(line) >= len(fence) - len(fence.lstrip(fence[0]))
+    return "" if closes else fence
 
 
 def preview(markdown: str, size: int) -> str:
@@ -13,11 +42,7 @@ def preview(markdown: str, size: int) -> str:
         start = markdown.find("\n", start, start + size // 2) + 1 or start
     fence = reopened = ""
     for found in _FENCE.finditer(markdown):
-        line = found[0].strip()
-        if not fence:
-            fence = line
-        elif set(line) == {fence[0]} and len(line) >= len(fence) - len(fence.lstrip(fence[0])):
-            fence = ""
+        fence = _after(fence, found[0].strip())
         if found.start() < start:
             reopened = fence
     text = markdown[start:] if fence else _closed(markdown[start:])

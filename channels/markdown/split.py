@@ -10,6 +10,10 @@ from channels.markdown.tables import as_records
 _BOUNDARIES = ("\n\n", "\n", "。", ". ", "，", " ")
 
 
+def utf16_units(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
+
+
 class Dialect(Protocol):
     name: str
     max_chars: int  # no message holds more characters than this

@@ -3,7 +3,6 @@
 import functools
 from typing import Any
 
-import aiohttp
 import msgspec
 from aiogram import Bot, exceptions
 from aiogram.client.session.aiohttp import AiohttpSession
@@ -12,6 +11,7 @@ from aiogram.methods import TelegramMethod
 from aiogram.types import InputFile
 
 from channels import errors
+from channels.http import reaching
 from channels.telegram import TelegramSettings
 
 MAX_DOWNLOAD = 20 << 20
@@ -52,7 +52,8 @@ class Api:
             if value is not None
         }
         try:
-            return await self._bot(_method(method)(**parameters), request_timeout=deadline)
+            with reaching():
+                return await self._bot(_method(method)(**parameters), request_timeout=deadline)
         except exceptions.TelegramAPIError as error:
             if "message is not modified" in error.message:
                 return None
@@ -66,15 +67,12 @@ class Api:
         except errors.Rejected as error:
             raise errors.TooLarge(MAX_DOWNLOAD) if "too big" in str(error) else error from None
         session, data = self._bot.session, bytearray()
-        try:
+        with reaching():
             url = session.api.file_url(self._bot.token, path)
             async for chunk in session.stream_content(url, timeout=120):
                 data += chunk
                 if len(data) > MAX_DOWNLOAD:
                     raise errors.TooLarge(MAX_DOWNLOAD)
-        except (aiohttp.ClientError, TimeoutError) as error:
-            # Its text would hold the URL, and so the token.
-            raise errors.Unavailable(type(error).__name__) from None
         return bytes(data)
 
     async def close(self) -> None:

@@ -3,14 +3,18 @@
 import asyncio
 import contextlib
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 from aiogram.types import BufferedInputFile
 from msgspec import convert
 
+from channels.catalogue import LANGUAGES
 from channels.errors import BadCredentials, ChannelError, Rejected, TooLarge
 from channels.events import Attachment, Chat
-from channels.protocol import Capabilities, Inbox, Keyboard, Menu, Outgoing
+from channels.forms.widgets import ButtonLimits, Keyboard
+from channels.outgoing import Outgoing, Upload
+from channels.protocol import Capabilities, Command, Inbox
 from channels.telegram import TelegramSettings, wire
 from channels.telegram.api import MAX_DOWNLOAD, Api
 from channels.telegram.render import Classic, Json, Plain, Rich
@@ -29,7 +33,7 @@ class Telegram:
         self._announced = False
         self._private = Capabilities(
             dialects=[Rich(), Classic(), Plain()] if settings.rich else [Classic(), Plain()],
-            buttons=True,
+            buttons=ButtonLimits(rows=12, per_row=8, label=32),
             edits=True,
             previews="drafts",
             preview_every=1,
@@ -42,7 +46,7 @@ class Telegram:
     def capabilities(self, chat: Chat) -> Capabilities:
         return self._group if chat.is_group else self._private
 
-    async def run(self, inbox: Inbox, menu: Menu) -> None:
+    async def run(self, inbox: Inbox, menu: Sequence[Command]) -> None:
         try:
             me = convert(await self._api.call("getMe"), wire.User)
         except Rejected as error:
@@ -58,15 +62,15 @@ class Telegram:
             )
             inbox.connected()
             read = [(raw, event) for raw in updates if (event := read_update(raw, me))]
-            notices = await inbox.accept([event for _, event in read])
-            for (raw, _), notice in zip(read, notices, strict=True):
+            receipts = await inbox.accept([event for _, event in read])
+            for (raw, _), receipt in zip(read, receipts, strict=True):
                 if query := raw.get("callback_query"):
-                    toast = notice[:200] or None
+                    toast = receipt.notice[:200] or None
                     self._aside("answerCallbackQuery", callback_query_id=query["id"], text=toast)
             # Ids start again at random after a quiet week, so an old offset is not kept.
             offset, wait = updates[-1]["update_id"] + 1 if updates else None, _POLL
 
-    def _announce(self, me: wire.User, menu: Menu) -> None:
+    def _announce(self, me: wire.User, menu: Sequence[Command]) -> None:
         if self._announced:
             return
         self._announced = True
@@ -79,8 +83,10 @@ class Telegram:
             )
 
         async def publish() -> None:
-            for language, commands in menu.items():
-                listed = [{"command": name, "description": text} for name, text in commands.items()]
+            for language in LANGUAGES:
+                listed = [
+                    {"command": c.name, "description": c.descriptions[language]} for c in menu
+                ]
                 code = None if language == "en" else language
                 await self._try("setMyCommands", commands=listed, language_code=code)
 
@@ -119,12 +125,13 @@ class Telegram:
         method = "sendRichMessageDraft" if "rich_message" in content else "sendMessageDraft"
         await self._api.call(method, **_address(chat), **content, draft_id=draft_id, can_stop=True)
 
-    async def typing(self, chat: Chat) -> None:
+    async def typing(self, chat: Chat, about: str | None) -> None:
         await self._api.call("sendChatAction", **_address(chat), action="typing")
 
-    async def send_file(self, chat: Chat, name: str, data: bytes) -> None:
-        document = BufferedInputFile(data, name)
-        await self._api.call("sendDocument", 300, **_address(chat), document=document)
+    async def send_file(self, chat: Chat, file: Upload) -> None:
+        field = "photo" if file.kind == "image" else file.kind
+        content = {field: BufferedInputFile(file.data, file.name)}
+        await self._api.call(f"send{field.title()}", 300, **_address(chat), **content)
 
     async def download(self, attachment: Attachment) -> bytes:
         if attachment.size > MAX_DOWNLOAD:

@@ -24,6 +24,7 @@ from channels.markdown.blocks import (
     plain,
     spelt_out,
 )
+from channels.markdown.split import utf16_units
 from channels.markdown.tables import as_text
 
 Json = dict[str, Any]
@@ -32,10 +33,6 @@ _STYLES = {BOLD: "bold", ITALIC: "italic", STRIKE: "strikethrough"}
 _GAP = "\n\n"
 # Telegram would make these a ping, or a command that one tap sends.
 _LIVE = re.compile(r"(?<![\w/<>])(?:@[A-Za-z]\w{2,}|/[A-Za-z0-9_]+(?:@\w+)?(?![\w/<>]))")
-
-
-def units(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
 
 
 class Classic:
@@ -55,7 +52,7 @@ class Classic:
     def cost(self, block: Block) -> float:
         text, entities = self._render(block, 0)
         addresses = sum(len(entity.get("url", "")) for entity in entities)
-        return max((units(text) + len(_GAP)) / 4096, len(entities) / 100, addresses / 8000)
+        return max((utf16_units(text) + len(_GAP)) / 4096, len(entities) / 100, addresses / 8000)
 
     def content(self, blocks: Sequence[Block]) -> Json:
         texts, entities, offset = [], [], 0
@@ -63,7 +60,7 @@ class Classic:
             text, marks = self._render(block, offset)
             texts.append(text)
             entities += marks
-            offset += units(text) + len(_GAP)
+            offset += utf16_units(text) + len(_GAP)
         return {"text": _GAP.join(texts), "entities": entities or None}
 
     def _render(self, block: Block, offset: int) -> tuple[str, list[Json]]:
@@ -80,7 +77,7 @@ class Classic:
                 entities += [_entity(kind, offset, span.text) for kind in kinds]
                 if span.url:
                     entities.append(_entity("text_link", offset, span.text) | {"url": span.url})
-            offset += units(span.text)
+            offset += utf16_units(span.text)
         return text, entities
 
 
@@ -122,14 +119,14 @@ class Rich:
                 text, count = spelt_out(block.spans), 1 + block.quoted
             case _:
                 text, count = block.text if isinstance(block, Code) else "", 1
-        return max((units(text) + len(_GAP)) / 32768, count / 500)
+        return max((utf16_units(text) + len(_GAP)) / 32768, count / 500)
 
     def content(self, blocks: Sequence[Block]) -> Json:
         return {"rich_message": {"blocks": [_rich_block(block) for block in blocks]}}
 
 
 def _entity(kind: str, offset: int, text: str) -> Json:
-    return {"type": kind, "offset": offset, "length": units(text)}
+    return {"type": kind, "offset": offset, "length": utf16_units(text)}
 
 
 def _kinds(style: int, url: str) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from channels import events
+from channels.events import clean
 from channels.telegram import wire
 
 log = logging.getLogger(__name__)
@@ -15,7 +16,6 @@ log = logging.getLogger(__name__)
 KINDS = ["message", "callback_query", "stopped_message_generation"]
 
 _COMMAND = re.compile(r"(/\w+)(?:@(\w+))?(?!\S)", re.ASCII)
-_SURROGATE = re.compile("[\ud800-\udfff]")
 # Fields of messages that nobody typed, and that need no answer.
 _SERVICE = re.compile(
     r"(general_)?forum_topic_|(left|delete|video|community)_chat_|new_chat_(title|photo)"
@@ -77,8 +77,6 @@ def _message_event(key: str, message: wire.Message, me: wire.User) -> events.Eve
     attachments = _attachments(message)
     if not (text or attachments or quote):
         return events.Unreadable(key=key, chat=chat, sender=sender)
-    if not attachments and message.reply_to_message and quote and not quote.from_bot:
-        attachments = _attachments(message.reply_to_message)  # "@bot summarise this"
     return events.Message(
         key=key,
         chat=chat,
@@ -87,6 +85,7 @@ def _message_event(key: str, message: wire.Message, me: wire.User) -> events.Eve
         text=text,
         quote=quote,
         attachments=attachments,
+        album=bool(message.media_group_id),
         overheard=chat.is_group and text.startswith("/") and text == _text(message),
     )
 
@@ -124,7 +123,7 @@ def _text(message: wire.Message) -> str:
             text = f"[{kind}] {json.dumps(facts, ensure_ascii=False)}"
     if message.sticker:
         text = f"[sticker] {message.sticker.get('emoji', '')}"
-    return _clean(text).strip()
+    return clean(text).strip()
 
 
 def _rich_text(node: object, joiner: str = "") -> str:
@@ -144,13 +143,14 @@ def _quote(message: wire.Message, me: wire.User) -> events.Quote | None:
     quoted = message.reply_to_message
     # Every message in a topic "replies" to the one that opened it.
     if quoted is None or quoted.forum_topic_created is not None:
-        return events.Quote("", "", _clean(message.quote.text)) if message.quote else None
+        return events.Quote("", "", clean(message.quote.text)) if message.quote else None
     author = _sender(quoted)
     return events.Quote(
         message_id=str(quoted.message_id),
         author=author.name if author else "",
-        text=_clean(message.quote.text) if message.quote else _text(quoted),
+        text=clean(message.quote.text) if message.quote else _text(quoted),
         from_bot=quoted.sender is not None and quoted.sender.id == me.id,
+        attachments=_attachments(quoted),
     )
 
 
@@ -163,7 +163,9 @@ def _attachments(message: wire.Message) -> tuple[events.Attachment, ...]:
         "video.mp4": message.video or message.video_note,
     }
     return tuple(
-        events.Attachment(file.file_id, _clean(file.file_name) or name, file.file_size)
+        events.Attachment(
+            file.file_id, clean(file.file_name) or name, file.file_size, file is message.voice
+        )
         for name, file in files.items()
         if file
     )
@@ -173,20 +175,15 @@ def _chat(message: wire.Message) -> events.Chat:
     # Reply chains have thread ids too, but only a topic is a conversation of its own.
     thread = str(message.message_thread_id) if message.is_topic_message else ""
     chat = message.chat
-    return events.Chat(str(chat.id), chat.type != "private", thread, _clean(chat.title))
+    return events.Chat(str(chat.id), chat.type != "private", thread, clean(chat.title))
 
 
 def _sender(message: wire.Message) -> events.Sender | None:
     if front := message.sender_chat:  # `from` is then a placeholder that all such messages share
-        return events.Sender(f"anonymous{front.id}", _clean(front.title), anonymous=True)
+        return events.Sender(f"anonymous{front.id}", clean(front.title), anonymous=True)
     return _person(message.sender) if message.sender and not message.sender.is_bot else None
 
 
 def _person(user: wire.User) -> events.Sender:
-    name = _clean(f"{user.first_name} {user.last_name}").strip()
+    name = clean(f"{user.first_name} {user.last_name}").strip()
     return events.Sender(str(user.id), name or str(user.id), user.language_code)
-
-
-def _clean(text: str) -> str:
-    """Without what a database cannot store."""
-    return _SURROGATE.sub("\ufffd", text).replace("\0", "")

@@ -63,6 +63,7 @@ class Message(Envelope, kw_only=True):
     caption_entities: list[Entity] = []
     rich_message: dict[str, Any] | None = None
 
+    media_group_id: str = ""
     document: File | None = None
     photo: list[File] = []
     audio: File | None = None

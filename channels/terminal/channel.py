@@ -6,6 +6,7 @@ import shutil
 import sys
 import threading
 import uuid
+from collections.abc import Sequence
 from pathlib import Path
 
 from prompt_toolkit import ANSI, PromptSession
@@ -15,7 +16,8 @@ from prompt_toolkit.completion import WordCompleter
 from channels.catalogue import voice
 from channels.errors import Rejected
 from channels.events import Attachment, Chat, Message, Sender
-from channels.protocol import Capabilities, Inbox, Menu, Outgoing
+from channels.outgoing import Outgoing, Upload
+from channels.protocol import Capabilities, Command, Inbox
 from channels.terminal import OPERATOR
 from channels.terminal.render import Screen
 
@@ -39,12 +41,12 @@ class Terminal:
     def capabilities(self, chat: Chat) -> Capabilities:
         return self._capabilities
 
-    async def run(self, inbox: Inbox, menu: Menu) -> None:
+    async def run(self, inbox: Inbox, menu: Sequence[Command]) -> None:
         inbox.connected()
         await (self._converse(inbox, menu) if self._interactive else self._follow_script(inbox))
 
-    async def _converse(self, inbox: Inbox, menu: Menu) -> None:
-        commands = {f"/{name}": text for name, text in menu[self._language].items()}
+    async def _converse(self, inbox: Inbox, menu: Sequence[Command]) -> None:
+        commands = {f"/{command.name}": command.descriptions[self._language] for command in menu}
         completer = WordCompleter(list(commands), meta_dict=commands, sentence=True)
         self._session = PromptSession(
             self._prompt,
@@ -91,7 +93,7 @@ class Terminal:
     async def draft(self, chat: Chat, draft_id: int, message: Outgoing) -> None:
         self._show_preview(self._screen.draw(message.blocks))
 
-    async def typing(self, chat: Chat) -> None:
+    async def typing(self, chat: Chat, about: str | None) -> None:
         self._show_preview(self._preview or "…\n\n")
 
     def _show_preview(self, text: str) -> None:
@@ -103,9 +105,9 @@ class Terminal:
         async with in_terminal():
             print(text, end="", flush=True)
 
-    async def send_file(self, chat: Chat, name: str, data: bytes) -> None:
+    async def send_file(self, chat: Chat, file: Upload) -> None:
         try:
-            path = await asyncio.to_thread(_save, Path(name), data)
+            path = await asyncio.to_thread(_save, Path(file.name), file.data)
         except OSError as error:
             raise Rejected(str(error)) from None
         await self.send(

@@ -30,7 +30,7 @@ def new_face(tx: Tx, chat_id: int, body: Body, language: str, asked: str = "") -
 
 
 def ask(tx: Tx, seat: Seat, body: Body, turn_id: int | None, reply_to: str | None) -> None:
-    asked = seat.person.name if seat.chat.is_group else ""
+    asked = seat.person.label if seat.chat.is_group else ""
     face = new_face(tx, seat.chat.id, body, seat.language, asked)
     open_card(tx, Card(face, seat.chat.id, seat.person.id, turn_id), reply_to)
 

@@ -10,8 +10,10 @@ from msgspec import structs
 
 from channels.catalogue import Problem
 from channels.events import Press
-from channels.forms import dialogue
 from channels.forms.fields import Form
+from channels.forms.keys import Action, pressed
+from channels.forms.sheets import sheet_for, submitted
+from channels.protocol import Capabilities, Receipt
 from gateway import admission, scope
 from gateway.access import Seat
 from gateway.cards import lifecycle, view
@@ -30,7 +32,7 @@ def may_answer(seat: Seat, card: Card) -> bool:
     return seat.trust == "owner" or card.person_id == seat.person.id
 
 
-def press(desk: Desk, event: Press) -> None:
+def press(desk: Desk, event: Press, can: Capabilities) -> Receipt:
     data = _DATA.fullmatch(event.data)
     here = cards.in_chat(desk.tx, desk.seat.chat.id)
     card = next((card for card in here if data and card.face.id == data[1]), None)
@@ -39,19 +41,42 @@ def press(desk: Desk, event: Press) -> None:
     if not may_answer(desk.seat, card):
         raise Problem("card.not_yours")
     indexes = [int(index) for index in data[2][1:].split(":")]
-    body = card.face.body
+    body, receipt = card.face.body, Receipt()
     if isinstance(body, Question | Picker):
-        form = dialogue.pressed(body.form, indexes)
-        if form is None:
-            cancel(desk, card)
-        elif form != body.form:
-            fill(desk, card, form)
+        if len(indexes) != 3 or indexes[0] != body.form.position:
+            raise Problem("card.outdated")  # such as the second half of a double tap
+        receipt = _press_on_form(desk, card, body.form, event, can, *indexes[1:])
     elif indexes in ([view.DENY], [view.APPROVE], [view.ALLOW]):
         decide(desk, card, approved=indexes != [view.DENY], lasting=indexes == [view.ALLOW])
     else:
         raise Problem("card.outdated")
-    # After a crash in mid-send, the pressed message may be one whose id was never stored.
-    outbox.set_slot(desk.tx, card.chat_id, card.face.id, event.message_id)
+    if event.message_id and not receipt.sheet:
+        # After a crash in mid-send, the pressed message may be one whose id was never stored.
+        outbox.set_slot(desk.tx, card.chat_id, card.face.id, event.message_id)
+    return receipt
+
+
+def _press_on_form(
+    desk: Desk, card: Card, form: Form, event: Press, can: Capabilities, action: int, number: int
+) -> Receipt:
+    words = desk.seat.voice
+    problems: list[Problem] = []
+    if action == Action.CANCEL:
+        cancel(desk, card)
+        return Receipt()
+    if action in (Action.OPEN, Action.SUBMIT):
+        sheet = sheet_for(card.face.id, form, words, can.sheets)
+        if sheet and action == Action.OPEN:
+            return Receipt(sheet=sheet)
+        if not sheet or sheet.submit.data != event.data or event.values is None:
+            raise Problem("card.outdated")
+        after, problems = submitted(form, sheet, event.values, desk.today)
+    else:
+        after = pressed(form, action, number)
+    if after != form:
+        fill(desk, card, after)
+    notice = " ".join(words.text(problem.key, **problem.values) for problem in problems[:3])
+    return Receipt(notice, "invalid" if problems else None)
 
 
 def fill(desk: Desk, card: Card, form: Form) -> None:
@@ -76,7 +101,7 @@ def decide(desk: Desk, card: Card, approved: bool, lasting: bool = False) -> Non
     if isinstance(body, Knock):
         address = chats.current_address(desk.tx, body.channel, body.address)
         grant: Grant | None = "member" if approved else None
-        admission.decide(desk.tx, seat.config, body.channel, address, grant, seat.person.name)
+        admission.decide(desk.tx, seat.config, body.channel, address, grant, seat.person.label)
         return
     assert isinstance(body, Approval)
     outcome = Outcome("allowed" if lasting else "approved" if approved else "denied", _who(desk))
@@ -101,4 +126,4 @@ def _resume(desk: Desk, card: Card, outcome: Entry) -> None:
 
 
 def _who(desk: Desk) -> str:
-    return desk.seat.person.name if desk.seat.chat.is_group else ""
+    return desk.seat.person.label if desk.seat.chat.is_group else ""

@@ -1,30 +1,49 @@
-"""Draws a card as blocks and buttons."""
+"""Draws a card as blocks, and as whatever controls the chat has."""
 
 import json
 import unicodedata
 from datetime import date
+from typing import NamedTuple
 
-from channels.catalogue import Voice, voice
+from channels.catalogue import Voice, shorten, voice
 from channels.forms import dialogue
-from channels.markdown.blocks import BOLD, CODE, ITALIC, Block, Code, Paragraph, Span, restyled
-from channels.protocol import Button, Keyboard
+from channels.forms.fields import Form
+from channels.forms.keys import Action, Keys, label_for
+from channels.forms.sheets import sheet_for
+from channels.forms.widgets import Button, Keyboard, Sheet
+from channels.markdown.blocks import BOLD, CODE, ITALIC, OWN, Block, Code, Paragraph, Span, restyled
+from channels.protocol import Capabilities
 from gateway.cards.kinds import Approval, Face, Knock, Picker, Question
 
 DENY, APPROVE, ALLOW = range(3)
 
 
-def draw(face: Face, buttons: bool, today: date) -> tuple[list[Block], Keyboard]:
-    words = voice(face.language)
+class Drawn(NamedTuple):
+    blocks: list[Block]
+    buttons: Keyboard = ()
+    sheet: Sheet | None = None
+
+
+def draw(face: Face, can: Capabilities, today: date) -> Drawn:
+    words, body = voice(face.language), face.body
     blocks = _subject(face, words)
     if outcome := face.outcome:
         verdict = words.spans(f"outcome.{outcome.kind}")
         by = words.spans("outcome.by", name=outcome.by) if outcome.by else []
-        return [*blocks, Paragraph(verdict + by)], ()
-    blocks += _request(face, words, buttons)
+        brief = isinstance(body, Approval) and not can.edits  # its arguments are still on screen
+        return Drawn([*blocks[: 1 if brief else None], Paragraph(verdict + by)])
+    if isinstance(body, Question | Picker):
+        request = _form(face, body.form, words, can, today)
+    else:
+        request = _decision(face, words, can)
+    blocks += request.blocks
     if face.asked:
-        asked = words.spans("hint.group", name=face.asked, code=Span(face.code, CODE))
-        blocks.append(Paragraph(restyled(asked, ITALIC)))
-    return blocks, _keys(face, words, today) if buttons else ()
+        blocks.append(_hint(words, "hint.group", name=face.asked, code=Span(face.code, CODE)))
+    return request._replace(blocks=blocks)
+
+
+def command(text: str) -> Span:
+    return Span(text, CODE | OWN)
 
 
 def title(face: Face) -> str:
@@ -50,30 +69,41 @@ def _subject(face: Face, words: Voice) -> list[Block]:
             return [words.line(key, name=name, id=address)]
 
 
-def _request(face: Face, words: Voice, buttons: bool) -> list[Block]:
-    match body := face.body:
-        case Question():
-            return dialogue.question(body.form, words, buttons)
-        case Picker():
-            lines = dialogue.option_lines(body.form, buttons)
-            hint = words.spans("hint.picker", command=Span(f"/{body.setting}", CODE))
-            return [Paragraph([Span("\n".join(lines))]), Paragraph(restyled(hint, ITALIC))]
-        case Approval():
-            hint = words.spans("hint.approval")
-        case Knock():
-            yes, no = (Span(f"/{verb} {face.code}", CODE) for verb in ("approve", "deny"))
-            hint = words.spans("hint.knock", approve=yes, deny=no)
-    return [Paragraph(restyled(hint, ITALIC))]
+def _form(face: Face, form: Form, words: Voice, can: Capabilities, today: date) -> Drawn:
+    keys = Keys(face.id, form, words, can.buttons, can.edits) if can.buttons else None
+    rows = keys.rows(today) if keys else ()
+    listed = keys.listed if keys else range(len(form.current.options))
+    if isinstance(face.body, Picker):
+        hint = _hint(words, "hint.picker", command=command(f"/{face.body.setting}"))
+        return Drawn([*dialogue.option_list(form, listed), hint], rows)
+    sheet = sheet_for(face.id, form, words, can.sheets)
+    if not (sheet and keys and can.sheets):
+        return Drawn(dialogue.question(form, words, listed), rows)
+    hint = _hint(words, "hint.sheet", label=shorten(form.current.label, 80))
+    cancel = keys.named("cancel", Action.CANCEL)
+    if not can.sheets.dialog:
+        return Drawn([hint], [[cancel]], sheet)
+    labels = dialogue.lines_of([f"• {item.label}" for item in sheet.inputs])  # a dialog cuts them
+    return Drawn([*labels, hint], [[keys.named("open", Action.OPEN, style="yes"), cancel]])
 
 
-def _keys(face: Face, words: Voice, today: date) -> Keyboard:
-    if isinstance(face.body, Question | Picker):
-        return dialogue.Keys(face.id, face.body.form, words).rows(today)
+def _decision(face: Face, words: Voice, can: Capabilities) -> Drawn:
+    if isinstance(face.body, Approval):
+        hint = _hint(words, "hint.approval")
+    else:
+        yes, no = (command(f"/{verb} {face.code}") for verb in ("approve", "deny"))
+        hint = _hint(words, "hint.knock", approve=yes, deny=no)
+    if not can.buttons:
+        return Drawn([hint])
     approve = Button(words.text("button.approve"), f"{face.id}:{APPROVE}", "yes")
     rows = [[approve, Button(words.text("button.deny"), f"{face.id}:{DENY}", "no")]]
     if isinstance(face.body, Approval):
-        rows.append([Button(words.text("button.allow"), f"{face.id}:{ALLOW}")])
-    return rows
+        rows.append([Button(label_for(words, "allow", can.buttons), f"{face.id}:{ALLOW}")])
+    return Drawn([hint], rows)
+
+
+def _hint(words: Voice, key: str, /, **values: object) -> Paragraph:
+    return Paragraph(restyled(words.spans(key, **values), ITALIC))
 
 
 def arguments(encoded: str) -> list[Block]:

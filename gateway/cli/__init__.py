@@ -25,6 +25,9 @@ def _parser() -> argparse.ArgumentParser:
     add(commands, "run", "serve.run", "serve the configured channels; with none, open the chat")
     add(commands, "chat", "serve.chat", "chat with the agent in this terminal")
 
+    login = add(commands, "login", "login.login", "sign a channel in by QR code")
+    login.add_argument("channel", help="such as wechat")
+
     pair = add(commands, "pair", "pair.show", "list, admit and revoke people and groups")
     actions = pair.add_subparsers(metavar="ACTION")
     add(actions, "list", "pair.show", "show who is admitted and who is waiting (the default)")

@@ -7,11 +7,13 @@ import os
 import resource
 import signal
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import uvloop
 
 from channels.catalogue import language_of
+from channels.events import Chat
+from channels.protocol import Channel
 from channels.settings import ChannelSettings
 from channels.terminal import TerminalSettings
 from gateway import admission
@@ -23,6 +25,7 @@ from gateway.health import serve_health
 from gateway.home import Home
 from gateway.logs import start_logging
 from gateway.store.database import Database, Tx
+from gateway.store.notes import ChannelNotes
 from runtime.providers.models import Models
 
 
@@ -33,7 +36,8 @@ def run(home: Home, options: argparse.Namespace) -> None:
             _serve(home, config, config.channels)
         else:
             print(
-                "No channel is set up (TELEGRAM_BOT_TOKEN), so the chat is here.", file=sys.stderr
+                "No channel is set up (such as by TELEGRAM_BOT_TOKEN), so the chat is here.",
+                file=sys.stderr,
             )
             _chat(home, config)
 
@@ -67,29 +71,30 @@ def _serve(home: Home, config: Config, served: Mapping[str, ChannelSettings]) ->
     on_terminal = TERMINAL in served
     start_logging(config.redact, quiet=on_terminal)
     _allow_many_connections()
-    channels = {name: settings.open() for name, settings in served.items()}
     models = Models(config.providers, config.defaults.retries)
     models.load(config.defaults.chat_model)
 
-    async def main(database: Database) -> None:
+    async def main(database: Database, channels: Mapping[str, Channel]) -> None:
         gateway = Gateway(home, config, database, models, channels)
         health = (
             contextlib.nullcontext() if on_terminal else serve_health(config.server, gateway.parts)
         )
         async with health:
-            if code := await database.run(_first_code, config, served):
-                print(f"To become the owner, send this to the bot: /pair {code}", flush=True)
+            for name, code in await database.run(_first_codes, config, served):
+                prefix = channels[name].capabilities(Chat("")).prefix
+                print(f"To own {name}, send this to the bot: {prefix}pair {code}", flush=True)
             gc.freeze()  # what start-up made is never garbage, so later collections skip it
             gc.enable()
             await gateway.run()
 
     with contextlib.closing(Database(home.database)) as database:
-        uvloop.run(main(database))
+        channels = {name: each.open(ChannelNotes(database, name)) for name, each in served.items()}
+        uvloop.run(main(database, channels))
 
 
-def _first_code(tx: Tx, config: Config, served: Mapping[str, ChannelSettings]) -> str | None:
-    owned = all(admission.owners(tx, config, channel) for channel in served)
-    return None if owned else admission.new_code(tx, "owner")
+def _first_codes(tx: Tx, config: Config, served: Iterable[str]) -> list[tuple[str, str]]:
+    ownerless = [channel for channel in served if not admission.owners(tx, config, channel)]
+    return [(channel, admission.new_code(tx, f"owner {channel}")) for channel in ownerless]
 
 
 def _allow_many_connections() -> None:

@@ -4,28 +4,35 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Callable
+from typing import get_args
 
 from channels.catalogue import LANGUAGES, Problem, shorten, voice
-from channels.events import Message
+from channels.events import Act, Message
+from channels.forms.answers import fold
 from channels.markdown.blocks import OWN, Paragraph, Span
-from channels.protocol import Menu
+from channels.protocol import Command
+from gateway import admission, scope
+from gateway.cards.view import command
 from gateway.commands import answering, choosing, talking
+from gateway.config.model import Config
 from gateway.desk import Desk
+from gateway.store.database import Tx
+from gateway.store.people import Setting
 
 # The message's text is what followed the command's name.
-Command = Callable[[Desk, Message], None]
+Handler = Callable[[Desk, Message], None]
 
 _COMMAND = re.compile(r"[/／](\w{1,32})(?:\s+|\Z)")
 
 
 def _help(desk: Desk, message: Message) -> None:
     words = desk.seat.voice
-    lines = [f"/{name} – {text}" for name, text in menu()[desk.seat.language].items()]
+    lines = [f"/{each.name} – {each.descriptions[desk.seat.language]}" for each in menu()]
     desk.show([words.line("help.intro"), Paragraph([Span("\n".join(lines), OWN)])])
 
 
 # Each has a description in the catalogue, under `command.NAME`.
-COMMANDS: dict[str, Command] = {
+COMMANDS: dict[str, Handler] = {
     "new": talking.new,
     "stop": talking.stop,
     "status": talking.status,
@@ -40,16 +47,29 @@ COMMANDS: dict[str, Command] = {
     "whoami": talking.whoami,
     "help": _help,
 }
-PAIR = "pair"  # the router handles it, because strangers may send it
+# These take no seat, because strangers may send them.
+FOR_ANYONE: dict[str, Callable[[Tx, Config, str, Act, str], None]] = {"pair": admission.pair}
 _ALIASES = {"start": "help"}
+_BARE = ("stop", "status", "whoami", "help")
+_SETTINGS: dict[str, Setting] = {setting: setting for setting in get_args(Setting)}
 
 
-def menu() -> Menu:
-    names = [*COMMANDS, PAIR]
-    return {
-        language: {name: voice(language).text(f"command.{name}") for name in names}
-        for language in LANGUAGES
-    }
+def menu() -> list[Command]:
+    return [
+        Command(
+            name,
+            {language: voice(language).text(f"command.{name}") for language in LANGUAGES},
+            takes_text=name not in _BARE,
+            suggests=name in _SETTINGS,
+        )
+        for name in (*COMMANDS, *FOR_ANYONE)
+    ]
+
+
+def suggest(desk: Desk, name: str, typed: str) -> list[str]:
+    if name not in _SETTINGS or desk.seat.trust == "guest":
+        return []
+    return [value for value in scope.options(desk, _SETTINGS[name]) if fold(typed) in fold(value)]
 
 
 def parse(text: str) -> tuple[str, str] | None:
@@ -62,6 +82,6 @@ def parse(text: str) -> tuple[str, str] | None:
 
 
 def unknown(name: str) -> Problem:
-    if close := difflib.get_close_matches(name, [*COMMANDS, PAIR], n=1, cutoff=0.7):
-        return Problem("help.misspelt", given=f"/{name}", meant=f"/{close[0]}")
-    return Problem("help.unknown", given=f"/{shorten(name, 40)}")
+    if close := difflib.get_close_matches(name, [*COMMANDS, *FOR_ANYONE], n=1, cutoff=0.7):
+        return Problem("help.misspelt", given=command(f"/{name}"), meant=Span(f"/{close[0]}", OWN))
+    return Problem("help.unknown", given=command(f"/{shorten(name, 40)}"))

@@ -51,7 +51,7 @@ def whoami(desk: Desk, message: Message) -> None:
     seat = desk.seat
     desk.say(
         "status.whoami_in_group" if seat.chat.is_group else "status.whoami",
-        name=seat.person.name,
+        name=seat.person.label,
         id=Span(f"{seat.chat.channel}:{seat.person.account}", CODE),
         trust=seat.voice.text(f"trust.{seat.trust}"),
         group=Span(f"{seat.chat.channel}:{seat.chat.address}", CODE),

@@ -1,11 +1,15 @@
 """Fills in from the usual variables whatever the file leaves out."""
 
+import urllib.request
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 from channels.registry import PLATFORMS
 
 DEFAULT_MODELS = {"anthropic": "claude-sonnet-4-6", "openai": "gpt-5.4"}
+
+_COMMON = ("allow", "owners", "proxy", "api_base")
 
 
 def complete(data: dict[str, Any], environment: Mapping[str, str]) -> None:
@@ -14,19 +18,27 @@ def complete(data: dict[str, Any], environment: Mapping[str, str]) -> None:
     _providers(data, variables)
     if data["providers"]:
         _model(data, variables.get("PEERGATE_MODEL"))
+    channels = data.setdefault("channels", {})
     for platform, settings in PLATFORMS.items():
-        given = {
-            key: variables[name] for key, name in settings.variables.items() if name in variables
-        }
-        channels = data.setdefault("channels", {})
+        names = settings.variables | {key: f"{platform}_{key}".upper() for key in _COMMON}
+        given = {key: variables[name] for key, name in names.items() if name in variables}
+        named_otherwise = any(table.get("platform") == platform for table in channels.values())
         if platform in channels:
             channels[platform] = given | channels[platform]
-        elif next(iter(settings.variables)) in given and not any(
-            table.get("platform") == platform for table in channels.values()
-        ):
+        elif given.keys() & settings.variables.keys() and not named_otherwise:
             channels[platform] = given
     if listen := variables.get("PEERGATE_LISTEN"):
         data.setdefault("server", {}).setdefault("listen", listen)
+
+
+def system_proxy(origin: str, environment: Mapping[str, str]) -> tuple[str, str]:
+    """The variable that sets a proxy for this address, and its value."""
+    given = {name.lower(): (name, value) for name, value in sorted(environment.items()) if value}
+    host = urlsplit(origin).hostname or ""
+    exempt = {"no": given.get("no_proxy", ("", ""))[1] + ",localhost,127.0.0.1"}
+    if exempt["no"].startswith("*,") or urllib.request.proxy_bypass_environment(host, exempt):  # type: ignore[attr-defined]
+        return "", ""
+    return given.get(f"{urlsplit(origin).scheme}_proxy") or given.get("all_proxy") or ("", "")
 
 
 def _providers(data: dict[str, Any], variables: Mapping[str, str]) -> None:

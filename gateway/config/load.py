@@ -5,15 +5,16 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from channels.catalogue import LANGUAGES
-from channels.registry import PLATFORMS
+from channels.registry import PLATFORMS, find_platform
 from channels.settings import Admitted, ChannelSettings
-from gateway.config.environment import complete
+from gateway.config.environment import complete, system_proxy
 from gateway.config.model import Config, Defaults
 from gateway.home import Fatal, Home
 
@@ -40,7 +41,9 @@ def load(home: Home, environment: Mapping[str, str] = os.environ) -> Config:
         complete(data, environment)
         if not data["providers"]:
             raise NoModel(home)
-        data["channels"] = {name: _channel(name, table) for name, table in data["channels"].items()}
+        data["channels"] = {
+            name: _channel(name, table, environment) for name, table in data["channels"].items()
+        }
         for table in data.get("workspaces", ()):
             if isinstance(table.get("path"), str):
                 table["path"] = _shared_folder(home, table["path"])
@@ -62,6 +65,22 @@ def load_access(home: Home, environment: Mapping[str, str] = os.environ) -> Conf
         language = data.get("defaults", {}).get("language")
         defaults = Defaults(chat_model="", language=language if language in LANGUAGES else "auto")
         return Config.model_construct(providers=(), defaults=defaults, channels=channels)
+
+
+def load_channel(
+    home: Home, name: str, environment: Mapping[str, str] = os.environ
+) -> tuple[ChannelSettings, Config, bool]:
+    """One channel's settings, who is admitted there, and whether it is yet to be configured."""
+    access = load_access(home, environment)
+    with _explained(home):
+        data = _read(home.config)
+        tables = data.setdefault("channels", {})
+        is_new = name not in tables
+        tables.setdefault(name, {})
+        complete(data, environment)
+        table = _expanded(tables[name], environment, f".channels.{name}")
+        settings = _channel(name, table, environment)
+    return settings, access.model_copy(update={"channels": {name: settings}}), is_new
 
 
 @contextlib.contextmanager
@@ -114,16 +133,23 @@ def _check_outline(data: dict[str, Any]) -> None:
 
 
 def _platform(name: str, table: dict[str, Any]) -> type[ChannelSettings]:
-    platform = str(table.pop("platform", name))
-    if platform not in PLATFORMS:
+    platform = str(table.get("platform", name))
+    if (settings := find_platform(platform)) is None:
         raise ValueError(f"channels.{name}: set `platform` to one of: {', '.join(PLATFORMS)}")
     if name == TERMINAL or not re.fullmatch(r"[\w-]+", name):
         raise ValueError(f"channels.{name}: choose another name, of letters, digits, - and _")
-    return PLATFORMS[platform]
+    return settings
 
 
-def _channel(name: str, table: dict[str, Any]) -> ChannelSettings:
-    settings = _validated(_platform(name, table), table, "channels", name)
+def _channel(name: str, table: dict[str, Any], environment: Mapping[str, str]) -> ChannelSettings:
+    kind, table = _platform(name, table), dict(table)
+    platform = table.pop("platform", name)
+    if kind.needs and not find_spec(kind.needs):
+        raise ValueError(f"channels.{name}: install Peergate with its `{platform}` or `all` extra")
+    settings = _validated(kind, table, "channels", name)
+    variable, proxy = system_proxy(settings.api_origin, environment)
+    if proxy and "proxy" not in table:
+        settings = _validated(kind, table | {"proxy": proxy}, f"{variable}, as channels", name)
     if "*" in settings.owners:
         raise ValueError(f'channels.{name}.owners: "*" would give everyone control; list ids')
     return settings

@@ -2,70 +2,97 @@
 
 import asyncio
 import contextlib
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from msgspec import json, structs
 
-from channels.errors import MessageGone, Rejected, ThreadGone
+from channels.errors import MessageGone, Rejected, ThreadGone, WindowClosed
 from channels.events import Chat
-from channels.protocol import Capabilities, Channel, Editable, Keyboard, Outgoing
+from channels.outgoing import Attempt, Outgoing, Upload
+from channels.protocol import Capabilities, Channel, Editable, Streaming
+from gateway import directory
 from gateway.cards import view
 from gateway.config.model import Config
-from gateway.delivery.parts import Part, fit, fit_markdown, plainer
+from gateway.delivery import quota
+from gateway.delivery.parts import Part, fit, fit_markdown, plainer, with_prefix
 from gateway.home import Home
 from gateway.store import outbox
 from gateway.store.database import Database
 from gateway.store.outbox import File, Mail, Post
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Courier:
     database: Database
     home: Home
     config: Config
     channel: Channel
+    mail: Mail
+    in_doubt: bool  # the first send of this try may have landed before
 
-    async def deliver(self, mail: Mail, post: Post) -> str | None:
+    async def deliver(self, post: Post) -> str | None:
         """Return the id of the last message, if it left one."""
-        chat = mail.chat.on_platform
+        chat = self.mail.chat.on_platform
         try:
-            return await self._deliver(chat, mail, post)
+            return await self._deliver(chat, post)
         except ThreadGone:
             # The same people read the chat that the thread was in.
-            return await self._deliver(structs.replace(chat, thread=""), mail, post)
+            self.mail = await self._as_stored()
+            return await self._deliver(structs.replace(chat, thread=""), post)
 
-    async def _deliver(self, chat: Chat, mail: Mail, post: Post) -> str | None:
+    async def _deliver(self, chat: Chat, post: Post) -> str | None:
+        can = self.channel.capabilities(chat)
         if post.file:
-            data = await asyncio.to_thread(self._content, post.file)
-            await self.channel.send_file(chat, post.file.name, data)
+            await self._send_file(chat, can, post.file)
             return None
-        capabilities = self.channel.capabilities(chat)
-        if post.only_in_place and not (mail.replaces and capabilities.edits):
+        if post.only_in_place and not (self.mail.replaces and can.edits):
             return None
-        parts, buttons = await self._parts(post, capabilities)
+        if post.markdown:
+            return await self._send(chat, can, await fit_markdown(post.markdown, can.dialects))
+        if post.card is None:
+            return await self._send(chat, can, fit(with_prefix(post.blocks, can), can.dialects))
+        face = await directory.named(self.channel, post.card)
+        today = datetime.now(self.config.defaults.zone).date()
+        while True:
+            drawn = view.draw(face, can, today)
+            try:
+                parts = fit(with_prefix(drawn.blocks, can), can.dialects)
+                return await self._send(chat, can, parts, drawn)
+            except Rejected:  # every card can be answered with less, in the end by typing
+                if not (drawn.sheet or drawn.buttons):
+                    raise
+                can = (
+                    replace(can, sheets=None)
+                    if drawn.sheet
+                    else replace(can, buttons=None, sheets=None)
+                )
+                self.mail = self.mail._replace(parts=None, parts_sent=0)
+
+    async def _send(
+        self, chat: Chat, can: Capabilities, parts: list[Part], card: view.Drawn | None = None
+    ) -> str | None:
+        mail = self.mail
         stored = mail.parts is not None
         if mail.parts is not None:  # as it was split then, so that the count still means the same
             parts = json.decode(mail.parts, type=list[Part])
-        dialects = {dialect.name: dialect for dialect in capabilities.dialects}
+        dialects = {dialect.name: dialect for dialect in can.dialects}
         index, message_id = mail.parts_sent, None
         while index < len(parts):
             part, last = parts[index], index == len(parts) - 1
             if len(parts) > 1 and not stored:
-                await self.database.run(outbox.set_parts, mail, json.encode(parts).decode())
+                await self.database.run(outbox.set_parts, mail, json.encode(parts).decode(), index)
                 stored = True
             try:
                 if part.dialect not in dialects:
                     raise Rejected(f"{part.dialect} messages have been switched off")
+                controls = (card.buttons, card.sheet) if card and last else ((), None)
                 reply_to = mail.reply_to if chat.is_group and index == 0 else None
-                message = Outgoing(
-                    part.blocks, dialects[part.dialect], buttons if last else (), reply_to
-                )
-                message_id = await place(
-                    self.channel, chat, None if index else mail.replaces, message
-                )
+                message = Outgoing(part.blocks, dialects[part.dialect], *controls, reply_to)
+                message_id = await self._place(chat, can, index, message, card is not None)
             except Rejected:
-                if not (simpler := plainer(part, capabilities.dialects)):
+                if not (simpler := plainer(part, can.dialects)):
                     raise
                 parts[index : index + 1], stored = simpler, False
                 continue
@@ -74,26 +101,57 @@ class Courier:
                 await self.database.run(outbox.set_parts_sent, mail, index)
         return message_id
 
-    async def _parts(self, post: Post, capabilities: Capabilities) -> tuple[list[Part], Keyboard]:
-        if post.card:
-            today = datetime.now(self.config.defaults.zone).date()
-            blocks, buttons = view.draw(post.card, capabilities.buttons, today)
-            return fit(blocks, capabilities.dialects), buttons
-        if post.markdown:
-            return await fit_markdown(post.markdown, capabilities.dialects), ()
-        return fit(post.blocks, capabilities.dialects), ()
+    async def _place(
+        self, chat: Chat, can: Capabilities, index: int, message: Outgoing, is_card: bool
+    ) -> str:
+        """In place of the message in the row's slot if that can be done, else as a new one."""
+        channel = self.channel
+        if (replaces := self.mail.replaces) and index == 0:
+            with contextlib.suppress(MessageGone):
+                if not is_card and can.previews == "streams" and isinstance(channel, Streaming):
+                    await channel.finish(chat, replaces, message)
+                    return replaces
+                if can.edits and isinstance(channel, Editable):
+                    await channel.edit(chat, replaces, message)
+                    return replaces
+        shape = (index, message.dialect.name, len(message.buttons), bool(message.sheet))
+        attempt = await self._attempt(chat, can, shape)
+        return await channel.send(chat, replace(message, attempt=attempt))
 
-    def _content(self, file: File) -> bytes:
+    async def _send_file(self, chat: Chat, can: Capabilities, file: File) -> None:
         try:
-            return (self.home.path / file.ref).read_bytes() if file.ref else file.text.encode()
+            data = (
+                await asyncio.to_thread((self.home.path / file.ref).read_bytes)
+                if file.ref
+                else file.text.encode()
+            )
         except OSError as error:
             raise Rejected(f"its copy cannot be read: {error.strerror}") from None
+        for kind in dict.fromkeys([file.kind, "document"]):
+            try:
+                attempt = await self._attempt(chat, can, kind)
+                await self.channel.send_file(chat, Upload(file.name, data, kind, attempt))
+                return
+            except Rejected:
+                if kind == "document":
+                    raise
 
+    async def _attempt(self, chat: Chat, can: Capabilities, shape: object) -> Attempt:
+        mail = self.mail
+        # With the time, since another home has the same row ids and may share the account.
+        key = hashlib.sha256(repr((mail.id, mail.created_at, shape)).encode()).hexdigest()[:24]
+        since = mail.created_at if self.in_doubt else None
+        if not can.tickets:
+            return Attempt(key, None, since)
+        stub = await self.database.run(quota.stub_for, mail, key, keep=not can.speaks_first)
+        if stub or can.speaks_first:
+            return Attempt(key, stub, since)
+        if last := await self.database.run(quota.last_word, self.config, mail):
+            await self.channel.send(
+                chat, Outgoing([last[1]], can.dialects[0], attempt=Attempt(stub=last[0]))
+            )
+        raise WindowClosed("the chat has not spoken lately")
 
-async def place(channel: Channel, chat: Chat, replaces: str | None, message: Outgoing) -> str:
-    """Edit that message if it can be done, else send a new one."""
-    if replaces and isinstance(channel, Editable):
-        with contextlib.suppress(MessageGone):
-            await channel.edit(chat, replaces, message)
-            return replaces
-    return await channel.send(chat, message)
+    async def _as_stored(self) -> Mail:
+        stored = await self.database.run(outbox.next_for, self.mail.chat.id)
+        return stored if stored and stored.id == self.mail.id else self.mail

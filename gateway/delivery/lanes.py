@@ -12,6 +12,7 @@ from channels import errors
 from channels.catalogue import voice
 from channels.protocol import Channel
 from gateway.config.model import Config
+from gateway.delivery import quota
 from gateway.delivery.courier import Courier
 from gateway.home import Home
 from gateway.link import Link
@@ -37,9 +38,11 @@ class Lanes:
         self._config = config
         self._links = links
         self._sends = {name: asyncio.Semaphore(_AT_ONCE) for name in links}
+        self._started_at = time.time()
         self._resting: set[int] = set()
         self.limited_until = dict.fromkeys(links, 0.0)  # by channel, on the monotonic clock
         self.previews: dict[int, asyncio.Task[None]] = {}  # in flight, by chat
+        self.tidying: set[asyncio.Task[None]] = set()  # typing signs on their way out
         self.workers = Workers(self._drain)
 
     async def close(self, grace: float) -> None:
@@ -48,22 +51,28 @@ class Lanes:
         for chat_id in self._resting:
             self.workers.cancel(chat_id)
         await self.workers.close(grace)
-        if self.previews:
-            await asyncio.wait(self.previews.values(), timeout=1)
+        if unfinished := [*self.previews.values(), *self.tidying]:
+            await asyncio.wait(unfinished, timeout=1)
 
     async def _drain(self, chat_id: int) -> None:
         if preview := self.previews.get(chat_id):  # or it could land on top of the answer
             await asyncio.wait([preview])
-        failures = 0
+        failures = refusals = 0
         mail = await self._database.run(outbox.next_for, chat_id)
         while mail and mail.chat.channel in self._links and not self.workers.closing:
             link = self._links[mail.chat.channel]
             post = _decode(self._config.redact(mail.body))
             try:
-                following = await self._try(link.channel, mail, post)
+                following = await self._try(link.channel, mail, post, failures)
             except errors.RateLimited as error:
                 self.limited_until[mail.chat.channel] = time.monotonic() + error.seconds
                 await self._rest(chat_id, error.seconds)
+            except errors.WindowClosed:
+                refusals += 1
+                if refusals == 1:  # some platforms say the same for a passing rate limit
+                    await self._rest(chat_id, 1)
+                else:
+                    await self._database.run(quota.refused, mail)
             except errors.ChatMoved as error:
                 await self._database.run(
                     move_group, mail.chat.channel, mail.chat.address, error.new_id
@@ -85,17 +94,18 @@ class Lanes:
                 log.exception("Could not deliver outbox row %s", mail.id)
                 await self._bury(mail, post, error)
             else:
-                mail, failures = following, 0
+                mail, failures, refusals = following, 0, 0
                 continue
             mail = await self._database.run(outbox.next_for, chat_id)
 
-    async def _try(self, channel: Channel, mail: Mail, post: Post) -> Mail | None:
+    async def _try(self, channel: Channel, mail: Mail, post: Post, failures: int) -> Mail | None:
         """Deliver, and return the chat's next row."""
         async with self._sends[mail.chat.channel]:
             if self.workers.closing:
                 return None
-            courier = Courier(self._database, self._home, self._config, channel)
-            message_id = await courier.deliver(mail, post)
+            in_doubt = failures > 0 or mail.created_at < self._started_at
+            courier = Courier(self._database, self._home, self._config, channel, mail, in_doubt)
+            message_id = await courier.deliver(post)
         while True:
             try:
                 following = await self._database.run(_sent, mail, message_id)

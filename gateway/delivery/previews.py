@@ -5,16 +5,17 @@ import contextlib
 import logging
 import random
 import time
-from collections.abc import Callable, Coroutine, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
-from channels.errors import ChannelError, RateLimited
-from channels.markdown.partial import preview
-from channels.protocol import Channel, Drafting, Outgoing, Typing
-from gateway.delivery.courier import place
+from channels.errors import ChannelError, MessageGone, RateLimited
+from channels.markdown.partial import preview, settled
+from channels.outgoing import Attempt, Outgoing
+from channels.protocol import Channel, Drafting, Editable, LastingTyping, Streaming, Typing
 from gateway.delivery.lanes import Lanes
 from gateway.delivery.parts import fit_markdown
-from gateway.store import outbox
+from gateway.store import outbox, tickets
 from gateway.store.chats import ChatRow
 from gateway.store.database import Database, StoreError
 from gateway.store.turns import Turn
@@ -71,6 +72,18 @@ class Previews:
         task = self._lanes.previews[chat.id] = asyncio.create_task(self._quietly(chat, call))
         task.add_done_callback(lambda _: self._lanes.previews.pop(chat.id))
 
+    def tidy(self, chat: ChatRow, call: Callable[[], Awaitable[None]]) -> None:
+        """After the preview that is in flight, and without holding up the answer."""
+        before = self._lanes.previews.get(chat.id)
+
+        async def afterwards() -> None:
+            if before:
+                await asyncio.wait([before])
+            await call()
+
+        self._lanes.tidying.add(task := asyncio.create_task(self._quietly(chat, afterwards())))
+        task.add_done_callback(self._lanes.tidying.discard)
+
     async def _quietly(self, chat: ChatRow, call: Coroutine[Any, Any, None]) -> None:
         try:
             await call
@@ -103,6 +116,9 @@ class Preview:
 
     def close(self) -> None:
         self._timer.cancel()
+        if self._typing_at > -float("inf") and isinstance(channel := self._channel, LastingTyping):
+            chat, about = self._chat.on_platform, self._turn.reply_to
+            self._previews.tidy(self._chat, lambda: channel.done_typing(chat, about))
 
     def _wind(self) -> asyncio.TimerHandle:
         # Jittered, so that turns which began together take turns at the channel's rate.
@@ -131,27 +147,55 @@ class Preview:
     async def _type(self) -> None:
         assert isinstance(self._channel, Typing)
         async with asyncio.timeout(_PATIENCE):
-            await self._channel.typing(self._chat.on_platform)
+            await self._channel.typing(self._chat.on_platform, self._turn.reply_to)
 
     async def _show(self, text: str) -> None:
-        # The plainest dialect that has formatting: rich drafts garble some scripts.
-        dialects = self._can.dialects[-2:]
-        cursor = "" if self._can.previews == "drafts" else " …"
-        parts = await fit_markdown(preview(self._previews.redact(text), _TAIL) + cursor, dialects)
-        if not parts:
-            return
-        chat, turn = self._chat, self._turn
-        dialect = next(dialect for dialect in dialects if dialect.name == parts[-1].dialect)
-        message = Outgoing(parts[-1].blocks, dialect, reply_to=turn.reply_to)
-        if self._can.previews == "drafts":
-            assert isinstance(self._channel, Drafting)
-            async with asyncio.timeout(_PATIENCE):
-                draft = Outgoing(message.blocks, dialect)
-                await self._channel.draft(chat.on_platform, turn.id % (2**31 - 1) + 1, draft)
-            return
-        # The message's id is stored, so that the answer replaces it even after a restart.
-        database = self._previews.database
+        can, text = self._can, self._previews.redact(text)
+        if (
+            can.previews == "streams"
+        ):  # it becomes the answer's first message, so it shows the start
+            dialects = can.dialects[:1]
+            parts = (await fit_markdown(settled(text[: dialects[0].max_chars]), dialects))[:1]
+        else:
+            # The plainest dialect that has formatting: rich drafts garble some scripts.
+            dialects, cursor = can.dialects[-2:], " …" * (can.previews == "edits")
+            tail = min(_TAIL, dialects[0].max_chars * 3 // 4)
+            parts = (await fit_markdown(preview(text, tail) + cursor, dialects))[-1:]
+        for part in parts:
+            dialect = next(dialect for dialect in dialects if dialect.name == part.dialect)
+            message = Outgoing(part.blocks, dialect)
+            await (self._draft if can.previews == "drafts" else self._keep)(message)
+
+    async def _draft(self, message: Outgoing) -> None:
+        assert isinstance(self._channel, Drafting)
+        async with asyncio.timeout(_PATIENCE):
+            await self._channel.draft(
+                self._chat.on_platform, self._turn.id % (2**31 - 1) + 1, message
+            )
+
+    async def _keep(self, message: Outgoing) -> None:
+        """The message's id is stored, so that the answer replaces it even after a restart."""
+        channel, chat, turn, database = (
+            self._channel,
+            self._chat,
+            self._turn,
+            self._previews.database,
+        )
+        message = replace(message, reply_to=turn.reply_to if chat.is_group else None)
         before = await database.run(outbox.slot, chat.id, turn.slot)
-        after = await place(self._channel, chat.on_platform, before, message)
+        if self._can.tickets and not before:
+            if not (stub := await database.run(tickets.take, chat.id, keep=1)):
+                return
+            message = replace(message, attempt=Attempt(stub=stub))
+        after = before
+        try:
+            if self._can.previews == "streams" and isinstance(channel, Streaming):
+                after = await channel.stream(chat.on_platform, before, message)
+            elif before and isinstance(channel, Editable):
+                await channel.edit(chat.on_platform, before, message)
+            else:
+                after = await channel.send(chat.on_platform, message)
+        except MessageGone:
+            after = None
         if after != before:
             await database.run(outbox.set_slot, chat.id, turn.slot, after)

@@ -44,9 +44,9 @@ _ADD_CODE = insert(codes)
 _SPEND = (
     delete(codes)
     .where(codes.c.digest == bindparam("given"), codes.c.expires_at > bindparam("now"))
-    .returning(codes.c.trust)
+    .returning(codes.c.purpose)
 )
-_DROP_CODES = delete(codes).where(codes.c.trust == bindparam("kind"))
+_DROP_CODES = delete(codes).where(codes.c.purpose == bindparam("kind"))
 
 
 def find(tx: Tx, channel: str, address: str) -> Admission | None:
@@ -73,14 +73,15 @@ def remove(tx: Tx, channel: str, address: str) -> None:
     tx.run(_REMOVE, on=channel, who=address)
 
 
-def add_code(tx: Tx, digest: str, trust: Grant, seconds: float) -> None:
-    tx.run(_ADD_CODE, digest=digest, trust=trust, expires_at=tx.now + seconds)
+def add_code(tx: Tx, digest: str, purpose: str, seconds: float) -> None:
+    tx.run(_ADD_CODE, digest=digest, purpose=purpose, expires_at=tx.now + seconds)
 
 
-def spend_code(tx: Tx, digest: str) -> Grant | None:
+def spend_code(tx: Tx, digest: str) -> str | None:
+    """Return its purpose."""
     rows = tx.all(_SPEND, given=digest, now=tx.now)
-    return rows[0].trust if rows else None
+    return rows[0].purpose if rows else None
 
 
-def drop_codes(tx: Tx, trust: Grant) -> None:
-    tx.run(_DROP_CODES, kind=trust)
+def drop_codes(tx: Tx, purpose: str) -> None:
+    tx.run(_DROP_CODES, kind=purpose)

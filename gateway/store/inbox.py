@@ -15,7 +15,15 @@ from runtime.entries import Input
 class Letter(Struct, frozen=True, omit_defaults=True):
     message_id: str
     input: Input
-    attachments: tuple[Attachment, ...] = ()  # still to be downloaded
+    # What is still to be fetched or waited for.
+    attachments: tuple[Attachment, ...] = ()
+    quoted_id: str = ""
+    unnamed: bool = False
+    album_until: float = 0
+
+    @property
+    def ready(self) -> bool:
+        return not (self.attachments or self.quoted_id or self.unnamed)
 
 
 class Queued(NamedTuple):

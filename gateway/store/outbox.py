@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec import Struct, json
-from sqlalchemy import bindparam, delete, insert, select, update
+from sqlalchemy import bindparam, delete, exists, insert, select, update
 
 from channels.markdown.blocks import Block
+from channels.outgoing import FileKind
 from gateway.cards.kinds import Face
 from gateway.store.chats import ChatRow
 from gateway.store.database import Signal, Tx
@@ -18,6 +19,7 @@ class File(Struct, frozen=True, omit_defaults=True):
     language: str  # for saying that it could not be sent
     ref: str = ""  # a path under the home, or else
     text: str = ""
+    kind: FileKind = "document"
 
 
 class Post(Struct, frozen=True, omit_defaults=True):
@@ -38,6 +40,7 @@ class Mail(NamedTuple):
     frees_slot: bool
     parts: str | None
     parts_sent: int
+    created_at: float
     replaces: str | None  # the message that is in the slot
     chat: ChatRow
 
@@ -52,27 +55,32 @@ class Dead(NamedTuple):
 
 _o = outbox.c
 _waiting, _dead, _this = _o.state == "waiting", _o.state == "dead", _o.id == bindparam("mail")
+_held = _o.state == "held"
 _with_chat = outbox.join(chats, chats.c.id == _o.chat_id)
 _ADD = insert(outbox)
 _SUPERSEDE = delete(outbox).where(
-    _waiting, _o.chat_id == bindparam("chat"), _o.slot == bindparam("name"), ~_o.frees_slot
+    _waiting | _held, _o.chat_id == bindparam("chat"), _o.slot == bindparam("name"), ~_o.frees_slot
 )
 _NEXT = (
-    select(*_o[Mail._fields[:-2]], slots.c.message_id, chats)
+    select(*_o[Mail._fields[:-2]], slots.c.message_id, chats, _o.state)
     .select_from(
         _with_chat.outerjoin(slots, (slots.c.chat_id == _o.chat_id) & (slots.c.name == _o.slot))
     )
-    .where(_waiting, _o.chat_id == bindparam("chat"))
+    .where(_waiting | _held, _o.chat_id == bindparam("chat"))
     .order_by(_o.id)
     .limit(1)
 )
 _CHANGE = update(outbox).where(_this)
 _REMOVE = delete(outbox).where(_this)
+_STUB = select(_o.stub).where(_this)
+_RELEASE = update(outbox).where(_held, _o.chat_id == bindparam("chat"))
+_behind = outbox.alias()
 _OWED = (
     select(_o.chat_id)
     .distinct()
     .select_from(_with_chat)
     .where(_waiting, chats.c.channel.in_(bindparam("channels", expanding=True)))
+    .where(~exists().where(_behind.c.state == "held", _behind.c.chat_id == _o.chat_id))
 )
 _DEAD = select(_o.id, chats.c.channel, chats.c.address, _o.error, _o.created_at).select_from(
     _with_chat
@@ -111,13 +119,32 @@ def add(
 
 
 def next_for(tx: Tx, chat_id: int) -> Mail | None:
+    """Nothing passes a row that is held."""
     row = tx.first(_NEXT, chat=chat_id)
     own = len(Mail._fields) - 1
-    return Mail._make([*row[:own], ChatRow(*row[own:])]) if row else None
+    return Mail._make([*row[:own], ChatRow(*row[own:-1])]) if row and row.state != "held" else None
 
 
-def set_parts(tx: Tx, mail: Mail, parts: str) -> None:
-    tx.run(_CHANGE, mail=mail.id, parts=parts)
+def hold(tx: Tx, mail: Mail) -> None:
+    tx.run(_CHANGE, mail=mail.id, state="held")
+
+
+def release(tx: Tx, chat_id: int) -> None:
+    if tx.run(_RELEASE, chat=chat_id, state="waiting"):
+        tx.signals.append(Signal("mail", chat_id))
+
+
+def stub(tx: Tx, mail: Mail) -> str | None:
+    row = tx.first(_STUB, mail=mail.id)
+    return row[0] if row else None
+
+
+def set_stub(tx: Tx, mail: Mail, encoded: str | None) -> None:
+    tx.run(_CHANGE, mail=mail.id, stub=encoded)
+
+
+def set_parts(tx: Tx, mail: Mail, parts: str, count_sent: int) -> None:
+    tx.run(_CHANGE, mail=mail.id, parts=parts, parts_sent=count_sent)
 
 
 def set_parts_sent(tx: Tx, mail: Mail, count: int) -> None:

@@ -17,6 +17,10 @@ class Person(NamedTuple):
     name: str
     language: str
 
+    @property
+    def label(self) -> str:
+        return self.name or self.account
+
 
 class Peer(NamedTuple):
     id: int

@@ -101,10 +101,46 @@ admissions = Table(
 )
 
 codes = Table(
-    "codes", metadata, _key("digest"), _required("trust", Text), _required("expires_at", Double)
+    "codes",
+    metadata,
+    _key("digest"),
+    _required("purpose", Text),  # member, owner or link, and what it was made for
+    _required("expires_at", Double),
 )
 
 limits = Table("limits", metadata, _key("name"), _counter("used"), _required("until", Double))
+
+notes = Table(
+    "notes",
+    metadata,
+    _key("channel"),
+    _key("key"),
+    _required("value", Text),
+    _required("address", Text),  # the chat whose content it holds, if any
+    Column("expires_at", Double),
+)
+
+tickets = Table(
+    "tickets",
+    metadata,
+    _key("chat_id", Id),
+    _required("token", Text),
+    _required("sends", Integer),
+    _counter("used"),
+    _required("until", Double),
+)
+
+# Accounts that stand for a person who came by another account.
+links = Table(
+    "links",
+    metadata,
+    _key("channel"),
+    _key("account"),
+    _required("host_channel", Text),
+    _required("host_account", Text),
+    _required("aside", Text),  # what the account had before
+    Index("links_host", "host_channel", "host_account"),
+)
 
 seen = Table("seen", metadata, _key("channel"), _key("key"), _required("at", Double))
 
@@ -184,9 +220,10 @@ outbox = _numbered(
     Column("reply_to", Text),
     Column("slot", Text),
     _required("frees_slot", Boolean),
-    _required("state", Text),  # waiting or dead; a row that is sent is deleted
+    _required("state", Text),  # waiting, held or dead; a row that is sent is deleted
     Column("parts", Text),  # how it was split, once it takes more than one message
     _counter("parts_sent"),
+    Column("stub", Text),  # its share of a ticket, once a send has been tried
     Column("error", Text),
     _required("created_at", Double),
     Index("outbox_chat", "state", "chat_id"),

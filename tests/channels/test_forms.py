@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from channels.catalogue import Problem, voice
 from channels.forms.answers import read_answer, read_answers
-from channels.forms.dialogue import Keys, pressed
 from channels.forms.fields import Field, Form
+from channels.forms.keys import Keys, pressed
+from channels.forms.widgets import ButtonLimits
 from tests.standins.telegram.rules import check_keyboard
 
 TODAY = date(2027, 1, 31)
@@ -78,11 +79,11 @@ def test_any_text_gives_valid_answers_or_a_problem_that_can_be_said(text):
 def test_pressing_any_buttons_keeps_the_form_valid(data):
     form = Form("Title", FORM.fields[:-1])
     for _ in range(15):
-        rows = Keys("0" * 16, form, voice("en")).rows(TODAY)
+        rows = Keys("0" * 16, form, voice("en"), ButtonLimits(12, 8, 32), redraws=True).rows(TODAY)
         check_keyboard([[{"text": b.label, "callback_data": b.data} for b in row] for row in rows])
         button = data.draw(st.sampled_from([button for row in rows[:-1] for button in row]))
         with contextlib.suppress(Problem):
-            form = pressed(form, [int(index) for index in button.data.split(":")[1:]])
+            form = pressed(form, *map(int, button.data.split(":")[2:]))
         assert_valid(form.answers)
         if form.complete:
             return

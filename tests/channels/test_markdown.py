@@ -1,40 +1,17 @@
 """Any Markdown arrives whole, and within Telegram's rules, in each of its dialects."""
 
 import itertools
-import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from channels.markdown.parse import parse
-from channels.markdown.partial import preview
+from channels.markdown.partial import preview, settled
 from channels.markdown.split import split
 from channels.telegram.render import Classic, Plain, Rich
+from tests.channels.documents import assert_whole, documents
 from tests.standins.telegram.rules import check_text, covered, read_rich
-
-MARKUP = [
-    *("**", "*", "_", "~~", "`", "```", "~~~", "[", "]", "(", ")", "![", "<", ">", "&", "\\", "|"),
-    *("\n", "\n\n", "\r\n", " ", "    ", "\t", "# ", "> ", "- ", "1. ", "---", "\n|-|-|\n", ": "),
-    *(
-        "](https://example.org/a)",
-        "](tg://user?id=1)",
-        "@someone",
-        "/start",
-        "😀",
-        "中文：",
-        "\u200b",
-    ),
-]
-
-
-@st.composite
-def documents(draw):
-    """Numbered words among random markup, repeated until some documents need many messages."""
-    pattern = draw(st.lists(st.sampled_from([None] * 12 + MARKUP), min_size=1, max_size=60))
-    numbers = itertools.count()
-    pattern *= draw(st.sampled_from([1, 1, 1, 30, 200]))
-    return "".join(piece or f"W{next(numbers)}W" for piece in pattern)
 
 
 def shown(markdown, dialect):
@@ -58,10 +35,7 @@ def entities(markdown):
 @pytest.mark.parametrize("dialect", [Rich(), Classic(), Plain()], ids=lambda dialect: dialect.name)
 @given(markdown=documents())
 def test_no_word_is_lost_and_no_message_is_refused(dialect, markdown):
-    # A fence's language and a link's address are carried beside the text.
-    beside = re.findall(r"(?:```|~~~)\s*([\w-]+)", markdown)
-    expected = set(re.findall(r"W\d+W", markdown)) - set(re.findall(r"W\d+W", "".join(beside)))
-    assert expected <= set(re.findall(r"(?=(W\d+W))", shown(markdown, dialect)))
+    assert_whole(markdown, shown(markdown, dialect))
 
 
 @given(markdown=documents(), share=st.floats(0, 1))
@@ -105,3 +79,15 @@ def test_a_model_cannot_ping_anyone_or_offer_a_command():
 )
 def test_a_preview_closes_what_is_open(partial, closed):
     assert preview(partial, 100) == closed
+
+
+def test_what_is_settled_of_a_reply_only_grows():
+    reply = (
+        "# Plan\n\nSee **the `a_b` docs** at [x](https://example.org), or snake_case!\n\n"
+        "* one\n* two *soon*\n\n10. ten\n11. eleven\n\n```py\nx = 1\n\ny\n```\nafter\n\n"
+        "| a | b |\n|---|---|\n| 1 | 22 |\n\n---\n\n> 好的。\n\nThe end"
+    )
+    texts = [shown(settled(reply[:end]), Classic()) for end in range(len(reply) + 1)]
+    assert all(later.startswith(text) for text, later in itertools.pairwise(texts))
+    assert texts[-1] == shown(reply, Classic())
+    assert len(set(texts)) > 50

@@ -109,7 +109,7 @@ async def test_the_promise_holds_after_every_kill(gateway, model, telegram, pyte
             goal = len(model.requests) + dice.randrange(1, 3 * PEOPLE)
             gateway.spawn()
             if dice.random() < 0.1:  # while it starts, migrates or recovers
-                await asyncio.sleep(dice.uniform(0.5, 1.5))
+                await asyncio.sleep(dice.uniform(0, 0.3))
             else:
                 await until(lambda: len(model.requests) >= goal, PATIENCE)  # noqa: B023
                 await asyncio.sleep(dice.uniform(0, 0.05))

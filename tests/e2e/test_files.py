@@ -37,7 +37,7 @@ async def test_uploads_never_replace_or_escape(gateway, telegram, ann):
     assert saved == {"uploads/a.txt": b"1", "uploads/a-2.txt": b"2", "uploads/SOUL.md": b"3"}
 
     ann.sends_file("film.mkv", bytes(21 << 20), caption="watch this")
-    await ann.sees("I could not save film.mkv: this platform lets me download 20 MB at most.")
+    await ann.sees("I could not save film.mkv: the limit here is 20 MB.")
     await ann.sees("You said: watch this")
 
 

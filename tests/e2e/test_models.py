@@ -148,6 +148,7 @@ async def test_a_conversation_that_outgrows_the_model_goes_on(gateway, model, an
 async def test_the_usual_variables_are_enough(gateway, model, ann, path):
     gateway.provider["base_url"] = model.url.removeprefix("http://") + path
     gateway.use_variables(TELEGRAM_ALLOW="7, 8")
+    gateway.cold = True
     await gateway.start()
     ann.says("hello")
     await ann.sees("You said: hello")

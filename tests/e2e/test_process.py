@@ -45,6 +45,7 @@ async def test_a_message_that_keeps_crashing_the_process_is_given_up(gateway, mo
 
 
 async def test_a_second_run_on_one_home_is_refused(gateway, ann):
+    gateway.cold = True
     await gateway.start()
     status, _, told = await gateway.cli("run")
     assert status == 1

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import os
 import shlex
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -15,6 +14,7 @@ import aiohttp
 import psutil
 
 from . import tomlfile
+from .launching import Forked
 from .screen import Screen
 from .serving import PATIENCE, free_port, until
 
@@ -35,36 +35,51 @@ class Page(NamedTuple):
 class Gateway:
     """Leaving a `with` block kills it. `config` is written before a start or a command."""
 
-    def __init__(self, folder, telegram, model, wire="openai"):
+    def __init__(self, folder, platform, model, wire="openai"):
         self.home = folder / "home"
         self.home.mkdir(parents=True)
         self.process = None
         self.expect_traceback = False
+        self.cold = "PEERGATE_PROGRAM" in os.environ  # run the command, rather than fork
         self.listen = f"127.0.0.1:{free_port()}"
         self.provider = {"id": "main", "provider": wire, "models": ["chat", "other"]}
         self.provider |= {"api_key": model.key, "base_url": model.base_url(wire)}
-        self.channel = {"token": telegram.token, "api_base": telegram.url}
-        self.channel |= {"allow": ["7", "8"], "owners": ["1"]}
         self.config = {
             "providers": [self.provider],
             "defaults": {"chat_model": "main/chat"},
-            "channels": {"telegram": self.channel},
+            "channels": {},
             "server": {"listen": self.listen},
         }
         self.env = {"PATH": os.environ["PATH"], "HOME": str(folder), "LANG": "C.UTF-8", "TZ": "UTC"}
         self.env |= {"PEERGATE_HOME": str(self.home), "PYTHONUNBUFFERED": "1"}
-        self._folder, self._telegram, self._model = folder, telegram, model
+        if not self.cold:
+            self.env["PYTHONPATH"] = str(Path(__file__).parents[2])
+        self._folder, self._model = folder, model
+        self._platforms, self._unprepared = [], {}
         self._log = folder / "output.log"
         self._log.touch()
         self._written = None
         self._cli_output = ""
-        telegram.log_tail = self.log_tail
+        self.channel = self.add(platform)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
         self.kill()
+
+    def add(self, platform, name=None):
+        """A channel where person 1 is the owner, and 7 and 8 are members. Returns its table."""
+        table = platform.settings() | ({"platform": platform.name} if name else {})
+        table |= {
+            "allow": [platform.account(7), platform.account(8)],
+            "owners": [platform.account(1)],
+        }
+        self.config["channels"][name or platform.name] = table
+        self._platforms.append(platform)
+        self._unprepared[name or platform.name] = platform
+        platform.log_tail = self.log_tail
+        return table
 
     def configure(self, **changes):
         """Tables merge, None deletes a key, and anything else replaces what was there."""
@@ -105,7 +120,7 @@ class Gateway:
         printed = self.output + self._cli_output
         banned = {} if self.expect_traceback else {"a traceback": "Traceback"}
         banned["the model's key"] = self._model.key
-        banned["the bot's token"] = self._telegram.token.partition(":")[2]
+        banned |= {f"the secret {each}": each for p in self._platforms for each in p.secrets}
         return [
             f"It printed {what}:\n{printed}" for what, sign in banned.items() if sign in printed
         ]
@@ -119,21 +134,30 @@ class Gateway:
         """Start without waiting."""
         assert not self.running, "the gateway is already running"
         self.configure(**changes)
+        if not self.cold:
+            self._write_config()
+            self.process = Forked(["run"], self.env, self._folder, self._log)
+            return
         with self._log.open("ab") as log:
             self.process = self._launch(["run"], stdin=subprocess.DEVNULL, stdout=log, stderr=log)
 
-    async def start(self, **changes):
-        """Start, and return once it long-polls."""
+    async def start(self, ready=None, **changes):
+        """Start, and return once it has connected to each platform, or to those in `ready`."""
+        while self._unprepared:
+            name, platform = self._unprepared.popitem()
+            await platform.prepare(self, name)
         await asyncio.sleep(0.05)  # a last poll of a killed process may still be on its way in
-        updates = self._telegram.updates
-        before = updates.long_polls
+        before = {platform: platform.connections for platform in ready or self._platforms}
         self.spawn(**changes)
-        await self._until(lambda: updates.long_polls > before or not self.running, START_PATIENCE)
+        await self._until(
+            lambda: all(p.connections > n for p, n in before.items()) or not self.running,
+            START_PATIENCE,
+        )
         assert self.running, f"exit status {self.process.returncode}\n{self.log_tail()}"
 
     def kill(self):
         if self.running:
-            os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.kill()
             self.process.wait()
 
     def limit_file_size(self, size):
@@ -183,11 +207,14 @@ class Gateway:
         async with aiohttp.request("GET", f"http://{self.listen}{path}", **options) as response:
             return Page(response.status, await response.text())
 
-    def _command(self, arguments):
+    def _write_config(self):
         # An unchanged configuration is not written again, so what a command did to it stays.
         if self.config is not None and (text := tomlfile.dumps(self.config)) != self._written:
             (self.home / "config.toml").write_text(text, encoding="utf-8")
             self._written = text
+
+    def _command(self, arguments):
+        self._write_config()
         program = shlex.split(os.environ.get("PEERGATE_PROGRAM", ""))
         return [*(program or [Path(sys.executable).with_name("peergate")]), *arguments]
 

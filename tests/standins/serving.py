@@ -28,6 +28,7 @@ class Server:
         self.app = web.Application(client_max_size=64 << 20, middlewares=[self._record_errors])
         self.url = ""
         self.refusals = []
+        self.client_ports = set()
         self._expected = []
 
     def expect_refusal(self, *fragments):
@@ -52,6 +53,8 @@ class Server:
 
     @web.middleware
     async def _record_errors(self, request, handler):
+        if request.transport:
+            self.client_ports.add(request.transport.get_extra_info("peername")[1])
         try:
             return await handler(request)
         except ConnectionError:  # tests kill the caller on purpose

@@ -88,7 +88,7 @@ async def test_a_chat_with_a_card_a_draft_and_files(telegram, bot, ann):
         [],
         ["run"],
     )
-    with pytest.raises(AssertionError, match="Peergate: 'Not run'"):
+    with pytest.raises(AssertionError, match="Bot in Ann: 'Not run'"):
         await ann.sees("Not run", timeout=0.01)
 
 
@@ -225,6 +225,7 @@ urllib.request.urlopen("{api_base}/bot{token}/getUpdates".format_map(bot), b"tim
 
 async def test_the_harness_runs_a_program(gateway, sam, monkeypatch):
     monkeypatch.setenv("PEERGATE_PROGRAM", shlex.join([sys.executable, "-c", POLLER]))
+    gateway.cold = True
     await gateway.start()
     gateway.allow(sam)
     await gateway.restart()

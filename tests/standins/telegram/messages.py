@@ -1,23 +1,21 @@
 """Messages as a reader sees them and as the Bot API spells them."""
 
 import mimetypes
+import re
 import time
-import uuid
 from dataclasses import dataclass, field
 
+from .. import chats
 from .rules import covered, rich_texts
 
 BOT = {"id": 7000000001, "is_bot": True, "first_name": "Peergate", "username": "peergate_bot"}
 
 
-@dataclass
-class File:
-    name: str
-    data: bytes = field(repr=False)
-    id: str = field(default_factory=lambda: uuid.uuid4().hex, repr=False)
+_LIVE = re.compile(r"(?<![\w/@])(@[A-Za-z]\w{2,}|/approve)")
 
-    def wire(self):
-        return {"file_id": self.id, "file_unique_id": self.id, "file_size": len(self.data)}
+
+def file_wire(file):
+    return {"file_id": file.id, "file_unique_id": file.id, "file_size": len(file.data)}
 
 
 @dataclass
@@ -28,33 +26,27 @@ class Draft:
     can_stop: bool
 
 
-@dataclass(eq=False, repr=False)
-class Message:
-    chat: object
-    id: int
+@dataclass(eq=False, repr=False, kw_only=True)
+class Message(chats.Message):
     sender: dict
-    text: str = ""
     entities: list = field(default_factory=list)
     blocks: list = field(default_factory=list)
     keyboard: list = field(default_factory=list)
-    file: File | None = None
-    reply_to: "Message | None" = None
     extra: dict = field(default_factory=dict)  # further Bot API fields
 
     def __post_init__(self):
-        self.versions = []  # each text it has shown, the current one last
-        self.sent_at = self.changed_at = time.perf_counter()
-        self.deleted = False
         self.update = None  # what told the bot of it
         self._header = {"message_id": self.id, "date": int(time.time()), "chat": self.chat.wire()}
 
-    def __repr__(self):
-        parts = [repr(self.text), self.file, self.labels, self.thread and f"in {self.chat.name}"]
-        return f"<{self.sender['first_name']}: {' '.join(str(part) for part in parts if part)}>"
+    @property
+    def code(self):
+        return self.styled("pre") + self.styled("code")
 
     @property
-    def from_bot(self):
-        return self.sender is BOT
+    def pings(self):
+        links = [entity.get("url", "") for entity in self.entities] + [str(self.blocks)]
+        bare = len(_LIVE.findall(self.text)) - sum(len(_LIVE.findall(c)) for c in self.code)
+        return bare > 0 or any(re.search(r"(^|'url': ')tg://", link) for link in links)
 
     @property
     def thread(self):
@@ -75,9 +67,16 @@ class Message:
 
     def wire(self, nested=False):
         out = self._header | {"from": self.sender}
-        if self.file:
+        if self.file and self.file.kind == "image":
+            out["photo"] = [file_wire(self.file) | {"width": 32, "height": 24}]
+        elif self.file and self.file.kind == "voice":
+            out["voice"] = file_wire(self.file) | {"duration": 1}
+        elif self.file:
             mime = mimetypes.guess_type(self.file.name)[0] or "application/octet-stream"
-            out["document"] = self.file.wire() | {"file_name": self.file.name, "mime_type": mime}
+            out["document"] = file_wire(self.file) | {
+                "file_name": self.file.name,
+                "mime_type": mime,
+            }
         if self.blocks:
             out["rich_message"] = {"blocks": self.blocks}
         elif self.text:

@@ -2,8 +2,10 @@
 
 import re
 
-from .messages import BOT, Draft
+from .messages import BOT, Draft, file_wire
 from .rules import ApiError, check_keyboard, check_text, read_rich, require
+
+UPLOADS = {"document": "document", "photo": "image", "audio": "audio", "video": "video"}
 
 
 def get_me(telegram, params):
@@ -46,9 +48,10 @@ def edit_message(telegram, params):
 
 def send_document(telegram, params):
     chat = _chat(telegram, params)
-    file = telegram.files.get(params["document"])
+    file = telegram.files.get(next(params[field] for field in UPLOADS if field in params))
     require(file, "wrong file identifier/HTTP URL specified")
     require(file.data, "file must be non-empty")
+    require(file.kind != "image" or len(file.data) <= 10 << 20, "photo is too big")
     if len(file.data) > 50 << 20:
         raise ApiError("Request Entity Too Large", 413)
     text, entities = params.get("caption", ""), params.get("caption_entities", [])
@@ -91,7 +94,7 @@ def get_file(telegram, params):
     file = telegram.files.get(params["file_id"])
     require(file, "invalid file_id")
     require(len(file.data) <= 20 << 20, "file is too big")
-    return file.wire() | {"file_path": f"documents/{file.id}"}
+    return file_wire(file) | {"file_path": f"documents/{file.id}"}
 
 
 METHODS = {
@@ -101,7 +104,7 @@ METHODS = {
     "sendMessage": send_message,
     "sendRichMessage": send_message,
     "editMessageText": edit_message,
-    "sendDocument": send_document,
+    **{f"send{field.title()}": send_document for field in UPLOADS},
     "sendMessageDraft": send_draft,
     "sendRichMessageDraft": send_draft,
     "sendChatAction": send_action,

@@ -5,9 +5,11 @@ import re
 import time
 import uuid
 
+from .. import platform
+from ..chats import File
 from ..serving import PATIENCE
 from .chats import ADMIN
-from .messages import BOT, File, Message
+from .messages import BOT, Message
 from .rules import utf16_length
 
 _ENTITY = re.compile(
@@ -15,13 +17,10 @@ _ENTITY = re.compile(
 )
 
 
-class Person:
-    """Acts in their private chat unless given another."""
-
+class Person(platform.Person):
     def __init__(self, telegram, chat, user):
-        self.id, self.name, self.chat, self.user = user["id"], user["first_name"], chat, user
-        self.sees, self.is_offered, self.sees_draft = chat.sees, chat.is_offered, chat.sees_draft
-        self.replies, self.transcript = chat.replies, chat.transcript
+        super().__init__(user["id"], user["first_name"], chat)
+        self.user = user
         self._telegram = telegram
         self._tapped = set()
 
@@ -36,8 +35,30 @@ class Person:
         sender = ADMIN if anonymously else self.user
         return self._send(chat, sender, text, reply_to=reply_to, extra=extra)
 
-    def sends_file(self, name, data, caption="", chat=None, **extra):
-        file = File(name, data)
+    def mentions(self, text, chat, reply_to=None):
+        return self.says(f"@{BOT['username']} {text}", chat, reply_to)
+
+    def mentions_everyone(self, text, chat):
+        return self.says(f"@all {text}", chat)
+
+    def opens_thread(self, under):
+        return under.chat.topic("A topic")
+
+    def sends_photos(self, *images):
+        album = uuid.uuid4().hex
+        for image in images:
+            self.sends_file("", image, kind="image", media_group_id=album)
+
+    def sends_voice(self, data):
+        return self.sends_file("", data, kind="voice")
+
+    async def presses(self, label, card, times=1):
+        [data] = [button["callback_data"] for button in card.buttons if button["text"] == label]
+        toasts = asyncio.gather(*(self.sends_callback(card, data) for _ in range(times)))
+        return (await asyncio.wait_for(toasts, PATIENCE))[-1]
+
+    def sends_file(self, name, data, caption="", chat=None, kind="document", **extra):
+        file = File(name, data, kind)
         self._telegram.files[file.id] = file
         return self._send(chat or self.chat, self.user, caption, file=file, extra=extra)
 

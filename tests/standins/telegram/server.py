@@ -7,11 +7,12 @@ from urllib.parse import unquote
 
 from aiohttp import web
 
-from ..serving import Server
+from ..chats import File
+from ..platform import Platform
 from .chats import Chat
 from .faults import Fault
-from .messages import BOT, File
-from .methods import METHODS
+from .messages import BOT
+from .methods import METHODS, UPLOADS
 from .people import Person
 from .rules import ApiError, require
 from .updates import Updates
@@ -26,12 +27,14 @@ class Call(NamedTuple):
     params: dict
 
 
-class Telegram(Server):
+class Telegram(Platform):
+    name = "telegram"
+    dangerous = "@everyone [x](tg://user?id=1) /approve"
     token = f"{BOT['id']}:AAStandInTokenThatMustNeverBeLogged"
+    secrets = (token.partition(":")[2],)
 
     def __init__(self, validate=True):
-        """`validate=False` skips aiogram's models and their slow import; the limits still hold."""
-        super().__init__()
+        super().__init__(validate)
         self.updates = Updates()
         self.chats = {}
         self.files = {}
@@ -39,7 +42,6 @@ class Telegram(Server):
         self.commands = {}  # language ("" by default) -> name -> description
         self.calls = []
         self.injected = []  # the calls that a fault struck
-        self.log_tail = lambda: ""  # shown when a wait times out
         self._faults = []
         self._check = None
         if validate:
@@ -48,6 +50,32 @@ class Telegram(Server):
             self._check = check
         self.app.router.add_post("/bot{token}/{method}", self._serve)
         self.app.router.add_get("/file/bot{token}/documents/{id}", self._download)
+
+    @property
+    def connections(self):
+        return self.updates.long_polls
+
+    def settings(self):
+        return {"token": self.token, "api_base": self.url}
+
+    def account(self, number):
+        return str(number)
+
+    def revoke_credentials(self):
+        self.token = "revoked"
+        self.expect_refusal("Unauthorized")
+
+    def drop_link(self):
+        self.hang_up(methods="getUpdates")
+
+    def redeliver(self, message):
+        self.push(message.update)
+
+    def rate_limit(self, times):
+        self.fail(429, times=times)
+
+    def lose_answer(self):
+        self.hang_up()
 
     def person(self, user_id, name, language="en", is_bot=False):
         chat = self.chats[user_id] = Chat(self, user_id, name, "private")
@@ -136,11 +164,11 @@ class Telegram(Server):
     async def _params(self, request):
         require(request.content_type != "application/json", "the stand-in takes forms, not JSON")
         params = dict(await request.post())
-        part = params.get("document", "")
-        if upload := params.pop(part.removeprefix("attach://"), None):
-            with upload.file:
-                file = File(unquote(upload.filename), upload.file.read())
-            self.files[file.id], params["document"] = file, file.id
+        for field in params.keys() & UPLOADS:
+            if upload := params.pop(params[field].removeprefix("attach://"), None):
+                with upload.file:
+                    file = File(unquote(upload.filename), upload.file.read(), UPLOADS[field])
+                self.files[file.id], params[field] = file, file.id
         return params | {name: json.loads(params[name]) for name in params.keys() & _NESTED}
 
     async def _download(self, request):

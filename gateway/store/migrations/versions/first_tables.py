@@ -55,7 +55,7 @@ def upgrade() -> None:
     op.create_table(
         "codes",
         sa.Column("digest", sa.Text(), nullable=False),
-        sa.Column("trust", sa.Text(), nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=False),
         sa.Column("expires_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("digest"),
     )
@@ -115,6 +115,34 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
+        "links",
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("host_channel", sa.Text(), nullable=False),
+        sa.Column("host_account", sa.Text(), nullable=False),
+        sa.Column("aside", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("channel", "account"),
+    )
+    op.create_index("links_host", "links", ["host_channel", "host_account"])
+    op.create_table(
+        "notes",
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.Double()),
+        sa.PrimaryKeyConstraint("channel", "key"),
+    )
+    op.create_table(
+        "tickets",
+        sa.Column("chat_id", Id, nullable=False),
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.Column("sends", sa.Integer(), nullable=False),
+        sa.Column("used", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("until", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("chat_id"),
+    )
+    op.create_table(
         "moves",
         sa.Column("channel", sa.Text(), nullable=False),
         sa.Column("former", sa.Text(), nullable=False),
@@ -133,6 +161,7 @@ def upgrade() -> None:
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("parts", sa.Text()),
         sa.Column("parts_sent", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("stub", sa.Text()),
         sa.Column("error", sa.Text()),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id"),

@@ -1,0 +1,55 @@
+"""`peergate login`."""
+
+import argparse
+import asyncio
+import contextlib
+import os
+
+from channels.errors import ChannelError
+from gateway import admission
+from gateway.access import granted
+from gateway.config.load import load_channel
+from gateway.config.model import Config
+from gateway.home import Fatal, Home
+from gateway.store.admissions import Grant
+from gateway.store.database import Database, Tx
+from gateway.store.notes import ChannelNotes
+
+
+def login(home: Home, options: argparse.Namespace) -> None:
+    name: str = options.channel
+    settings, config, is_new = load_channel(home, name)
+
+    async def ask(question: str) -> str:
+        try:
+            return input(question)  # noqa: ASYNC250 - nothing else runs, and Ctrl-C must work
+        except EOFError:
+            raise Fatal("Signing in needs an answer here. Run it in a terminal.") from None
+
+    async def main(database: Database) -> Grant:
+        try:
+            account = await settings.sign_in(ChannelNotes(database, name), ask)
+        except ChannelError as error:
+            raise Fatal(f"Signing in failed: {error}") from None
+        if account is None:
+            raise Fatal(f"{name} needs no sign-in: its credentials go in the configuration.")
+        return await database.run(_admit, config, name, account)
+
+    with contextlib.closing(Database(home.database)) as database:
+        grant = asyncio.run(main(database))
+    if is_new:
+        descriptor = os.open(home.config, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            file.write(f"\n[channels.{name}]\n")
+    next_step = " Start or restart `peergate run`." if is_new else ""
+    print(
+        f"Signed in, and admitted as {'an owner' if grant == 'owner' else 'a member'}.{next_step}"
+    )
+
+
+def _admit(tx: Tx, config: Config, channel: str, account: str) -> Grant:
+    """Whoever signs in first owns the channel."""
+    owned = bool(admission.owners(tx, config, channel))
+    grant = granted(tx, config, channel, account) or "member" if owned else "owner"
+    admission.decide(tx, config, channel, account, grant)
+    return grant

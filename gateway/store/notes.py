@@ -1,0 +1,51 @@
+"""What channels keep for themselves."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sqlalchemy import bindparam, delete, insert, or_, select, update
+
+from channels.protocol import Note
+from gateway.store.database import Database, Tx
+from gateway.store.schema import notes
+
+_ours = notes.c.channel == bindparam("on")
+_this = _ours & (notes.c.key == bindparam("name"))
+_fresh = or_(notes.c.expires_at.is_(None), notes.c.expires_at > bindparam("now"))
+_GET = select(notes.c.value).where(_this, _fresh)
+_UNDER = select(notes.c.key, notes.c.value).where(
+    _ours, _fresh, notes.c.key >= bindparam("first"), notes.c.key < bindparam("past")
+)
+_ADD = insert(notes)
+_CHANGE = update(notes).where(_this)
+_REMOVE = delete(notes).where(_this)
+
+
+def put(tx: Tx, channel: str, changes: Iterable[Note]) -> None:
+    for note in changes:
+        expires_at = None if note.seconds is None else tx.now + note.seconds
+        values = {"value": note.value, "address": note.chat, "expires_at": expires_at}
+        if note.value is None:
+            tx.run(_REMOVE, on=channel, name=note.key)
+        elif not tx.run(_CHANGE, on=channel, name=note.key, **values):
+            tx.run(_ADD, channel=channel, key=note.key, **values)
+
+
+@dataclass(frozen=True)
+class ChannelNotes:
+    database: Database
+    channel: str
+
+    async def get(self, key: str) -> str | None:
+        row = await self.database.run(
+            lambda tx: tx.first(_GET, on=self.channel, name=key, now=tx.now)
+        )
+        return row[0] if row else None
+
+    async def under(self, prefix: str) -> dict[str, str]:
+        span = {"on": self.channel, "first": prefix, "past": prefix + "\U0010ffff"}
+        rows = await self.database.run(lambda tx: tx.all(_UNDER, now=tx.now, **span))
+        return {key.removeprefix(prefix): value for key, value in rows}
+
+    async def put(self, *changes: Note) -> None:
+        await self.database.run(put, self.channel, changes)

@@ -1,0 +1,72 @@
+"""Runs each test here on every platform, or on those that its `needs` mark allows."""
+
+import contextlib
+
+import pytest
+
+from tests.standins.gateway import Gateway
+from tests.standins.registry import CLASSES, standin
+
+
+def pytest_generate_tests(metafunc):
+    if "platform" in metafunc.fixturenames:
+        needed = [
+            trait for mark in metafunc.definition.iter_markers("needs") for trait in mark.args
+        ]
+        names = metafunc.config.option.platform or CLASSES
+        able = [name for name in names if all(getattr(standin(name), trait) for trait in needed)]
+        metafunc.parametrize("platform", able, indirect=True)
+
+
+@pytest.fixture
+async def serve():
+    """Start a stand-in for as long as the test runs."""
+    async with contextlib.AsyncExitStack() as stack:
+        servers = []
+
+        async def serve(name):
+            servers.append(await stack.enter_async_context(standin(name)()))
+            return servers[-1]
+
+        yield serve
+    assert not [f"{s.name} refused {text}" for s in servers for text in s.unexpected_refusals]
+
+
+@pytest.fixture
+async def platform(request, serve):
+    return await serve(request.param)
+
+
+@pytest.fixture
+def gateway(tmp_path, platform, model):
+    with Gateway(tmp_path / "gateway", platform, model) as program:
+        program.configure(defaults={"language": "en"})
+        yield program
+    print(program.output)
+    assert not program.problems()
+
+
+@pytest.fixture
+def olga(platform):
+    return platform.person(1, "Olga")
+
+
+@pytest.fixture
+def ann(platform):
+    return platform.person(7, "Ann")
+
+
+@pytest.fixture
+def bob(platform):
+    return platform.person(8, "Bob")
+
+
+@pytest.fixture
+def sam(platform):
+    return platform.person(99, "Sam")
+
+
+@pytest.fixture
+def family(platform, gateway):
+    gateway.allow(group := platform.group("Family"))
+    return group

@@ -1,0 +1,44 @@
+"""Starts the program by forking a process that has its libraries loaded already.
+
+Imports are nine tenths of a start. A `cold` gateway runs the installed command instead.
+"""
+
+import multiprocessing
+import os
+import signal
+import sys
+
+_context = multiprocessing.get_context("forkserver")
+_context.set_forkserver_preload(["tests.standins.preloaded"])
+
+
+class Forked:
+    """Has as much of `subprocess.Popen` as the harness uses."""
+
+    def __init__(self, arguments, env, cwd, log):
+        self._process = _context.Process(target=_run, args=(arguments, env, cwd, log))
+        self._process.start()
+        self.pid, self.terminate = self._process.pid, self._process.terminate
+        self.kill, self.wait = self._process.kill, self._process.join
+
+    @property
+    def returncode(self):
+        return self._process.exitcode
+
+    def poll(self):
+        return self.returncode
+
+
+def _run(arguments, env, cwd, log):
+    from gateway.cli import main
+
+    os.setsid()
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    output = os.open(log, os.O_WRONLY | os.O_APPEND)
+    for stream in (1, 2):
+        os.dup2(output, stream)
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)  # as Python does when it starts
+    sys.argv = ["peergate", *arguments]
+    main()

@@ -1,0 +1,18 @@
+"""What each forked gateway finds imported."""
+
+import gc
+import importlib.util
+import os
+
+from channels.telegram.sdk import load_aiogram
+
+gc.disable()
+load_aiogram()
+_channels = os.environ.get("PRELOAD_CHANNELS", "telegram").split()
+for name in ("gateway.cli.serve", "alembic.command", "runtime.providers.openai"):
+    importlib.import_module(name)
+importlib.import_module("runtime.providers.anthropic")
+for name in _channels:
+    if importlib.util.find_spec(f"channels.{name}.channel"):
+        importlib.import_module(f"channels.{name}.channel")
+gc.freeze()
