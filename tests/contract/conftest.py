@@ -9,7 +9,8 @@ from tests.standins.registry import CLASSES, standin
 
 
 def pytest_generate_tests(metafunc):
-    if "platform" in metafunc.fixturenames:
+    # A module about one platform has a `platform` fixture of its own.
+    if "platform" in metafunc.fixturenames and not hasattr(metafunc.module, "platform"):
         needed = [
             trait for mark in metafunc.definition.iter_markers("needs") for trait in mark.args
         ]
