@@ -45,9 +45,11 @@ class Seat:
     def approval(self) -> Mode:
         default = self.config.defaults.approval
         chosen = self.peer.approval or default
-        if self.chat.is_group or self.trust == "owner":
-            return chosen
-        return min(chosen, default, key=MODES.index)  # they may have been an owner once
+        return (
+            chosen
+            if self._stands(self.peer.approval_by_owner)
+            else min(chosen, default, key=MODES.index)
+        )
 
     @property
     def chosen_model(self) -> str | None:
@@ -55,8 +57,13 @@ class Seat:
         model = self.peer.model
         if model is None or model in self.config.offered_models:
             return model
-        by_owner = self.chat.is_group or self.trust == "owner"
-        return model if by_owner and self.config.knows(model) else None
+        return (
+            model if self._stands(self.peer.model_by_owner) and self.config.knows(model) else None
+        )
+
+    def _stands(self, by_owner: bool | None) -> bool:
+        """Whether a choice may go beyond the configuration: in private, while they own the bot."""
+        return bool(by_owner) and (self.chat.is_group or self.trust == "owner")
 
 
 def language_for(config: Config, tag: str) -> str:
@@ -71,7 +78,13 @@ def granted(tx: Tx, config: Config, channel: str, address: str) -> admissions.Gr
     paired = admissions.find(tx, channel, address)
     if paired and paired.state in ("member", "owner"):
         return "owner" if paired.state == "owner" else "member"
-    return "member" if address in settings.allow or "*" in settings.allow else None
+    everyone = "*" in settings.allow and not (paired and paired.state == "denied")
+    return "member" if everyone or address in settings.allow else None
+
+
+def is_denied(tx: Tx, channel: str, address: str) -> bool:
+    known = admissions.find(tx, channel, address)
+    return known is not None and known.state == "denied"
 
 
 def standing(
@@ -81,6 +94,8 @@ def standing(
     own = granted(tx, config, channel, account)
     if not chat.is_group:
         return (own, [chat.id]) if own else None
+    if not own and is_denied(tx, channel, account):
+        return None
     addresses = chats.addresses(tx, channel, chat.id)
     if any(granted(tx, config, channel, address) for address in addresses):
         return own or "guest", addresses

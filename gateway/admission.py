@@ -8,7 +8,7 @@ from channels.catalogue import Problem, shorten, voice
 from channels.events import Act, Chat
 from channels.forms.answers import fold
 from gateway import queueing
-from gateway.access import granted, language_for
+from gateway.access import granted, is_denied, language_for
 from gateway.cards import lifecycle
 from gateway.cards.kinds import Knock, Outcome
 from gateway.config.model import Config
@@ -27,6 +27,8 @@ _REPLIES_A_MINUTE = 30
 def knock(tx: Tx, config: Config, channel: str, event: Act) -> None:
     """A stranger spoke, or an unknown group did. Each hears from us once, and so do the owners."""
     chat = event.chat
+    if is_denied(tx, channel, event.sender.id):
+        return
     name = shorten(chat.title if chat.is_group else event.sender.name, 60)
     known = admissions.find(tx, channel, chat.id)
     asking = known or Admission(channel, chat.id, chat.is_group, name, event.sender.language)
@@ -100,6 +102,10 @@ def new_code(tx: Tx, purpose: str, seconds: float = CODE_HOURS * 3600) -> str:
     return f"{code[:5]}-{code[5:]}"
 
 
+def looks_like_code(text: str) -> bool:
+    return bool(re.fullmatch(f"[{_ALPHABET}]{{5}}-[{_ALPHABET}]{{5}}", text))
+
+
 def pair(tx: Tx, config: Config, channel: str, event: Act, code: str) -> None:
     """`/pair CODE`, from anyone."""
     sender = event.sender
@@ -110,12 +116,13 @@ def pair(tx: Tx, config: Config, channel: str, event: Act, code: str) -> None:
     if not code or sender.anonymous:
         raise Problem("pair.anonymous" if sender.anonymous else "pair.usage")
     purpose, _, printed_for = (admissions.spend_code(tx, _digest(code)) or "").partition(" ")
-    if purpose not in ("member", "owner"):
+    # Each start without an owner prints a code, and logs are kept.
+    stale = printed_for and (printed_for not in config.channels or owners(tx, config, printed_for))
+    if purpose not in ("member", "owner") or stale:
         raise Problem("pair.wrong")
     grant: Grant = "owner" if purpose == "owner" else "member"
-    if grant == "owner":  # each start without an owner printed another, and logs are kept
-        for each in {channel, printed_for}:
-            admissions.drop_codes(tx, f"owner {each}")
+    if grant == "owner":
+        admissions.drop_codes(tx, f"owner {printed_for or channel}")
     elif granted(tx, config, channel, sender.id) == "owner":
         grant = "owner"
     # Saved as not yet told, since the reply below says it.

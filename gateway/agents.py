@@ -1,7 +1,6 @@
 """Builds the agent for a step out of the rights that hold just then."""
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -9,7 +8,7 @@ from channels.catalogue import Problem
 from channels.protocol import Capabilities
 from gateway import scope
 from gateway.access import Seat
-from gateway.chat_tools import CHAT_TOOLS, ChatContext
+from gateway.chat_tools import TOOLS, ChatContext
 from gateway.home import Home
 from gateway.store.conversations import Conversation
 from runtime.loop import Agent
@@ -17,11 +16,7 @@ from runtime.prompt import system_prompt
 from runtime.providers.wire import Prompt
 from runtime.roles import Role
 from runtime.tools.executor import Executor
-from runtime.tools.files import FILE_TOOLS
-from runtime.tools.tool import Tool
 from runtime.workspace import Workspace
-
-TOOLS: Sequence[Tool] = (*FILE_TOOLS, *CHAT_TOOLS)
 
 
 @dataclass

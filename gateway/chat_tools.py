@@ -16,6 +16,7 @@ from channels.forms.fields import Field, FieldType, Form, Value
 from gateway.home import Home
 from gateway.uploads import safe_name
 from runtime.entries import Handout
+from runtime.tools.files import FILE_TOOLS
 from runtime.tools.tool import Context, Output, Suspend, ToolError, tool
 from runtime.workspace import Workspace
 
@@ -120,4 +121,4 @@ def send_file(context: ChatContext, path: str) -> Output:
     return Output(f"Sent {path}.", (Handout(safe_name(PurePosixPath(path).name), ref),))
 
 
-CHAT_TOOLS = (ask_user, send_file)
+TOOLS = (*FILE_TOOLS, ask_user, send_file)

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from channels.markdown.blocks import Block
 from gateway.access import Seat
 from gateway.home import Home
-from gateway.store import outbox
+from gateway.store import chats, outbox
 from gateway.store.database import Tx
 
 
@@ -26,9 +26,9 @@ class Desk:
     def today(self) -> date:
         return self.now.date()
 
-    def afresh(self) -> "Desk":
-        """This desk as it is once its chat has left its conversation."""
-        chat = self.seat.chat._replace(conversation_id=None)
+    def reread(self) -> "Desk":
+        """This desk after its chat has started or left a conversation."""
+        chat = chats.get(self.tx, self.seat.chat.id)
         return replace(self, seat=replace(self.seat, chat=chat))
 
     def say(self, key: str, /, **values: object) -> None:

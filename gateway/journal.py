@@ -80,8 +80,14 @@ def _advance(
 ) -> Progress | None:
     turn, added = before.turn, list(step.entries)
     seat, over = before.seat, step.ends_turn
-    own = [] if over else [queued for queued in queue if queued.person_id == turn.person_id]
-    if not over:
+    own = [queued for queued in queue if queued.person_id == turn.person_id]
+    if over:  # or a message that fails before it is all here would start turn after turn
+        own = [
+            q
+            for q in queue[:1]
+            if (q.person_id, q.letter.message_id) == (turn.person_id, turn.reply_to)
+        ]
+    else:
         seat = resume_seat(tx, config, chats.get(tx, turn.chat_id), turn.account)
         if seat is None:
             added.append(Ended("revoked"))

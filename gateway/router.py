@@ -18,7 +18,7 @@ from gateway.config.model import Config
 from gateway.delivery import quota
 from gateway.desk import Desk
 from gateway.home import Home
-from gateway.store import cards, chats, inbox, limits, notes, people
+from gateway.store import cards, chats, inbox, limits, notes, people, turns
 from gateway.store.database import Database, StoreError, Tx
 
 log = logging.getLogger(__name__)
@@ -85,6 +85,8 @@ class Router:
 
     def _route(self, tx: Tx, event: Act) -> Receipt:
         command = commands.parse(event.text) if isinstance(event, Message) else None
+        if isinstance(event, Message) and admission.looks_like_code(event.text):
+            command = ("pair", event.text)
         if command and (unseated := commands.FOR_ANYONE.get(command[0])):
             unseated(tx, self.config, self.channel, event, command[1])
             return _NOTHING
@@ -128,7 +130,10 @@ class Router:
 def _dispatch(desk: Desk, event: Act, command: tuple[str, str] | None) -> None:
     match event:
         case Message() if command:
-            _run_command(desk, command[0], structs.replace(event, text=command[1]))
+            if event.attachments and command[0] != "new" and not event.overheard:
+                _dispatch(desk, structs.replace(event, text=""), None)
+                desk = desk.reread()
+            _run_command(desk, event, *command)
         case Message():
             if not typed.intercept(desk, event):
                 queueing.enqueue(desk, event)
@@ -139,13 +144,19 @@ def _dispatch(desk: Desk, event: Act, command: tuple[str, str] | None) -> None:
                 desk.say("message.unreadable")
 
 
-def _run_command(desk: Desk, name: str, message: Message) -> None:
+def _run_command(desk: Desk, message: Message, name: str, words: str) -> None:
     run = commands.COMMANDS.get(name)
     if (run is None and message.overheard) or not _within_rate(desk):
         return
     if run is None:
-        raise commands.unknown(name)
-    run(desk, message)
+        problem = commands.unknown(name)
+        if problem.key == "help.misspelt" or not typed.expects_text(desk):
+            raise problem
+        typed.intercept(desk, message)  # such as "/tmp"
+    elif name == "new":
+        run(desk, structs.replace(message, text=words))
+    else:
+        run(desk, structs.replace(message, text=words, attachments=()))
 
 
 def _within_rate(desk: Desk) -> bool:
@@ -160,5 +171,7 @@ def _within_rate(desk: Desk) -> bool:
 
 def move_group(tx: Tx, channel: str, former: str, address: str) -> None:
     for chat in chats.move(tx, channel, former, address):
+        for turn in turns.live(tx, chat.id):  # what they know of their chat is out of date
+            turns.interrupt(tx, turn)
         for card in cards.in_chat(tx, chat.id):  # their messages stayed behind
             lifecycle.show(tx, card)

@@ -1,11 +1,13 @@
 """A peer's model, role, workspace and approval mode: what can be chosen, and choosing it."""
 
 import contextlib
+from dataclasses import replace
 
 from channels.catalogue import Problem, shorten
 from channels.forms.answers import choose, fold
 from gateway import queueing
 from gateway.access import Seat
+from gateway.chat_tools import TOOLS
 from gateway.desk import Desk
 from gateway.home import Home
 from gateway.store import chats, people
@@ -50,6 +52,8 @@ def role_of(home: Home, seat: Seat, name: str | None) -> Role | None:
         role = load_role(home.roles, name)
     except RoleProblem as problem:
         raise Problem("scope.broken_role", cause=problem) from None
+    if unknown := (role.tools or frozenset[str]()) - {tool.name for tool in TOOLS}:
+        raise Problem("scope.role_tools", role=name, tool=min(unknown))
     if role.model and not seat.config.knows(role.model):
         raise Problem("scope.role_model", role=name, model=role.model)
     return role
@@ -98,7 +102,10 @@ def change(desk: Desk, setting: Setting, choice: str) -> tuple[str, str]:
             return "scope.unchanged", choice
         for chat in chats.of_peer(desk.tx, seat.peer.id):
             queueing.start_afresh(desk.tx, chat.id, seat.person.id)
-    people.set_scope(desk.tx, seat.peer.id, setting, value)
+    people.set_scope(desk.tx, seat.peer.id, setting, value, seat.trust == "owner")
+    if setting == "model" and value is None:
+        unchosen = replace(seat, peer=seat.peer._replace(model=None))
+        choice = current(replace(desk, seat=unchosen), setting)
     return f"scope.{setting}_set", choice
 
 

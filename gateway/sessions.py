@@ -1,8 +1,10 @@
 """Schedules turns: one at a time in a conversation, and conversations side by side."""
 
 import asyncio
+import contextlib
 import logging
 from collections import OrderedDict
+from collections.abc import Callable
 
 from gateway import journal
 from gateway.journal import Progress
@@ -53,24 +55,32 @@ class Sessions:
                 self.workers.cancel(conversation_id)
         await self.workers.close(grace)
 
-    async def _next_turn(self, conversation_id: int, alone: bool = False) -> None:
+    async def _next_turn(
+        self, conversation_id: int, alone: contextlib.ExitStack | None = None
+    ) -> None:
         database, config = self._services.database, self._services.config
         history = self._histories.take(conversation_id)
-        claimed = await database.run(journal.claim, config, conversation_id, history.head, alone)
+        claimed = await database.run(
+            journal.claim, config, conversation_id, history.head, bool(alone)
+        )
         if isinstance(claimed, journal.Suspect):
             # One at a time, so that the next crash is counted against the right turn.
-            async with self._suspects:
+            await self._suspects.acquire()
+            with contextlib.ExitStack() as until_cleared:
+                until_cleared.callback(self._suspects.release)
                 if not self.workers.closing:
-                    await self._next_turn(conversation_id, alone=True)
-        elif claimed is None or await self._run(history, claimed):
+                    await self._next_turn(conversation_id, until_cleared)
+        elif claimed is None or await self._run(history, claimed, alone.close if alone else None):
             self._histories.keep(conversation_id, history)
 
-    async def _run(self, history: History, claimed: Progress) -> bool:
+    async def _run(
+        self, history: History, claimed: Progress, on_progress: Callable[[], None] | None
+    ) -> bool:
         """False if the turn broke, and may have left the history half changed."""
         run = self._runs[claimed.conversation.id] = TurnRun(self._services, history, claimed)
         run.pausing = self.workers.closing
         try:
-            await run.until_idle()
+            await run.until_idle(on_progress)
         except StoreError:
             raise
         except Exception:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec import structs
@@ -46,7 +46,7 @@ class TurnRun:
     def in_unsafe_call(self) -> bool:
         return self._loop.starting is not None
 
-    async def until_idle(self) -> None:
+    async def until_idle(self, on_progress: Callable[[], None] | None) -> None:
         seat = self._absorb(self._progress)
         if seat is None:
             return
@@ -63,6 +63,8 @@ class TurnRun:
                     step, notices = await self._step(outfitter, seat, preview)
                 preview.settle()
                 seat = self._absorb(await self._record(step, notices))
+                if on_progress:
+                    on_progress()
 
     async def fail(self) -> None:
         if self._progress.seat:

@@ -10,12 +10,12 @@ from pathlib import Path, PurePosixPath
 from msgspec import structs
 
 from channels.catalogue import Problem
-from channels.errors import ChannelError, RateLimited, TooLarge, Unavailable
+from channels.errors import RateLimited, TooLarge, Unavailable
 from channels.events import Attachment
 from channels.outgoing import FileKind
 from channels.protocol import Channel
 from gateway.store.inbox import Letter
-from runtime.workspace import FileProblem, Missing, Workspace
+from runtime.workspace import Missing, Workspace
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +38,8 @@ async def fetch(
         try:
             data = await _download(channel, attachment)
             path = await asyncio.to_thread(_save, folder, name, data)
-        except (ChannelError, FileProblem) as error:
-            log.warning("An attachment was not saved: %s", error)
+        except Exception as error:  # noqa: BLE001 - the message is answered whatever befell its file
+            log.warning("An attachment was not saved: %r", error)
             limit = error.limit >> 20 if isinstance(error, TooLarge) else 0
             problems.append(
                 Problem("file.too_large" if limit else "file.lost", name=name, limit=limit)

@@ -70,6 +70,7 @@ class Decision(Stored, frozen=True, tag="decision"):
     approved: bool
     person: int
     lasting: bool = False  # for this tool, in this conversation, in this person's turns
+    reason: str = ""
 
 
 class Started(Stored, frozen=True, tag="started"):

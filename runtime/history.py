@@ -168,9 +168,12 @@ class History:
         uncut, self._uncut = self._uncut, None
         if ended.reason in _WITHHELD:
             self.messages = uncut or self.messages  # cutting did not help, so it is undone
-            self._keep([message for message in self.messages if message.turn != self._turn])
-            tools = " Tools ran for it." if acted else ""
-            self._hear(f"[A request is left out here: the provider would not take it.{tools}]")
+            own = [n for n, message in enumerate(self.messages) if message.turn == self._turn]
+            replies = [n for n in own if isinstance(self.messages[n], Exchange)]
+            # All before its last reply was in a request that the provider took.
+            self._keep(self.messages[: (replies[-1:] or own or [len(self.messages)])[0]])
+            what = "Tool calls and their results are" if acted and replies else "A request is"
+            self._hear(f"[{what} left out here: the provider would not take it.]")
         stopped = ended.reason == "stopped"
         self._aside("(Stopped by the person.)" if stopped else "(No answer: the turn failed.)")
 

@@ -62,8 +62,16 @@ def _parse(text: str) -> Role:
 
     try:
         header = msgspec.convert(yaml.load(found[1], yaml.BaseLoader) or {}, _Header)
-    except (yaml.YAMLError, msgspec.ValidationError) as error:
-        raise ValueError(f"in the front matter: {' '.join(str(error).split())}") from None
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"line {mark.line + 1} of " if mark else ""
+        raise ValueError(
+            f"{where}the front matter is not YAML; put quotes around a value that has a colon"
+        ) from None
+    except msgspec.ValidationError as error:
+        raise ValueError(f"in the front matter: {error}") from None
+    if header.tools == "":
+        raise ValueError("`tools` is blank; write [] for none, or leave the line out for all")
     tools = (
         header.tools.replace(",", " ").split() if isinstance(header.tools, str) else header.tools
     )

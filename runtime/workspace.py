@@ -59,7 +59,8 @@ class Workspace:
             root, parts = self._locate(path, writing=True)
             if not parts or path.endswith("/"):
                 raise IsADirectoryError(errno.EISDIR, "Is a directory")
-            root.mkdir(parents=True, exist_ok=True)
+            if root == self.private:
+                root.mkdir(parents=True, exist_ok=True)
             with self.locked(path), _folder(root, parts[:-1], create=True) as folder:
                 _replace(folder, parts[-1], data)
 
@@ -94,6 +95,10 @@ class Workspace:
             raise FileProblem("That is not a usable path.")
         if relative.startswith("/") or relative.partition("/")[0] == "..":
             raise FileProblem(f"{path} is outside the workspace. Give a path relative to it.")
+        if root == self.shared and not root.is_dir():  # as when a drive is not mounted
+            raise FileProblem(
+                "The shared workspace's folder is missing. The operator must restore it."
+            )
         parts = _resolved(root, relative)
         if parts is None:
             raise FileProblem(f"{path} leads outside the workspace.")

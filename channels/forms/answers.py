@@ -1,8 +1,9 @@
 """Typed answers. Each function returns a valid value, or raises a `Problem` that says why not."""
 
+import functools
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 
 from channels.catalogue import Problem, shorten, spellings
@@ -11,6 +12,7 @@ from channels.forms.fields import Field, Form, Value
 
 _WRAPPING = " \"'“”‘’「」.。!"
 _NAMED = re.compile(r"(?:^|[;；\n])[ \t]*([^=＝;；\n]{1,100})[=＝]")
+_MAX_WORDS = 1500  # in an answer that names options
 _SEPARATORS = re.compile(r"[,;、\n]")
 
 
@@ -24,6 +26,10 @@ def read_answers(form: Form, text: str, today: date) -> dict[str, Value]:
     fields = {fold(field.label): field for field in form.fields}
     fields |= {fold(field.name): field for field in form.fields}
     exact = {field.name: field for field in form.fields}
+    # Before the name of a field, a comma or a space separates answers as well.
+    names = "|".join(re.escape(name) for name in exact)
+    if re.match(rf"(?i)(?:{names})\s*[=＝]", text):
+        text = re.sub(rf"(?i)[,， ] ?(?=(?:{names}) ?[=＝])", ";", text)
     marks = [(m, exact.get(m[1].strip()) or fields.get(fold(m[1]))) for m in _NAMED.finditer(text)]
     known = [(mark, field) for mark, field in marks if field]
     if not known or known[0][0].start() > 0:
@@ -70,6 +76,8 @@ def read_answer(field: Field, text: str, today: date) -> Value:
         case "checkbox_group":
             if word in spellings("typed.none") and not _matches(field.options, text):
                 return several(field, ())
+            if word in spellings("typed.all") and not _matches(field.options, text):
+                return list(field.options)
             return several(field, _choose_several(field.options, text))
 
 
@@ -79,7 +87,8 @@ def several(field: Field, indexes: Sequence[int]) -> list[str]:
     return [field.options[index] for index in sorted(set(indexes))]
 
 
-def numbered(options: Sequence[str]) -> bool:
+@functools.lru_cache(maxsize=64)
+def numbered(options: tuple[str, ...]) -> bool:
     """Whether a number stands for a position. Among options that are numbers it cannot."""
     return not any(
         option.strip().isdecimal() and fold(option) != str(position)
@@ -90,7 +99,7 @@ def numbered(options: Sequence[str]) -> bool:
 def choose(options: Sequence[str], text: str) -> int:
     found = _matches(options, text)
     number = fold(text).strip(_WRAPPING + "#()")
-    if not found and numbered(options) and re.fullmatch(r"[0-9]{1,4}", number):
+    if not found and numbered(tuple(options)) and re.fullmatch(r"[0-9]{1,4}", number):
         found = [int(number) - 1] if 1 <= int(number) <= len(options) else []
     if len(found) != 1:
         listed = shorten(", ".join(options), 600)
@@ -101,10 +110,17 @@ def choose(options: Sequence[str], text: str) -> int:
 def _matches(options: Sequence[str], text: str) -> list[int]:
     """The options that the text names, by the strictest comparison that finds any."""
     for form in (str.strip, fold, _letters):
-        wanted = form(text)
-        if wanted and (found := [n for n, option in enumerate(options) if form(option) == wanted]):
+        if (wanted := form(text)) and (found := _index(tuple(options), form).get(wanted)):
             return found
     return []
+
+
+@functools.lru_cache(maxsize=64)
+def _index(options: tuple[str, ...], form: Callable[[str], str]) -> dict[str, list[int]]:
+    index: dict[str, list[int]] = {}
+    for position, option in enumerate(options):
+        index.setdefault(form(option), []).append(position)
+    return index
 
 
 def _letters(text: str) -> str:
@@ -117,14 +133,16 @@ def _letters(text: str) -> str:
 def _choose_several(options: Sequence[str], text: str) -> list[int]:
     parts = _SEPARATORS.split(unicodedata.normalize("NFKC", text))
     parts = [part for part in parts if part.strip()]
-    longest = 1 + max(len(_SEPARATORS.findall(fold(option))) for option in options)
+    longest = min(10, 1 + max(len(_SEPARATORS.findall(fold(option))) for option in options))
+    if len(text.split()) + len(parts) > _MAX_WORDS:
+        return [choose(options, text)]
     chosen: list[int] = []
     start = 0
     while start < len(parts):
         # An option may itself hold a separator, so the longest run that names one wins.
         for end in range(min(len(parts), start + longest), start, -1):
             run = _bare("".join(parts[start:end]))
-            if found := [n for n, option in enumerate(options) if _bare(option) == run]:
+            if found := _index(tuple(options), _bare).get(run):
                 chosen.append(found[0] if len(found) == 1 else choose(options, parts[start]))
                 break
         else:

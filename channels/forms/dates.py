@@ -15,8 +15,8 @@ _WORDED = re.compile(
 
 def read_date(text: str, today: date) -> date:
     """`text` is already folded to lower case and single spaces."""
-    for key, days in (("typed.yesterday", -1), ("typed.today", 0), ("typed.tomorrow", 1)):
-        if text in spellings(key):
+    for days, name in enumerate(("yesterday", "today", "tomorrow", "day_after"), -1):
+        if text in spellings(f"typed.{name}"):
             return today + timedelta(days)
     found = set()
     for year, month, day in _readings(text):

@@ -78,11 +78,11 @@ class Keys:
     def listed(self) -> range:
         """The options that the text must spell out, because the buttons do not."""
         options, offered = self._field.options, self._offered
-        if offered and all(len(options[index]) <= self._limits.label for index in offered):
+        if offered and all(len(options[index]) + 3 <= self._limits.label for index in offered):
             return range(0)
         return offered or range(len(options))
 
-    def rows(self, today: date) -> list[list[Button]]:
+    def rows(self, today: date, numbers: bool = False) -> list[list[Button]]:
         field = self._field
         rows: list[list[Button]] = []
         last = [self.named("cancel", Action.CANCEL)]
@@ -96,7 +96,7 @@ class Keys:
             days = enumerate(("today", "tomorrow"), today.toordinal())
             rows = [[self.named(name, Action.PICK, day) for day, name in days]]
         elif self._offered:
-            rows = self._options()
+            rows = self._options(numbers)
         if field.type == "checkbox_group" and self._offered:
             rows.append([self.named("done", Action.DONE, style="yes")])
         elif field.skippable:
@@ -118,9 +118,9 @@ class Keys:
         fits = len(everything) <= (limits.rows - 1) * limits.per_row
         return everything if fits and self._field.type == "select" else range(0)
 
-    def _options(self) -> list[list[Button]]:
+    def _options(self, numbers: bool) -> list[list[Button]]:
         options, page, limits = self._field.options, self._form.page, self._limits
-        by_number = self.listed and numbered(options)
+        by_number = (numbers or self.listed) and numbered(options)
         buttons = []
         for index in self._offered:
             label = (f"{index + 1}. " if by_number else "") + options[index]

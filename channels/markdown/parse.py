@@ -26,6 +26,7 @@ from channels.markdown.blocks import (
     Table,
     plain,
 )
+from channels.markdown.literals import literals
 
 _MAX_NESTING = 40
 _STYLES = {"strong": BOLD, "em": ITALIC, "s": STRIKE}
@@ -43,7 +44,7 @@ def _parser() -> MarkdownIt:
     options = {"html": False, "maxNesting": _MAX_NESTING}
     parser = MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
     # A link definition would vanish from the text.
-    return parser.disable("reference").use(cjk_friendly)
+    return parser.disable("reference").use(cjk_friendly).use(literals)
 
 
 def parse(markdown: str) -> list[Block]:

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 KINDS = ["message", "callback_query", "stopped_message_generation"]
 
+_CUT_NEAR = 3500  # the apps cut a longer paste into several messages
 _COMMAND = re.compile(r"(/\w+)(?:@(\w+))?(?!\S)", re.ASCII)
 # Fields of messages that nobody typed, and that need no answer.
 _SERVICE = re.compile(
@@ -85,8 +86,11 @@ def _message_event(key: str, message: wire.Message, me: wire.User) -> events.Eve
         text=text,
         quote=quote,
         attachments=attachments,
-        album=bool(message.media_group_id),
-        overheard=chat.is_group and text.startswith("/") and text == _text(message),
+        album=bool(message.media_group_id) or len(text) > _CUT_NEAR,
+        overheard=chat.is_group
+        and text.startswith("/")
+        and text == _text(message)
+        and not (quote and quote.from_bot),
     )
 
 

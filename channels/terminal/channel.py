@@ -63,6 +63,8 @@ class Terminal:
                 text = "/stop"
             except EOFError:
                 return
+            if text.strip().lower() in ("/exit", "/quit"):
+                return
             await self._print(f"› {text}\n\n")
             await self._say(inbox, text)
 

@@ -54,6 +54,8 @@ class Screen:
         with console.capture() as capture:
             for block in blocks:
                 # In a pipe, lines stay whole for whatever reads them.
+                if not self._colour and isinstance(block, Code):
+                    block = Paragraph([Span(block.text)])
                 unwrapped = not self._colour and isinstance(block, Paragraph)
                 console.print(_renderable(block), soft_wrap=unwrapped)
                 console.print()

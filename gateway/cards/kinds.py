@@ -13,6 +13,7 @@ class Question(Struct, frozen=True, tag="question"):
 
     call: str
     form: Form
+    pasted: tuple[str, float] | None = None  # the field that just got a long text, and when
 
 
 class Approval(Struct, frozen=True, tag="approval"):
@@ -42,7 +43,9 @@ Body = Question | Approval | Knock | Picker
 
 
 class Outcome(Struct, frozen=True, omit_defaults=True):
-    kind: Literal["answered", "continued", "cancelled", "approved", "allowed", "denied", "admitted"]
+    kind: Literal[
+        "answered", "continued", "dropped", "cancelled", "approved", "allowed", "denied", "admitted"
+    ]
     by: str = ""  # named where others can see or answer the card
 
 

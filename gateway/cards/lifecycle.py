@@ -8,7 +8,7 @@ from channels.catalogue import Problem, voice
 from channels.forms.fields import Form
 from gateway.access import Seat
 from gateway.cards import view
-from gateway.cards.kinds import Approval, Body, Face, Outcome, Question
+from gateway.cards.kinds import Approval, Body, Face, Outcome, Picker, Question
 from gateway.store import cards, outbox
 from gateway.store.cards import Card
 from gateway.store.database import Tx
@@ -81,4 +81,5 @@ def close(tx: Tx, card: Card, outcome: Outcome, body: Body | None = None) -> Non
     if not cards.remove(tx, card):
         raise Problem("card.closed")
     face = structs.replace(card.face, body=body or card.face.body, outcome=outcome)
-    outbox.add(tx, card.chat_id, Post(card=face), slot=face.id)
+    quiet = outcome.kind in ("continued", "dropped") or isinstance(face.body, Picker)
+    outbox.add(tx, card.chat_id, Post(card=face, only_in_place=quiet), slot=face.id)

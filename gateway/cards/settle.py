@@ -34,9 +34,12 @@ def may_answer(seat: Seat, card: Card) -> bool:
 
 def press(desk: Desk, event: Press, can: Capabilities) -> Receipt:
     data = _DATA.fullmatch(event.data)
-    here = cards.in_chat(desk.tx, desk.seat.chat.id)
-    card = next((card for card in here if data and card.face.id == data[1]), None)
-    if data is None or card is None:
+    card = cards.get(desk.tx, data[1]) if data else None
+    # In any thread: a card goes to the chat itself when its thread is gone.
+    there, here = card and chats.get(desk.tx, card.chat_id), desk.seat.chat
+    if not (
+        data and card and there and (there.channel, there.address) == (here.channel, here.address)
+    ):
         raise Problem("card.closed")
     if not may_answer(desk.seat, card):
         raise Problem("card.not_yours")
@@ -96,7 +99,7 @@ def fill(desk: Desk, card: Card, form: Form) -> None:
         _resume(desk, card, Result(body.call, json.dumps(form.answers, ensure_ascii=False)))
 
 
-def decide(desk: Desk, card: Card, approved: bool, lasting: bool = False) -> None:
+def decide(desk: Desk, card: Card, approved: bool, lasting: bool = False, reason: str = "") -> None:
     body, seat = card.face.body, desk.seat
     if isinstance(body, Knock):
         address = chats.current_address(desk.tx, body.channel, body.address)
@@ -106,7 +109,7 @@ def decide(desk: Desk, card: Card, approved: bool, lasting: bool = False) -> Non
     assert isinstance(body, Approval)
     outcome = Outcome("allowed" if lasting else "approved" if approved else "denied", _who(desk))
     lifecycle.close(desk.tx, card, outcome)
-    _resume(desk, card, Decision(body.call, approved, seat.person.id, lasting))
+    _resume(desk, card, Decision(body.call, approved, seat.person.id, lasting, reason))
 
 
 def cancel(desk: Desk, card: Card) -> None:

@@ -1,16 +1,22 @@
 """Works out which card typed words are meant for."""
 
+import contextlib
 from types import UnionType
+
+from msgspec import structs
 
 from channels.catalogue import Problem, shorten
 from channels.events import Message
 from channels.forms.answers import fold, read_answer, read_answers
 from gateway import queueing, scope
-from gateway.cards import settle, view
-from gateway.cards.kinds import Approval, Picker, Question
+from gateway.cards import lifecycle, settle, view
+from gateway.cards.kinds import Approval, Knock, Outcome, Picker, Question
 from gateway.desk import Desk
 from gateway.store import cards, outbox, turns
 from gateway.store.cards import Card
+
+# Apps cut a long paste into several messages, and send them at once.
+_PASTE_LENGTH, _PASTE_SECONDS = 1500, 2
 
 
 def addressed(desk: Desk, kinds: type | UnionType, words: str) -> tuple[Card, str]:
@@ -23,9 +29,9 @@ def addressed(desk: Desk, kinds: type | UnionType, words: str) -> tuple[Card, st
     chosen = named or _replied_to(desk, here)
     fitting = [card for card in ([chosen] if chosen else here) if isinstance(card.face.body, kinds)]
     mine = [card for card in fitting if settle.may_answer(desk.seat, card)]
-    # A list that was only looked at should not get in the way of a question.
-    mine = [card for card in mine if not isinstance(card.face.body, Picker)] or mine
-    if len(mine) > 1:
+    # A list that was only looked at, or a stranger at the door, is not what a turn waits for.
+    mine = [card for card in mine if card.turn_id] or mine
+    if len(mine) > 1 or (mine and not chosen and _needs_naming(desk, mine[0])):
         listed = [f"{card.face.code}: {shorten(view.title(card.face), 60)}" for card in mine[-20:]]
         raise Problem("card.which", cards="\n".join(listed), example=mine[-1].face.code)
     if mine:
@@ -39,28 +45,42 @@ def addressed(desk: Desk, kinds: type | UnionType, words: str) -> tuple[Card, st
     raise Problem("card.use_answer" if is_form else "card.use_approve")
 
 
+def _needs_naming(desk: Desk, card: Card) -> bool:
+    """Where a guess could grant what the person did not mean."""
+    body = card.face.body
+    return isinstance(body, Knock) or (isinstance(body, Approval) and bool(desk.replied_to))
+
+
+def was_seen(desk: Desk, card: Card) -> bool:
+    """Words that were written before a card arrived are no answer to it."""
+    state = outbox.unseen(desk.tx, card.chat_id, card.face.id)
+    if state == "dead":
+        lifecycle.show(desk.tx, card)
+    return state is None
+
+
 def answer(desk: Desk, card: Card, text: str, by_name: bool) -> None:
     body = card.face.body
     assert isinstance(body, Question | Picker)
-    form = body.form
+    form, field = body.form, body.form.current
     if isinstance(body, Picker):
-        choice = scope.find(desk, body.setting, text)
-        labels = dict(zip(body.values, form.current.options, strict=True))
-        answers = {
-            form.current.name: read_answer(form.current, labels.get(choice, text), desk.today)
-        }
+        labels = dict(zip(body.values, field.options, strict=True))
+        label = labels.get(scope.find(desk, body.setting, text), text)
+        answers = {field.name: read_answer(field, label, desk.today)}
     elif by_name:
         answers = read_answers(form, text, desk.today)
     else:
-        answers = {form.current.name: read_answer(form.current, text, desk.today)}
+        answers = {field.name: read_answer(field, text, desk.today)}
+        if field.type in ("text", "textarea"):
+            card = _after_paste(desk, card, body, field.name, text)
     settle.fill(desk, card, form.answered(answers))
 
 
 def decline(desk: Desk, card: Card, guidance: Message) -> None:
     """Deny a call, and pass on what the person said instead."""
-    assert card.turn_id is not None
-    conversation_id = turns.get(desk.tx, card.turn_id).conversation_id
-    if queueing.enqueue(desk, guidance, conversation_id):
+    if card.person_id != desk.seat.person.id:  # their words cannot join another's turn
+        settle.decide(desk, card, approved=False, reason=guidance.text)
+    elif queueing.enqueue(desk, guidance, _conversation_of(desk, card)):
         settle.decide(desk, card, approved=False)
 
 
@@ -72,25 +92,75 @@ def intercept(desk: Desk, message: Message) -> bool:
     if not (
         card and isinstance(card.face.body, Question | Picker) and settle.may_answer(seat, card)
     ):
+        own = [card for card in here if card.person_id == seat.person.id]
+        if _picks(desk, own, message):
+            return True
+        asked = (c for c in reversed(own) if c.turn_id)
         card = next(
-            (c for c in reversed(here) if c.turn_id and c.person_id == seat.person.id), None
+            (c for c in asked if _conversation_of(desk, c) == seat.chat.conversation_id), None
         )
     if card is None:
         return False
-    if isinstance(card.face.body, Approval):
+    if _extends_paste(desk, card, message):
+        return True
+    seen, is_own = was_seen(desk, card), card.turn_id and card.person_id == seat.person.id
+    if seen and isinstance(card.face.body, Approval):
         decline(desk, card, message)
-    elif not message.attachments:
+    elif seen and not message.attachments:
         try:
             answer(desk, card, message.text, by_name=False)
         except Problem as problem:
             voice = seat.voice
             desk.show([voice.line(problem.key, **problem.values), voice.line("card.still_open")])
-    elif card.turn_id and card.person_id == seat.person.id:
-        if queueing.enqueue(desk, message, turns.get(desk.tx, card.turn_id).conversation_id):
-            desk.say("file.after_form")
-    else:
+    elif not is_own:
         return False
+    elif queueing.enqueue(desk, message, _conversation_of(desk, card)):
+        desk.say("card.kept_for_later")
     return True
+
+
+def expects_text(desk: Desk) -> bool:
+    own = (
+        c for c in cards.in_chat(desk.tx, desk.seat.chat.id) if c.person_id == desk.seat.person.id
+    )
+    forms = (card.face.body.form for card in own if isinstance(card.face.body, Question))
+    return any(form.current.type in ("text", "textarea") for form in forms)
+
+
+def _picks(desk: Desk, own: list[Card], message: Message) -> bool:
+    """A number or a name right after a list chooses from it. Any other message closes the list."""
+    lists = [card for card in own if isinstance(card.face.body, Picker)]
+    picked = False
+    if lists and lists[-1] is own[-1] and len(message.text) < 200 and not message.attachments:
+        with contextlib.suppress(Problem):
+            answer(desk, lists[-1], message.text, by_name=False)
+            picked = bool(lists.pop())
+    for card in lists:
+        lifecycle.close(desk.tx, card, Outcome("dropped"))
+    return picked
+
+
+def _extends_paste(desk: Desk, card: Card, message: Message) -> bool:
+    body = card.face.body
+    if not isinstance(body, Question) or not body.pasted or message.attachments:
+        return False
+    name, at = body.pasted
+    whole = f"{body.form.answers[name]}\n{message.text}"
+    if desk.tx.now - at > _PASTE_SECONDS or len(whole) > queueing.MAX_MESSAGE:
+        return False
+    card = _after_paste(desk, card, body, name, message.text)
+    settle.fill(desk, card, body.form.answered({name: whole}))
+    return True
+
+
+def _after_paste(desk: Desk, card: Card, body: Question, name: str, text: str) -> Card:
+    pasted = (name, desk.tx.now) if len(text) >= _PASTE_LENGTH else None
+    return card._replace(face=structs.replace(card.face, body=structs.replace(body, pasted=pasted)))
+
+
+def _conversation_of(desk: Desk, card: Card) -> int:
+    assert card.turn_id is not None
+    return turns.get(desk.tx, card.turn_id).conversation_id
 
 
 def _replied_to(desk: Desk, here: list[Card]) -> Card | None:

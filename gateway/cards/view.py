@@ -71,7 +71,7 @@ def _subject(face: Face, words: Voice) -> list[Block]:
 
 def _form(face: Face, form: Form, words: Voice, can: Capabilities, today: date) -> Drawn:
     keys = Keys(face.id, form, words, can.buttons, can.edits) if can.buttons else None
-    rows = keys.rows(today) if keys else ()
+    rows = keys.rows(today, numbers=isinstance(face.body, Picker)) if keys else ()
     listed = keys.listed if keys else range(len(form.current.options))
     if isinstance(face.body, Picker):
         hint = _hint(words, "hint.picker", command=command(f"/{face.body.setting}"))

@@ -46,7 +46,7 @@ def deny(home: Home, options: argparse.Namespace) -> None:
 
     def work(tx: Tx) -> str:
         channel, address = _who(tx, config, options.who)
-        _check_not_configured(tx, config, channel, address)
+        _check_not_configured(tx, config, channel, address, star=False)
         admission.decide(tx, config, channel, address, None)
         admission.stop_if_barred(tx, config, channel, address)
         return f"{channel}:{address}"
@@ -60,7 +60,7 @@ def revoke(home: Home, options: argparse.Namespace) -> None:
     def work(tx: Tx) -> str:
         channel, address = _who(tx, config, options.who)
         known = admissions.find(tx, channel, address)
-        if not (known and known.state == "owner"):
+        if not (known and known.state in ("owner", "denied")):
             _check_not_configured(tx, config, channel, address)
         if known is None:
             raise Fatal(f"{channel}:{address} is not paired. `peergate pair` lists who is.")
@@ -82,18 +82,21 @@ def _who(tx: Tx, config: Config, given: str) -> tuple[str, str]:
     names = sorted(config.channels)
     if not channel and len(names) == 1:
         channel = names[0]
-    if channel not in names or not address or address == "*":
+    if channel not in names or not address or address[0] in "*@":
         raise Fatal(f"Write it as CHANNEL:ID, where the channel is one of: {', '.join(names)}.")
     return channel, chats.current_address(tx, channel, address)
 
 
-def _configured(tx: Tx, config: Config, channel: str, address: str) -> bool:
+def _configured(tx: Tx, config: Config, channel: str, address: str, star: bool = True) -> bool:
     settings = config.channels[channel]
-    return bool({"*", *chats.addresses(tx, channel, address)} & (settings.allow | settings.owners))
+    names = {*chats.addresses(tx, channel, address), *["*"] * star}
+    return bool(names & (settings.allow | settings.owners))
 
 
-def _check_not_configured(tx: Tx, config: Config, channel: str, address: str) -> None:
-    if _configured(tx, config, channel, address):
+def _check_not_configured(
+    tx: Tx, config: Config, channel: str, address: str, star: bool = True
+) -> None:
+    if _configured(tx, config, channel, address, star):
         raise Fatal(
             f"The configuration admits {channel}:{address}. "
             "Change `allow` or `owners` there, and restart."

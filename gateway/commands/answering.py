@@ -14,6 +14,8 @@ def answer(desk: Desk, message: Message) -> None:
     card, text = typed.addressed(desk, Question | Picker, message.text)
     if not text:  # a tap on the menu must not skip a field
         raise Problem("card.answer_usage")
+    if not typed.was_seen(desk, card):
+        raise Problem("card.unseen")
     typed.answer(desk, card, text, by_name=True)
 
 
@@ -22,6 +24,8 @@ def approve(desk: Desk, message: Message) -> None:
     lasting = isinstance(card.face.body, Approval) and fold(rest) in spellings("typed.always")
     if rest and not lasting:  # "/approve but only the first" is not a plain yes
         raise Problem("card.approve_usage", given=shorten(rest, 60))
+    if not typed.was_seen(desk, card):
+        raise Problem("card.unseen")
     settle.decide(desk, card, approved=True, lasting=lasting)
 
 

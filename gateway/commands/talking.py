@@ -16,7 +16,7 @@ def new(desk: Desk, message: Message) -> None:
     queueing.start_afresh(desk.tx, seat.chat.id, seat.person.id)
     desk.say("scope.new")
     if message.text or message.attachments:  # the first message of the new conversation
-        queueing.enqueue(desk.afresh(), message)
+        queueing.enqueue(desk.reread(), message)
 
 
 def stop(desk: Desk, event: Act) -> None:

@@ -63,9 +63,8 @@ def _model(data: dict[str, Any], chosen: str | None) -> None:
     if not chosen:
         listed = first.get("models")
         default = DEFAULT_MODELS.get(str(first.get("provider")), "unknown")
-        chosen = (
-            f"{first.get('id')}/{listed[0] if listed and isinstance(listed, list) else default}"
-        )
+        name = listed[0] if listed and isinstance(listed, list) else listed or default
+        chosen = f"{first.get('id')}/{name}"
     elif not any(chosen.startswith(f"{provider.get('id')}/") for provider in data["providers"]):
         chosen = f"{first.get('id')}/{chosen}"
     data.setdefault("defaults", {}).setdefault("chat_model", chosen)

@@ -17,13 +17,20 @@ from channels.settings import Admitted, ChannelSettings
 from gateway.config.environment import complete, system_proxy
 from gateway.config.model import Config, Defaults
 from gateway.home import Fatal, Home
+from runtime.providers.endpoint import Endpoint
 
 M = TypeVar("M", bound=BaseModel)
 
 TERMINAL = "terminal"
 
 _VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
-_WORDING = {"extra_forbidden": "is not a known key", "missing": "is missing"}
+_MISTYPED = re.compile(r"\$[A-Z_]+|\$\{\w*[^\w}][^}]*\}")
+_WORDING = {
+    "extra_forbidden": "is not a known key",
+    "missing": "is missing",
+    "tuple_type": "must be a list in [brackets]",
+    "string_pattern_mismatch": "must be a name of letters, digits, - and _",
+}
 
 
 class NoModel(Fatal):
@@ -47,7 +54,12 @@ def load(home: Home, environment: Mapping[str, str] = os.environ) -> Config:
         for table in data.get("workspaces", ()):
             if isinstance(table.get("path"), str):
                 table["path"] = _shared_folder(home, table["path"])
-        return _validated(Config, data)
+        data["providers"] = [
+            _provider(n, table, environment) for n, table in enumerate(data["providers"])
+        ]
+        config = _validated(Config, data)
+        _check_sharing(config)
+        return config
 
 
 def load_access(home: Home, environment: Mapping[str, str] = os.environ) -> Config:
@@ -117,6 +129,8 @@ def _expanded(value: Any, environment: Mapping[str, str], key: str) -> Any:
         return {name: _expanded(item, environment, f"{key}.{name}") for name, item in value.items()}
     if isinstance(value, list):
         return [_expanded(item, environment, key) for item in value]
+    if isinstance(value, str) and _MISTYPED.fullmatch(value.strip()):
+        raise ValueError(f"{key[1:]}: write a variable as ${{NAME}}")
     return _VARIABLE.sub(variable, value) if isinstance(value, str) else value
 
 
@@ -155,6 +169,21 @@ def _channel(name: str, table: dict[str, Any], environment: Mapping[str, str]) -
     return settings
 
 
+def _provider(number: int, table: dict[str, Any], environment: Mapping[str, str]) -> Endpoint:
+    endpoint = _validated(Endpoint, table, "providers", number)
+    variable, proxy = system_proxy(endpoint.url, environment)
+    if proxy and "proxy" not in table:
+        return _validated(Endpoint, table | {"proxy": proxy}, f"{variable}, as providers", number)
+    return endpoint
+
+
+def _check_sharing(config: Config) -> None:
+    known = {*config.channels, *PLATFORMS, TERMINAL, "*"}
+    for who in (who for workspace in config.workspaces for who in workspace.allow):
+        if who.partition(":")[0] not in known:
+            raise ValueError(f"workspaces: {who!r} names no channel")
+
+
 def _shared_folder(home: Home, given: str) -> Path:
     path = (home.path / os.path.expanduser(given)).resolve()  # noqa: PTH111 - "~nobody" stays a name
     private = (home.path / "peers", home.roles, home.config.resolve())
@@ -165,7 +194,7 @@ def _shared_folder(home: Home, given: str) -> Path:
     return path
 
 
-def _validated(model: type[M], data: dict[str, Any], *prefix: str) -> M:
+def _validated(model: type[M], data: dict[str, Any], *prefix: str | int) -> M:
     try:
         return model.model_validate(data)
     except ValidationError as error:

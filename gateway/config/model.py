@@ -112,5 +112,8 @@ class Config(Section):
     def redact(self) -> Redactor:
         secrets = [secret for channel in self.channels.values() for secret in channel.secrets()]
         for provider in self.providers:
-            secrets += [provider.api_key, urlsplit(provider.base_url).password or ""]
+            secrets += [
+                provider.api_key,
+                *(urlsplit(url).password or "" for url in (provider.base_url, provider.proxy)),
+            ]
         return Redactor(secrets)

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from msgspec import json, structs
 
-from channels.errors import MessageGone, Rejected, ThreadGone, WindowClosed
+from channels.errors import ChannelError, MessageGone, Rejected, ThreadGone, WindowClosed
 from channels.events import Chat
 from channels.outgoing import Attempt, Outgoing, Upload
 from channels.protocol import Capabilities, Channel, Editable, Streaming
@@ -34,6 +34,16 @@ class Courier:
 
     async def deliver(self, post: Post) -> str | None:
         """Return the id of the last message, if it left one."""
+        if post.card is None or post.card.outcome:
+            return await self._anywhere(post)
+        await self.database.run(outbox.set_on_its_way, self.mail, True)
+        try:
+            return await self._anywhere(post)
+        except ChannelError:
+            await self.database.run(outbox.set_on_its_way, self.mail, False)
+            raise
+
+    async def _anywhere(self, post: Post) -> str | None:
         chat = self.mail.chat.on_platform
         try:
             return await self._deliver(chat, post)

@@ -57,7 +57,7 @@ class Lanes:
     async def _drain(self, chat_id: int) -> None:
         if preview := self.previews.get(chat_id):  # or it could land on top of the answer
             await asyncio.wait([preview])
-        failures = refusals = 0
+        failures = refusals = strikes = 0
         mail = await self._database.run(outbox.next_for, chat_id)
         while mail and mail.chat.channel in self._links and not self.workers.closing:
             link = self._links[mail.chat.channel]
@@ -79,7 +79,8 @@ class Lanes:
                 )
             except (errors.Unavailable, errors.BadCredentials) as error:
                 failures += 1
-                if failures > _MAX_FAILURES and link.up:
+                strikes += link.up
+                if strikes > _MAX_FAILURES:
                     await self._bury(mail, post, error)
                 else:
                     log.warning("A send on %s failed, and will be retried: %s", link.name, error)
@@ -94,7 +95,7 @@ class Lanes:
                 log.exception("Could not deliver outbox row %s", mail.id)
                 await self._bury(mail, post, error)
             else:
-                mail, failures, refusals = following, 0, 0
+                mail, failures, refusals, strikes = following, 0, 0, 0
                 continue
             mail = await self._database.run(outbox.next_for, chat_id)
 

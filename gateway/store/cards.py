@@ -24,6 +24,7 @@ _columns = select(*cards.c["body", *Card._fields[1:]]).order_by(cards.c.created_
 _unchanged = (cards.c.id == bindparam("card")) & (cards.c.version == bindparam("seen"))
 _ADD = insert(cards)
 _IN_CHAT = _columns.where(cards.c.chat_id == bindparam("chat"))
+_GET = _columns.where(cards.c.id == bindparam("card"))
 _ABOUT = _columns.where(cards.c.subject == bindparam("about"))
 _CHANGE = update(cards).where(_unchanged)
 _REMOVE = delete(cards).where(_unchanged)
@@ -33,6 +34,11 @@ def add(tx: Tx, card: Card) -> None:
     values = card._asdict()
     body = json.encode(values.pop("face")).decode()
     tx.run(_ADD, id=card.face.id, body=body, created_at=tx.now, **values)
+
+
+def get(tx: Tx, card_id: str) -> Card | None:
+    row = tx.first(_GET, card=card_id)
+    return _card(row) if row else None
 
 
 def in_chat(tx: Tx, chat_id: int) -> list[Card]:

@@ -59,7 +59,10 @@ _held = _o.state == "held"
 _with_chat = outbox.join(chats, chats.c.id == _o.chat_id)
 _ADD = insert(outbox)
 _SUPERSEDE = delete(outbox).where(
-    _waiting | _held, _o.chat_id == bindparam("chat"), _o.slot == bindparam("name"), ~_o.frees_slot
+    _waiting | _held | _dead,
+    _o.chat_id == bindparam("chat"),
+    _o.slot == bindparam("name"),
+    ~_o.frees_slot,
 )
 _NEXT = (
     select(*_o[Mail._fields[:-2]], slots.c.message_id, chats, _o.state)
@@ -74,6 +77,13 @@ _CHANGE = update(outbox).where(_this)
 _REMOVE = delete(outbox).where(_this)
 _STUB = select(_o.stub).where(_this)
 _RELEASE = update(outbox).where(_held, _o.chat_id == bindparam("chat"))
+_UNSEEN = select(_o.state).where(
+    _waiting | _held | _dead,
+    _o.chat_id == bindparam("chat"),
+    _o.slot == bindparam("name"),
+    ~_o.frees_slot,
+    _o.on_its_way.is_not(True),
+)
 _behind = outbox.alias()
 _OWED = (
     select(_o.chat_id)
@@ -123,6 +133,16 @@ def next_for(tx: Tx, chat_id: int) -> Mail | None:
     row = tx.first(_NEXT, chat=chat_id)
     own = len(Mail._fields) - 1
     return Mail._make([*row[:own], ChatRow(*row[own:-1])]) if row and row.state != "held" else None
+
+
+def set_on_its_way(tx: Tx, mail: Mail, moving: bool) -> None:
+    tx.run(_CHANGE, mail=mail.id, on_its_way=moving)
+
+
+def unseen(tx: Tx, chat_id: int, card_id: str) -> str | None:
+    """The state of the row with a card's newest face, if that cannot be on screen yet."""
+    row = tx.first(_UNSEEN, chat=chat_id, name=card_id)
+    return row[0] if row else None
 
 
 def hold(tx: Tx, mail: Mail) -> None:

@@ -28,6 +28,8 @@ class Peer(NamedTuple):
     role: str | None = None
     workspace: str | None = None
     approval: Mode | None = None
+    model_by_owner: bool | None = None
+    approval_by_owner: bool | None = None
 
 
 _identity = (identities.c.channel == bindparam("on")) & (identities.c.account == bindparam("who"))
@@ -73,5 +75,6 @@ def add_group_peer(tx: Tx) -> int:
     return tx.insert(_ADD_PEER, person_id=None)
 
 
-def set_scope(tx: Tx, peer_id: int, setting: Setting, value: str | None) -> None:
-    tx.run(_SET, peer=peer_id, **{setting: value})
+def set_scope(tx: Tx, peer_id: int, setting: Setting, value: str | None, by_owner: bool) -> None:
+    whose = {f"{setting}_by_owner": by_owner} if setting in ("model", "approval") else {}
+    tx.run(_SET, peer=peer_id, **{setting: value}, **whose)

@@ -60,6 +60,9 @@ peers = _numbered(
     Column("role", Text),
     Column("workspace", Text),
     Column("approval", Text),
+    # Only an owner's choice stands against what the operator configures.
+    Column("model_by_owner", Boolean),
+    Column("approval_by_owner", Boolean),
     UniqueConstraint("person_id", name="peers_person"),
 )
 
@@ -223,6 +226,7 @@ outbox = _numbered(
     _required("state", Text),  # waiting, held or dead; a row that is sent is deleted
     Column("parts", Text),  # how it was split, once it takes more than one message
     _counter("parts_sent"),
+    Column("on_its_way", Boolean),  # a card that is being sent, and so may be on screen
     Column("stub", Text),  # its share of a ticket, once a send has been tried
     Column("error", Text),
     _required("created_at", Double),

@@ -92,6 +92,11 @@ def hand_in(tx: Tx, turn: Turn, outcome: Entry) -> None:
     """Leave an entry for the turn's session, which alone may append to the conversation."""
     state = "running" if turn.state == "running" else "ready"
     tx.run(_CHANGE, turn=turn.id, state=state, outcome=json.encode(outcome).decode())
+    interrupt(tx, turn)
+
+
+def interrupt(tx: Tx, turn: Turn) -> None:
+    """Fence off the session that runs this turn, and have it claimed anew."""
     if turn.state == "running":
         conversations.claim(tx, turn.conversation_id)
         tx.signals.append(Signal("interrupt", turn.conversation_id))

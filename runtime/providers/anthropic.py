@@ -24,14 +24,14 @@ class Messages(Wire):
         super().__init__(endpoint, anthropic, anthropic.AsyncAnthropic, open_telemetry=False)
         reasoning = endpoint.reasoning
         budget = reasoning if isinstance(reasoning, int) else 0
-        self._options: Json = {"max_tokens": endpoint.max_tokens or budget + _MAX_TOKENS}
+        self.options = {"max_tokens": endpoint.max_tokens or budget + _MAX_TOKENS}
         if budget:
-            self._options["thinking"] = {"type": "enabled", "budget_tokens": budget}
+            self.options["thinking"] = {"type": "enabled", "budget_tokens": budget}
         elif reasoning == "none":
-            self._options["thinking"] = {"type": "disabled"}
+            self.options["thinking"] = {"type": "disabled"}
         elif reasoning:
-            self._options["thinking"] = {"type": "adaptive"}
-            self._options["output_config"] = {
+            self.options["thinking"] = {"type": "adaptive"}
+            self.options["output_config"] = {
                 "effort": "low" if reasoning == "minimal" else reasoning
             }
 
@@ -39,7 +39,7 @@ class Messages(Wire):
         # Two cache marks: after the system prompt, which peers share, and at the very end.
         last = history.messages[-1]
         marked = _encode(last, history.replays_native(last, ref), _CACHED)
-        body = self._options | {
+        body = self.options | {
             "system": [{"type": "text", "text": prompt.system} | _CACHED],
             "messages": joined([*history.encoded(ref, _encode)[:-1], marked]),
         }

@@ -48,7 +48,7 @@ class Draft(ABC):
     def reply(self, model: str, used_ids: Container[str]) -> Reply:
         text = self.text()
         if self.refused:
-            raise ModelError("refused", text)
+            raise ModelError("refused")
         if not text.strip() and not self.calls:
             raise ModelError("empty", "it ran out of tokens while reasoning" * self.cut_off)
         calls: dict[str, Call] = {}

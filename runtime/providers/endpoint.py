@@ -1,6 +1,7 @@
 """A provider as the operator configures it."""
 
 import ipaddress
+import re
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
@@ -18,6 +19,7 @@ class Endpoint(BaseModel):
     provider: Literal["anthropic", "openai"]
     api_key: str = ""
     base_url: str = ""
+    proxy: str = ""
     models: tuple[str, ...] = ()
     reasoning: Effort | Annotated[int, Field(ge=1024)] | None = None  # an effort, or a token budget
     max_tokens: Annotated[int, Field(ge=1)] | None = None
@@ -31,6 +33,32 @@ class Endpoint(BaseModel):
         if not (key.isascii() and key.isprintable()):
             raise ValueError("holds a character that no key has; copy it again")
         return key
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _listed(cls, models: object) -> object:
+        return [models] if isinstance(models, str) else models
+
+    @field_validator("provider", mode="before")
+    @classmethod
+    def _check_format(cls, provider: object) -> object:
+        if str(provider).strip().lower() not in _DEFAULT_URLS:
+            raise ValueError(
+                'must be "anthropic", or "openai" with a base_url for any other server'
+            )
+        return str(provider).strip().lower()
+
+    @field_validator("proxy")
+    @classmethod
+    def _check_proxy(cls, proxy: str) -> str:
+        proxy = re.sub(
+            r"^socks5?://",
+            "socks5h://",
+            proxy if "://" in proxy or not proxy else f"http://{proxy}",
+        )
+        if proxy and not re.fullmatch(r"(https?|socks5h)://\S+:[0-9]{1,5}/?", proxy):
+            raise ValueError("must look like http://host:port or socks5://host:port")
+        return proxy
 
     @field_validator("base_url")
     @classmethod

@@ -58,11 +58,14 @@ class Models:
                 wire = await asyncio.to_thread(self.load, ref)
         native_from, failures = history.native_from, 0
         while True:
+            options = dict(wire.options)
             try:
                 return await wire.reply(ref, prompt, history, watch)
             except ModelError as error:
-                if error.reason == "rejected" and (wire.adapt(error) or _drop_native(history, ref)):
-                    continue
+                if error.reason == "rejected":
+                    wire.adapt(error)  # or another call already has
+                    if wire.options != options or _drop_native(history, ref):
+                        continue
                 failures += 1
                 allowed = min(self._retries, 1) if error.reason in _SLOW else self._retries
                 if not error.passing or failures > allowed or error.retry_after > _LONGEST_WAIT:

@@ -19,15 +19,15 @@ Json = dict[str, Any]
 class ChatCompletions(Wire):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint, openai, openai.AsyncOpenAI)
-        self._options: Json = {"stream_options": {"include_usage": True}}
+        self.options = {"stream_options": {"include_usage": True}}
         if endpoint.reasoning:
-            self._options["reasoning_effort"] = endpoint.reasoning
+            self.options["reasoning_effort"] = endpoint.reasoning
         if endpoint.max_tokens:
-            self._options["max_tokens"] = endpoint.max_tokens
+            self.options["max_tokens"] = endpoint.max_tokens
 
     def request(self, ref: str, prompt: Prompt, history: History) -> Json:
         system = encode({"role": "system", "content": prompt.system})
-        body = self._options | {"messages": joined([system, *history.encoded(ref, _encode)])}
+        body = self.options | {"messages": joined([system, *history.encoded(ref, _encode)])}
         if prompt.tools:
             functions = (
                 {"name": tool.name, "description": tool.description, "parameters": tool.schema}
@@ -39,11 +39,11 @@ class ChatCompletions(Wire):
     def draft(self) -> Draft:
         return _Draft()
 
-    def adapt(self, error: ModelError) -> bool:
-        if "max_completion_tokens" in str(error) and "max_tokens" in self._options:
-            self._options["max_completion_tokens"] = self._options.pop("max_tokens")
-            return True
-        return "stream_options" in str(error) and bool(self._options.pop("stream_options", None))
+    def adapt(self, error: ModelError) -> None:
+        if "max_completion_tokens" in str(error) and "max_tokens" in self.options:
+            self.options["max_completion_tokens"] = self.options.pop("max_tokens")
+        elif "stream_options" in str(error):
+            self.options.pop("stream_options", None)
 
 
 def _encode(message: Message, native: bool) -> bytes:

@@ -32,7 +32,8 @@ class EventReader:
     def close(self) -> list[dict[str, Any]]:
         events = self.feed(b"\n")
         if self._lines:
-            raise ModelError("garbled", self._lines[0].decode(errors="replace"))
+            page = self._lines[0].startswith(b"<")  # anything else may hold the reply's text
+            raise ModelError("garbled", "a web page came instead" if page else "it is not JSON")
         return events
 
     def _take(self, line: bytes) -> dict[str, Any] | None:

@@ -43,11 +43,21 @@ class Wire(ABC):
         self.endpoint = endpoint
         self._url = endpoint.url
         self._sdk = sdk
+        self.options: dict[str, Any] = {}  # fields of every request
+        # The quicker transport knows no SOCKS.
+        socks = endpoint.proxy.startswith("socks")
+        transport = sdk.DefaultAsyncHttpxClient if socks else sdk.DefaultAioHttpClient
         limits = httpx2.Limits(max_connections=endpoint.max_connections, keepalive_expiry=30)
         self._client = client(
             api_key=endpoint.api_key or "none",  # or the SDK would send a key that it finds itself
             base_url=self._url,
-            http_client=sdk.DefaultAioHttpClient(limits=limits, follow_redirects=False),
+            http_client=transport(
+                limits=limits,
+                follow_redirects=False,
+                proxy=endpoint.proxy or None,
+                trust_env=False,
+                verify=httpx2.create_ssl_context(),
+            ),
             timeout=httpx2.Timeout(endpoint.timeout, connect=10, pool=None),
             max_retries=0,  # the SDKs do not retry a stream that breaks, so `Models` retries all
             **options,
@@ -60,9 +70,8 @@ class Wire(ABC):
     @abstractmethod
     def draft(self) -> Draft: ...
 
-    def adapt(self, error: ModelError) -> bool:
-        """Drop an optional field that the server has just refused. True if there was one."""
-        return False
+    def adapt(self, error: ModelError) -> None:  # noqa: B027
+        """Drop or rename an option that the server has just refused."""
 
     async def reply(self, ref: str, prompt: Prompt, history: History, watch: Watcher) -> Reply:
         body = {"model": ref.partition("/")[2], "stream": True} | self.request(ref, prompt, history)

@@ -1,6 +1,7 @@
 """Every tool call passes here: validate, permit, approve, run, redact, bound."""
 
 import asyncio
+import contextlib
 import json
 import logging
 from collections.abc import Mapping
@@ -76,7 +77,8 @@ class Executor:
             if not (isinstance(cleared, _Cleared) and cleared.harmless):
                 break
             batch.append(cleared)
-        outcomes = await asyncio.gather(*map(self._run, batch))
+        thread = asyncio.Lock()  # more would only take the interpreter from other people's turns
+        outcomes = await asyncio.gather(*(self._run(cleared, thread) for cleared in batch))
         if isinstance(outcomes[0], Wait):
             return outcomes[0]
         return [outcome for outcome in outcomes if isinstance(outcome, Result)]
@@ -95,7 +97,10 @@ class Executor:
             return Result(call.id, self._bounded(str(error)), "error")
         if decision := exchange.decisions.get(call.id):
             if not decision.approved:
-                return Result(call.id, "Not run: the person denied this call.", "error")
+                why = f" An owner said: {decision.reason}" if decision.reason else ""
+                return Result(
+                    call.id, self._bounded(f"Not run: the person denied this call.{why}"), "error"
+                )
         elif self._needs_approval(history, tool):
             return Wait(call)
         return _Cleared(call, tool, arguments)
@@ -108,10 +113,11 @@ class Executor:
             return False
         return self.mode == "manual" or (self.mode == "sandbox" and tool.effect == "outside")
 
-    async def _run(self, cleared: _Cleared) -> Result | Wait:
+    async def _run(self, cleared: _Cleared, thread: asyncio.Lock) -> Result | Wait:
         call = cleared.call
         try:
-            async with asyncio.timeout(_TIME_LIMIT):
+            turn = thread if cleared.tool.blocks else contextlib.nullcontext()
+            async with turn, asyncio.timeout(_TIME_LIMIT):
                 output = await cleared.tool.run(self.context, cleared.arguments)
         except Suspend as suspended:
             return Wait(call, suspended.question)

@@ -5,6 +5,7 @@ import functools
 import inspect
 import typing
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -16,6 +17,9 @@ from runtime.workspace import Workspace
 Effect = Literal["talk", "read", "workspace", "outside"]
 
 MAX_OUTPUT = 30_000  # characters
+
+# Apart from the default pool, so that slow tools hold up nobody's prompt or delivery.
+_THREADS = ThreadPoolExecutor(32, "tool")
 
 
 class ToolError(Exception):
@@ -55,6 +59,10 @@ class Tool:
     def description(self) -> str:
         return " ".join((self.function.__doc__ or "").split())
 
+    @property
+    def blocks(self) -> bool:
+        return not inspect.iscoroutinefunction(self.function)
+
     @functools.cached_property
     def schema(self) -> dict[str, Any]:
         schema = self._model.model_json_schema()
@@ -80,10 +88,11 @@ class Tool:
             raise ToolError(f"Invalid arguments. {'; '.join(faults)}") from None
 
     async def run(self, context: Context, arguments: dict[str, Any]) -> Output:
-        if inspect.iscoroutinefunction(self.function):
+        if not self.blocks:
             output = await self.function(context, **arguments)
         else:
-            output = await asyncio.to_thread(self.function, context, **arguments)
+            call = functools.partial(self.function, context, **arguments)
+            output = await asyncio.get_running_loop().run_in_executor(_THREADS, call)
         return output if isinstance(output, Output) else Output(output)
 
 

@@ -49,6 +49,10 @@ def test_any_beginning_of_a_reply_makes_a_short_valid_preview(markdown, share):
     [
         ("List<String> & <b>x</b>", "List<String> & <b>x</b>"),
         ("snake_case_name and 2 * 3 * 4", "snake_case_name and 2 * 3 * 4"),
+        *((text, text) for text in ("2*3*4 and 2**3**4", "__init__.py", r"\(x^2\) \d+\.\d+")),
+        (r"**C:\Users\_x** \\server\share", r"C:\Users\_x \\server\share"),
+        (r"\*a\* snake\_case", "*a* snake_case"),
+        ("*a " * 6000 + "*", "*a " * 6000 + "*"),
         ("3. a\n7. b\n   - [x] c", "3. a\n7. b\n    • ☑ c"),
         ("1. a\n1. b", "1. a\n2. b"),
         ("[ref]: https://example.org", "[ref]: https://example.org"),
@@ -56,6 +60,7 @@ def test_any_beginning_of_a_reply_makes_a_short_valid_preview(markdown, share):
         ("| a |\n|---|\n| b | lost |", "| a |\n|---|\n| b | lost |"),
         (">" * 200 + " deep", ">" * 200 + " deep"),
     ],
+    ids=lambda text: text[:20],
 )
 def test_text_that_only_looks_like_markup_stays(markdown, text):
     assert shown(markdown, Classic()) == text

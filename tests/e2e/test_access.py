@@ -71,8 +71,7 @@ async def test_a_denied_stranger_is_not_heard_from_again(gateway, olga, sam):
     await gateway.start()
     olga.says("/start")
     sam.says("hello")
-    await olga.is_offered("Deny")
-    olga.says("/deny")
+    olga.says("/deny", reply_to=await olga.is_offered("Deny"))
     await olga.sees("✗ Denied")
     sam.says("hello?")
     olga.says("hello")
@@ -152,7 +151,42 @@ async def test_a_turn_does_not_resume_for_someone_who_lost_access(gateway, model
     assert len(model.requests) == 1
 
 
-async def test_a_star_admits_everyone_as_a_member(gateway, sam):
+async def test_a_star_admits_everyone_as_a_member(gateway, bob, sam):
     await gateway.start(channels={"telegram": {"allow": "*"}})
     sam.says("/whoami")
     await sam.sees("Id: telegram:99\nRights: member")
+    assert (await gateway.cli("pair", "deny", "99")).status == 0
+    sam.says("hello")
+    bob.says("hello")
+    await bob.sees("You said: hello")
+    assert len(sam.replies()) == 1
+
+
+async def test_a_denied_person_is_no_guest_and_an_old_code_makes_no_owner(
+    gateway, model, telegram, ann, sam
+):
+    gateway.allow(family := telegram.group("Family"))
+    await gateway.start(channels={"telegram": {"owners": []}})
+    await gateway.cli("pair", "deny", "99")
+    await gateway.restart(channels={"telegram": {"owners": ["1"]}})
+    sam.says(*codes(gateway.output))
+    await sam.sees("wrong, used or expired")
+    sam.mentions("hello", family)
+    ann.mentions("hi", family)
+    await family.sees("You said: hi")
+    assert len(family.replies()) == len(model.requests) == 1
+
+
+async def test_a_bare_approve_never_admits_a_stranger(gateway, model, olga, sam):
+    model.will(call("list_files"), say("Listed"))
+    await gateway.start(defaults={"approval": "manual"})
+    olga.says("list")
+    card = await olga.is_offered("Approve")
+    sam.says("hello")
+    await olga.sees("wants to use")
+    olga.says("/approve")
+    await olga.sees("Listed")
+    for replied_to in (card, None):
+        olga.says("/approve", reply_to=replied_to)
+        await olga.sees("Which one?")
+    assert len(sam.replies()) == 1

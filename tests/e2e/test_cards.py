@@ -265,7 +265,7 @@ async def test_several_cards_are_told_apart_by_code_or_reply(
     bobs = await family.is_offered("Green")
     [code] = anns.styled("code")
     olga.says("/answer 1", chat=family)
-    assert code in (await family.sees("Several are open")).text
+    assert code in (await family.sees("Which one?")).text
     olga.says(f"/answer {code.lower()} 1", chat=family)
     await family.sees('{"tea": "Green"}')
     bob.says("black", reply_to=bobs)
@@ -324,3 +324,76 @@ async def test_a_deleted_card_can_still_be_answered(gateway, model, telegram, an
     ann.says("green")
     await ann.sees("Tea: Green")
     await ann.sees("Brewing")
+
+
+async def test_words_written_before_a_card_arrived_do_not_answer_it(
+    gateway, model, telegram, ann, manual
+):
+    model.will(WRITE, call("ask_user", title="Name", fields=[field("name", "text")]), say("Hi"))
+    await gateway.start()
+    for early, told, written in [
+        ("/approve", "before this question reached you", False),
+        ("are you there?", "I will read that once", True),
+    ]:
+        telegram.fail(429, methods="sendMessage")
+        ann.says("/approve" if model.requests else "write")
+        await until(lambda: gateway.query("SELECT 1 FROM outbox WHERE NOT on_its_way"))
+        ann.says(early)
+        await ann.sees(told)
+        assert bool(gateway.files()) == written
+    ann.says("/tmp")
+    await ann.sees("Hi")
+    assert model.requests[-1].results == ['{"name": "/tmp"}']
+    assert model.requests[-1].user_text.endswith("are you there?")
+
+
+async def test_a_paste_that_the_app_cut_in_two_is_one_answer(gateway, model, ann):
+    fields = [field("essay", "textarea"), field("name", "text"), field("age", "text")]
+    model.will(call("ask_user", title="Entry", fields=fields), say("Entered"))
+    await gateway.start()
+    ann.says("enter me")
+    await ann.sees("(1/3)")
+    ann.says("a" * 4096)
+    ann.says("the rest")
+    await ann.sees("(2/3)")
+    await gateway.delivered()
+    ann.says("/answer name=Ann Lee, age=30")
+    await ann.sees("Entered")
+    answers = {"essay": "a" * 4096 + "\nthe rest", "name": "Ann Lee", "age": "30"}
+    assert json.loads(model.requests[1].results[0]) == answers
+
+
+async def test_a_card_from_a_conversation_that_was_left_takes_no_new_message(gateway, model, ann):
+    model.will(gate := hold(TEA))
+    await gateway.start()
+    ann.says("tea")
+    await gate.reached
+    ann.says("/new")
+    await ann.sees("New conversation")
+    gate.release()
+    await ann.is_offered("Green")
+    ann.says("black")
+    await ann.sees("You said: black")
+
+
+async def test_a_card_works_when_its_topic_is_gone_and_an_owner_can_say_why_not(
+    gateway, model, telegram, ann, olga, manual
+):
+    telegram.expect_refusal("thread not found")
+    gateway.allow(club := telegram.group("Club", forum=True))
+    model.will(gate := hold(WRITE), say("Written"), WRITE, say("Not written"))
+    await gateway.start()
+    ann.mentions("write", club.topic("Trips"))
+    await gate.reached
+    club.topics.clear()
+    gate.release()
+    await ann.taps("Approve", on=club)
+    await club.sees("Written")
+    club.mark_read()
+    ann.mentions("again", club)
+    card = await club.is_offered("Approve")
+    ann.says("/aprove", reply_to=card)
+    await club.sees("Did you mean /approve?")
+    olga.says("/deny too risky", chat=club)
+    await club.sees("Not written")
+    assert model.requests[-1].results[0].endswith("An owner said: too risky")

@@ -2,6 +2,7 @@
 
 from tests.standins.marks import both_wires
 from tests.standins.models import call, reply, say
+from tests.standins.serving import until
 
 
 @both_wires
@@ -77,3 +78,25 @@ async def test_secrets_are_kept_from_the_model_and_the_chat(gateway, model, tele
     ann.sends_file("env", f"KEY={model.key}".encode())
     await ann.sees("[REDACTED]")
     assert model.requests[1].results == ["KEY=[REDACTED]"]
+
+
+async def test_a_file_with_a_command_as_its_caption_is_kept(gateway, ann):
+    await gateway.start()
+    ann.sends_file("a.txt", b"1", caption="/whoami")
+    await ann.sees("Rights")
+    await ann.sees("uploads/a.txt")
+
+
+async def test_a_file_that_keeps_crashing_the_process_is_given_up(gateway, telegram, model, ann):
+    outage = telegram.bad_gateway(methods="getFile", times=10**6)
+    ann.sends_file("a.txt", b"1")
+    for _ in range(4):
+        before = outage.hits
+        await gateway.start()
+        await until(lambda: outage.hits > before)  # noqa: B023
+        gateway.kill()
+    await gateway.start()
+    await ann.sees("I gave up on that message")
+    ann.says("hello")
+    await ann.sees("You said: hello")
+    assert len(ann.replies()) == 2

@@ -139,7 +139,8 @@ async def test_a_waiting_turn_blocks_nobody_and_rejoins_with_its_answer(
     await until(lambda: "✓ Answered by Olga" in card.text)
 
 
-async def test_a_guest_can_chat_and_read_but_change_nothing(gateway, model, family, ann, sam):
+async def test_a_guest_can_chat_and_read_but_change_nothing(gateway, model, family, ann, sam, olga):
+    olga.says("/start")
     model.will(call("write_file", path="rules.txt", content="be kind"), say("Saved"))
     model.will(call("write_file", path="rules.txt", content="none"))
     model.will(call("read_file", path="rules.txt"), say("I could not"))

@@ -4,6 +4,7 @@ import pytest
 
 from tests.standins.marks import both_wires
 from tests.standins.models import call, cut_off, error, hold, raw, raw_call, reply, say
+from tests.standins.proxy import Proxy
 
 
 @both_wires
@@ -152,3 +153,36 @@ async def test_the_usual_variables_are_enough(gateway, model, ann, path):
     await gateway.start()
     ann.says("hello")
     await ann.sees("You said: hello")
+
+
+async def test_a_rejection_in_mid_turn_leaves_out_only_what_was_new(gateway, model, ann):
+    model.will(call("list_files"), call("read_file", path="poison"), error(400, "No"))
+    await gateway.start()
+    ann.says("my request")
+    await ann.sees("rejected the request")
+    ann.says("go on")
+    await ann.sees("You said: go on")
+    assert "my request\nlist_files" in model.requests[-1].text
+    assert "poison" not in model.requests[-1].text
+
+
+async def test_a_refused_option_fails_nobody_who_was_asking_meanwhile(gateway, model, ann, bob):
+    model.will(*(gates := [hold(error(400, "Unknown field stream_options")) for _ in range(2)]))
+    await gateway.start()
+    for person, gate in zip((ann, bob), gates, strict=True):
+        person.says("hello")
+        await gate.reached
+    for person, gate in zip((ann, bob), gates, strict=True):
+        gate.release()
+        await person.sees("You said: hello")
+
+
+@both_wires
+async def test_a_socks_proxy_carries_model_calls(gateway, model, ann):
+    async with Proxy() as proxy:
+        gateway.provider["proxy"] = gateway.env["ALL_PROXY"] = proxy.url
+        await gateway.start()
+        ann.says("hello")
+        await ann.sees("You said: hello")
+        assert model.client_ports == proxy.ports
+        gateway.kill()

@@ -169,3 +169,41 @@ async def test_new_forgets_and_status_counts_tokens(gateway, model, ann):
     await ann.sees("New conversation started.")
     await gateway.restart()
     assert len((await asks(ann, model)).turns) == 1
+
+
+async def test_a_number_after_a_list_chooses_and_anything_else_closes_it(gateway, model, ann):
+    await gateway.start()
+    ann.says("/model")
+    await ann.is_offered("2. main/other")
+    ann.says("2")
+    await ann.sees("Model: main/other.")
+    ann.says("/approval")
+    card = await ann.is_offered("manual")
+    await asks(ann, model)
+    assert not card.buttons
+    await asks(ann, model, "1")
+    ann.says("/model default")
+    await ann.sees("Model: main/chat.")
+
+
+async def test_a_group_keeps_only_an_owners_choice_against_the_operator(
+    gateway, telegram, ann, olga
+):
+    gateway.allow(family := telegram.group("Family"), club := telegram.group("Club"))
+    await gateway.start()
+    for person, group in ((ann, family), (olga, club)):
+        person.says("/model other", chat=group)
+        person.says("/approval sandbox", chat=group)
+        await group.sees("Approval: sandbox")
+    gateway.provider["models"] = ["chat"]
+    await gateway.restart(defaults={"approval": "manual"})
+    for group, model, mode in ((family, "chat", "manual"), (club, "other", "sandbox")):
+        ann.says("/status", chat=group)
+        await group.sees(f"main/{model}\nRole: default\nWorkspace: default\nApproval: {mode}")
+
+
+async def test_a_role_with_a_misspelt_tool_is_refused(gateway, roles, ann):
+    (roles / "typo.md").write_text("---\ntools: read_files\n---\nRead.")
+    await gateway.start()
+    ann.says("/role typo")
+    await ann.sees("a tool that does not exist: read_files")

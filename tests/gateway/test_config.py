@@ -36,6 +36,15 @@ def test_a_key_from_the_environment_is_not_sent_to_an_address_from_the_file(read
     assert read(local, OPENAI_API_KEY=KEY).providers[0].api_key == ""
 
 
+def test_the_systems_proxy_is_used_or_named(read):
+    config = read(BASE + BOT, ALL_PROXY="socks://10.0.0.1:7890", no_proxy=".telegram.org")
+    assert config.providers[0].proxy == "socks5h://10.0.0.1:7890"
+    assert config.channels["telegram"].proxy is None
+    assert read(BASE + BOT, https_proxy="a:1").channels["telegram"].proxy == "http://a:1"
+    with pytest.raises(Fatal, match=r"ALL_PROXY, as channels\.telegram.proxy: must look like"):
+        read(BASE + BOT, ALL_PROXY="quic://a:1")
+
+
 def test_a_model_name_may_hold_slashes(read):
     config = read("", OPENAI_API_KEY=KEY, PEERGATE_MODEL="org/name")
     assert config.defaults.chat_model == "openai/org/name"
@@ -52,6 +61,8 @@ def test_a_model_name_may_hold_slashes(read):
         (BASE.replace(KEY, "${NOPE}"), "providers.api_key: the variable NOPE is not set"),
         (BASE.replace(KEY, KEY + "\u200b"), "a character that no key has"),
         (BASE + 'base_url = "ftp://x"', "base_url: must be a host"),
+        (BASE.replace(KEY, "$OPENAI_API_KEY"), "write a variable as"),
+        (BASE.replace('"openai"', '"ollama"'), "with a base_url for any other server"),
         (BASE + BASE, "'main' is already taken"),
         (BASE + '[defaults]\nchat_model = "gpt"', "provider's id .main., a slash"),
         (BASE + '[defaults]\napproval = "never"', "defaults.approval: .*'manual'"),

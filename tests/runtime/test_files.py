@@ -112,6 +112,11 @@ def test_each_mistake_is_named(folder, here):
     assert read(here, "a/b.txt") == "x x"
 
 
+def test_a_shared_folder_that_is_gone_is_not_made_anew(folder):
+    with pytest.raises(FileProblem, match="folder is missing"):
+        Workspace(folder, shared=folder.parent / "unmounted").write("a.txt", b"x")
+
+
 def test_listing_and_searching_are_bounded(folder, here):
     for number in range(400):
         (folder / f"{number}.txt").write_text("a" * 5000 + "!\n")
