@@ -19,6 +19,10 @@ class BadCredentials(ChannelError):
     """Only the operator can mend this. The text names the fix."""
 
 
+class SignedOut(BadCredentials):
+    """`peergate login` mends this while the gateway runs, so the channel is tried again."""
+
+
 class Rejected(ChannelError):
     """This content is refused for good; a plainer form of it may pass."""
 

@@ -50,7 +50,7 @@ class Note(NamedTuple):
 
     key: str
     value: str | None  # None deletes it
-    chat: str = ""  # if it holds a chat's content, so that it can be erased with the chat
+    chat: str = ""  # if it holds a chat's content: `accept` drops a stranger's
     seconds: float | None = None  # how long it is of use
 
 

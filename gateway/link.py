@@ -6,7 +6,7 @@ import random
 import time
 from collections.abc import Callable, Sequence
 
-from channels.errors import BadCredentials, ChannelError, RateLimited
+from channels.errors import BadCredentials, ChannelError, RateLimited, SignedOut
 from channels.events import Chat, Event, Sender
 from channels.protocol import Channel, Note, Receipt
 from gateway import commands
@@ -27,6 +27,7 @@ class Link:
         self.up = False
         self._router = router
         self._busy = busy
+        self._complaint = ""
 
     async def accept(self, events: Sequence[Event], notes: Sequence[Note] = ()) -> list[Receipt]:
         return await self._router.accept(events, notes)
@@ -37,7 +38,7 @@ class Link:
     def connected(self) -> None:
         if not self.up:
             log.info("%s is connected", self.name)
-        self.up = True
+        self.up, self._complaint = True, ""
 
     async def drained(self) -> None:
         while self._busy():  # noqa: ASYNC110 - only a script on the terminal waits here
@@ -51,6 +52,12 @@ class Link:
             try:
                 await self.channel.run(self, commands.menu())
                 return True
+            except SignedOut as error:
+                if self._complaint != str(error):
+                    log.error(
+                        "%s is signed out: %s. Run: peergate login %s", self.name, error, self.name
+                    )
+                self._complaint, wait = str(error), 1
             except BadCredentials as error:
                 log.error("%s has stopped: %s", self.name, error)
                 return False

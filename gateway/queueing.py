@@ -4,7 +4,6 @@ from msgspec import structs
 
 from channels.catalogue import Problem, Voice, shorten
 from channels.events import Message, Quote
-from gateway.access import Seat
 from gateway.cards import lifecycle
 from gateway.cards.kinds import Outcome
 from gateway.desk import Desk
@@ -32,10 +31,6 @@ def enqueue(desk: Desk, message: Message, conversation_id: int | None = None) ->
     if seat.chat.is_group:
         said = structs.replace(said, speaker=seat.person.label)
     attachments, quoted_id = message.attachments, message.quoted_id
-    if attachments and seat.trust == "guest":
-        desk.say("file.guest")
-        note = "An attachment was not saved, because this person is a guest."
-        attachments, said = (), structs.replace(said, notes=(note,))
     conversation_id = conversation_id or seat.chat.conversation_id
     if conversation_id is None:
         conversation_id = conversations.start(tx, seat.chat.id, seat.peer)
@@ -45,16 +40,16 @@ def enqueue(desk: Desk, message: Message, conversation_id: int | None = None) ->
     album_until = tx.now + _ALBUM_QUIET if message.album else 0
     letter = Letter(message.id, said, attachments, quoted_id, unnamed, album_until)
     if message.quote:
-        letter = quoting(letter, message.quote, seat)
+        letter = quoting(letter, message.quote)
     inbox.add(tx, conversation_id, seat.chat.id, seat.person, letter)
     return True
 
 
-def quoting(letter: Letter, quote: Quote, seat: Seat) -> Letter:
+def quoting(letter: Letter, quote: Quote) -> Letter:
     author = "you" if quote.from_bot else quote.author
     said = structs.replace(letter.input, quote=quote.text[:_MAX_QUOTE], quote_author=author)
     # "@bot summarise this", in reply to a file.
-    wanted = () if quote.from_bot or seat.trust == "guest" else quote.attachments
+    wanted = () if quote.from_bot else quote.attachments
     return structs.replace(letter, input=said, attachments=letter.attachments or wanted)
 
 

@@ -42,8 +42,11 @@ class Router:
 
     async def accept(self, batch: Sequence[Event], kept: Sequence[Note] = ()) -> list[Receipt]:
         def work(tx: Tx) -> list[Receipt]:
-            notes.put(tx, self.channel, kept)
-            return [self._once(tx, event) for event in batch]
+            receipts = [self._once(tx, event) for event in batch]
+            # What a stranger wrote is not kept.
+            wanted = (n for n in kept if not n.chat or chats.has_peer(tx, self.channel, n.chat))
+            notes.put(tx, self.channel, wanted)
+            return receipts
 
         try:
             return await self.database.run(work) if batch or kept else []

@@ -1,26 +1,23 @@
 """Drives one claimed turn until it ends or waits, committing after every step."""
 
-import asyncio
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from msgspec import structs
-
 from channels.catalogue import Problem
 from channels.protocol import Channel
-from gateway import directory, journal, queueing, uploads
+from gateway import journal
 from gateway.access import Seat
 from gateway.agents import Outfitter
 from gateway.config.model import Config
 from gateway.delivery.previews import Preview, Previews
 from gateway.home import Home
+from gateway.intake import Intake
 from gateway.journal import Progress
-from gateway.store import inbox, people
 from gateway.store.database import Database
 from runtime.entries import Ended, Reply
 from runtime.history import History
 from runtime.loop import Loop, Step
+from runtime.media.speech import Listener
 from runtime.providers.models import Models
 
 
@@ -82,20 +79,19 @@ class TurnRun:
         return step, [Problem("turn.shortened")] if fitted else []
 
     async def _download(self, channel: Channel, seat: Seat) -> list[Problem]:
-        [queued] = self._progress.downloads
-        letter, database = queued.letter, self._services.database
-        if letter.unnamed and (name := await directory.name_of(channel, queued.account)):
-            await database.run(people.meet, seat.chat.channel, queued.account, name, "")
-            letter = structs.replace(letter, input=structs.replace(letter.input, speaker=name))
-        chat = seat.chat.on_platform
-        if letter.quoted_id and (quote := await directory.quote(channel, chat, letter.quoted_id)):
-            letter = queueing.quoting(letter, quote, seat)
-        folder = self._services.home.peer(seat.peer.id)
+        [queued], services, defaults = (
+            self._progress.downloads,
+            self._services,
+            seat.config.defaults,
+        )
+        cache = services.home.path / "models"
+        listener = Listener(
+            services.models, defaults.transcription_model, defaults.whisper_model, cache
+        )
         prefix = "~/" if self._progress.conversation.workspace else ""
-        letter, problems = await uploads.fetch(channel, letter, folder, prefix)
-        await database.run(inbox.rewrite, queued.id, letter)
-        await asyncio.sleep(max(0, queued.letter.album_until - time.time()))
-        return problems
+        return await Intake(
+            services.database, services.home, channel, listener, seat, prefix
+        ).complete(queued)
 
     async def _record(self, step: Step, notices: Sequence[Problem]) -> Progress | None:
         database, config = self._services.database, self._services.config

@@ -3,21 +3,14 @@
 import asyncio
 import hashlib
 import itertools
-import logging
 import unicodedata
 from pathlib import Path, PurePosixPath
 
-from msgspec import structs
-
-from channels.catalogue import Problem
-from channels.errors import RateLimited, TooLarge, Unavailable
+from channels.errors import RateLimited, Unavailable
 from channels.events import Attachment
 from channels.outgoing import FileKind
 from channels.protocol import Channel
-from gateway.store.inbox import Letter
 from runtime.workspace import Missing, Workspace
-
-log = logging.getLogger(__name__)
 
 _TRIES = 4
 # What chat apps show or play by themselves.
@@ -28,30 +21,7 @@ _KINDS: dict[str, FileKind] = {
 }
 
 
-async def fetch(
-    channel: Channel, letter: Letter, folder: Path, prefix: str
-) -> tuple[Letter, list[Problem]]:
-    """The letter with a note in place of each attachment, and what to tell its sender."""
-    notes, problems = [], []
-    for attachment in letter.attachments:
-        name = safe_name(attachment.name)
-        try:
-            data = await _download(channel, attachment)
-            path = await asyncio.to_thread(_save, folder, name, data)
-        except Exception as error:  # noqa: BLE001 - the message is answered whatever befell its file
-            log.warning("An attachment was not saved: %r", error)
-            limit = error.limit >> 20 if isinstance(error, TooLarge) else 0
-            problems.append(
-                Problem("file.too_large" if limit else "file.lost", name=name, limit=limit)
-            )
-            notes.append(f"The attachment {name} could not be saved. The person has been told.")
-        else:
-            notes.append(f"Attachment saved as {prefix}{path} ({len(data):,} bytes)")
-    said = structs.replace(letter.input, notes=(*letter.input.notes, *notes))
-    return Letter(letter.message_id, said), problems
-
-
-async def _download(channel: Channel, attachment: Attachment) -> bytes:
+async def download(channel: Channel, attachment: Attachment) -> bytes:
     for failures in range(_TRIES - 1):
         try:
             return await channel.download(attachment)
@@ -62,7 +32,7 @@ async def _download(channel: Channel, attachment: Attachment) -> bytes:
     return await channel.download(attachment)
 
 
-def _save(folder: Path, name: str, data: bytes) -> str:
+def save(folder: Path, name: str, data: bytes) -> str:
     """The original stays out of the tools' reach. The copy never replaces a different file."""
     Workspace(folder).write(f"attachments/{hashlib.sha256(data).hexdigest()}", data)
     workspace, given = Workspace(folder / "workspace"), PurePosixPath(name)

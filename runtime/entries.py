@@ -32,6 +32,18 @@ class Stored(Struct, frozen=True, omit_defaults=True):
     pass
 
 
+class Picture(Stored, frozen=True):
+    media_type: str
+    data: str  # base64, and already of a size that providers take
+
+
+class Enclosure(Stored, frozen=True):
+    """The text of a file that came with a message."""
+
+    name: str
+    text: str
+
+
 class Input(Stored, frozen=True, tag="input"):
     text: str
     time: str
@@ -39,6 +51,8 @@ class Input(Stored, frozen=True, tag="input"):
     quote: str = ""
     quote_author: str = ""
     notes: tuple[str, ...] = ()  # from the gateway, such as where an attachment was saved
+    pictures: tuple[Picture, ...] = ()
+    enclosures: tuple[Enclosure, ...] = ()
 
 
 class Call(Stored, frozen=True):

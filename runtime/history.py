@@ -9,7 +9,18 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from runtime.entries import Call, Cut, Decision, Ended, Entry, Input, Reply, Result, Started
+from runtime.entries import (
+    Call,
+    Cut,
+    Decision,
+    Ended,
+    Entry,
+    Input,
+    Picture,
+    Reply,
+    Result,
+    Started,
+)
 
 UNKNOWN = "Interrupted: this call may or may not have taken effect. Check before repeating it."
 
@@ -24,6 +35,12 @@ class Heard:
     number: int
     turn: int
     text: str
+    pictures: tuple[Picture, ...] = ()
+
+    @property
+    def text_alone(self) -> str:
+        note = "[This model cannot view the picture that came with this message.]\n"
+        return note + self.text if self.pictures else self.text
 
 
 @dataclass(slots=True)
@@ -36,7 +53,7 @@ class Exchange:
     results: dict[str, Result] = field(default_factory=dict)
     started: set[str] = field(default_factory=set)
     decisions: dict[str, Decision] = field(default_factory=dict)
-    said_since: list[str] = field(default_factory=list)  # heard once the results are in
+    said_since: list[Input] = field(default_factory=list)  # heard once the results are in
 
     @property
     def pending(self) -> list[Call]:
@@ -59,9 +76,10 @@ class History:
         self.allowed: set[tuple[int, str]] = set()  # person and tool
         self.unknown: set[str] = set()  # tools with a call whose outcome was lost
         self.native_from = 0  # reasoning up to this entry is no longer valid
+        self.pictures_from: dict[str, int] = {}  # by model: it refused those up to this entry
         self._turn = 0
         self._uncut: list[Message] | None = None  # until a reply shows that a cut helped
-        self._encoding: tuple[str, int] | None = None
+        self._encoding: tuple[str, int, int] | None = None
         self._encoded: list[bytes] = []
 
     def add(self, turn: int, entry: Entry) -> None:
@@ -72,9 +90,9 @@ class History:
             self._uncut = None
         match entry:
             case Input() if turn in self.open:
-                self.open[turn].said_since.append(_spoken(entry))
+                self.open[turn].said_since.append(entry)
             case Input():
-                self._hear(_spoken(entry))
+                self._hear(_spoken(entry), entry.pictures)
             case Reply() if entry.calls:
                 self.steps[turn] += 1
                 self.call_ids.update(call.id for call in entry.calls)
@@ -104,16 +122,19 @@ class History:
 
     def encoded(self, model: str, encode: Callable[[Message, bool], bytes]) -> list[bytes]:
         """Each message in `model`'s wire format. Only the new ones are encoded."""
-        if self._encoding != (model, self.native_from):
-            self._encoding, self._encoded = (model, self.native_from), []
+        encoding = (model, self.native_from, self.pictures_from.get(model, 0))
+        if self._encoding != encoding:
+            self._encoding, self._encoded = encoding, []
         for message in self.messages[len(self._encoded) :]:
             self._encoded.append(encode(message, self.replays_native(message, model)))
         return self._encoded
 
     def replays_native(self, message: Message, model: str) -> bool:
+        """Whether this model is sent the message's pictures, or its reasoning."""
+        if isinstance(message, Heard):
+            return bool(message.pictures) and message.number > self.pictures_from.get(model, 0)
         return (
-            isinstance(message, Exchange)
-            and message.reply.model == model
+            message.reply.model == model
             and message.number > self.native_from
             and bool(message.reply.native or any(call.native for call in message.reply.calls))
         )
@@ -149,8 +170,8 @@ class History:
         if len(exchange.results) == len(exchange.reply.calls):
             exchange.number = self.head
             self.messages.append(self.open.pop(self._turn))
-            for text in exchange.said_since:
-                self._hear(text)
+            for said in exchange.said_since:
+                self._hear(_spoken(said), said.pictures)
 
     def _cut(self, cut: Cut) -> None:
         self._uncut = self._uncut or self.messages
@@ -182,12 +203,13 @@ class History:
             messages.insert(0, Heard(0, 0, "[…]"))
         self.messages, self._encoding, self.native_from = messages, None, self.head
 
-    def _hear(self, text: str) -> None:
+    def _hear(self, text: str, pictures: tuple[Picture, ...] = ()) -> None:
         if self.messages and isinstance(last := self.messages[-1], Heard):
             last.text += f"\n\n{text}"
+            last.pictures += pictures
             del self._encoded[len(self.messages) - 1 :]
         else:
-            self.messages.append(Heard(self.head, self._turn, text))
+            self.messages.append(Heard(self.head, self._turn, text, pictures))
 
     def _aside(self, text: str) -> None:
         """Stand in for a reply that the model never gave."""
@@ -203,7 +225,10 @@ def _spoken(entry: Input) -> str:
     if entry.quote:
         author = _quoted(entry.quote_author) if entry.quote_author else "a message"
         lines += [f"[In reply to {author}:]", *(f"> {line}" for line in entry.quote.splitlines())]
-    return "\n".join([*lines, *(f"[{note}]" for note in entry.notes), entry.text]).rstrip()
+    lines += [f"[{note}]" for note in entry.notes]
+    for file in entry.enclosures:
+        lines += [f"[Start of {file.name}]", file.text, f"[End of {file.name}]"]
+    return "\n".join([*lines, entry.text]).rstrip()
 
 
 def _quoted(name: str) -> str:

@@ -72,10 +72,10 @@ def _cut_table(table: Table, dialect: Dialect) -> Iterator[tuple[Block, float]]:
     start, used = 0, header
     for index, cost in enumerate(rows):
         if used + cost > 1:
-            yield under_header(start, index), used
+            yield (piece := under_header(start, index)), dialect.cost(piece)
             start, used = index, header
         used += cost
-    yield under_header(start, len(rows)), used
+    yield (piece := under_header(start, len(rows))), dialect.cost(piece)
 
 
 def _cut_text(block: Paragraph | Code, dialect: Dialect) -> Iterator[tuple[Block, float]]:

@@ -33,6 +33,8 @@ def _lower(value: object) -> object:
 class Defaults(Section):
     chat_model: str
     flash_model: str | None = None
+    transcription_model: str | None = None
+    whisper_model: str = "base"
     fallback_models: tuple[str, ...] = ()
     approval: Annotated[Mode, BeforeValidator(_lower)] = "sandbox"
     timezone: Annotated[str, AfterValidator(_zone_name)] = "UTC"
@@ -83,7 +85,12 @@ class Config(Section):
             if twice := [name for name, count in Counter(taken).items() if count > 1]:
                 raise ValueError(f"{key}: the name {twice[0]!r} is already taken")
         defaults = self.defaults
-        for ref in (defaults.chat_model, defaults.flash_model, *defaults.fallback_models):
+        for ref in (
+            defaults.chat_model,
+            defaults.flash_model,
+            defaults.transcription_model,
+            *defaults.fallback_models,
+        ):
             if ref is not None and not self.knows(ref):
                 raise ValueError(
                     f"defaults: {ref!r} must be a provider's id ({', '.join(ids)}), a slash "

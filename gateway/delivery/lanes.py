@@ -67,12 +67,13 @@ class Lanes:
             except errors.RateLimited as error:
                 self.limited_until[mail.chat.channel] = time.monotonic() + error.seconds
                 await self._rest(chat_id, error.seconds)
-            except errors.WindowClosed:
+            except errors.WindowClosed as error:
                 refusals += 1
-                if refusals == 1:  # some platforms say the same for a passing rate limit
-                    await self._rest(chat_id, 1)
-                else:
-                    await self._database.run(quota.refused, mail)
+                # Some platforms say the same for a passing rate limit.
+                if refusals <= 2 and await self._database.run(outbox.stub, mail):
+                    await self._rest(chat_id, refusals)
+                elif not await self._database.run(quota.refused, mail):
+                    await self._bury(mail, post, error)
             except errors.ChatMoved as error:
                 await self._database.run(
                     move_group, mail.chat.channel, mail.chat.address, error.new_id
@@ -97,7 +98,9 @@ class Lanes:
             else:
                 mail, failures, refusals, strikes = following, 0, 0, 0
                 continue
-            mail = await self._database.run(outbox.next_for, chat_id)
+            before, mail = mail, await self._database.run(outbox.next_for, chat_id)
+            if mail and (mail.id, mail.parts_sent) != (before.id, before.parts_sent):
+                refusals = strikes = 0
 
     async def _try(self, channel: Channel, mail: Mail, post: Post, failures: int) -> Mail | None:
         """Deliver, and return the chat's next row."""

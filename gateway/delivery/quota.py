@@ -12,6 +12,7 @@ from gateway.store import outbox, people, tickets
 from gateway.store.database import Tx
 from gateway.store.outbox import Mail
 
+_MAX_REFUSED = 4  # tickets, with no part sent between them
 _decode = json.Decoder(tuple[str, Stub]).decode
 
 
@@ -38,10 +39,13 @@ def last_word(tx: Tx, config: Config, mail: Mail) -> tuple[Stub, Block] | None:
     return stub, voice(language).line("message.more_waiting")
 
 
-def refused(tx: Tx, mail: Mail) -> None:
-    """Give up the ticket that was refused. If the send had none, wait for one."""
+def refused(tx: Tx, mail: Mail) -> bool:
+    """Give up the ticket that was refused, or with none wait for one. False if that is no use."""
     if stored := outbox.stub(tx, mail):
-        tickets.void(tx, mail.chat.id, _decode(stored)[1].token)
         outbox.set_stub(tx, mail, None)
+        if outbox.count_refusal(tx, mail) == _MAX_REFUSED:
+            return False  # the fault is in the message, which must not block its chat for ever
+        tickets.void(tx, mail.chat.id, _decode(stored)[1].token)
     elif not tickets.left(tx, mail.chat.id):  # else one has come meanwhile
         outbox.hold(tx, mail)
+    return True

@@ -61,6 +61,10 @@ def threads(tx: Tx, channel: str, address: str) -> list[ChatRow]:
     return [ChatRow(*row) for row in tx.all(_THREADS, on=channel, at=address)]
 
 
+def has_peer(tx: Tx, channel: str, address: str) -> bool:
+    return any(chat.peer_id for chat in threads(tx, channel, address))
+
+
 def of_peer(tx: Tx, peer_id: int) -> list[ChatRow]:
     return [ChatRow(*row) for row in tx.all(_OF_PEER, peer=peer_id)]
 

@@ -76,6 +76,7 @@ _NEXT = (
 _CHANGE = update(outbox).where(_this)
 _REMOVE = delete(outbox).where(_this)
 _STUB = select(_o.stub).where(_this)
+_REFUSED = _CHANGE.values(tickets_refused=_o.tickets_refused + 1).returning(_o.tickets_refused)
 _RELEASE = update(outbox).where(_held, _o.chat_id == bindparam("chat"))
 _UNSEEN = select(_o.state).where(
     _waiting | _held | _dead,
@@ -149,6 +150,10 @@ def hold(tx: Tx, mail: Mail) -> None:
     tx.run(_CHANGE, mail=mail.id, state="held")
 
 
+def count_refusal(tx: Tx, mail: Mail) -> int:
+    return sum(row[0] for row in tx.all(_REFUSED, mail=mail.id))
+
+
 def release(tx: Tx, chat_id: int) -> None:
     if tx.run(_RELEASE, chat=chat_id, state="waiting"):
         tx.signals.append(Signal("mail", chat_id))
@@ -168,7 +173,7 @@ def set_parts(tx: Tx, mail: Mail, parts: str, count_sent: int) -> None:
 
 
 def set_parts_sent(tx: Tx, mail: Mail, count: int) -> None:
-    tx.run(_CHANGE, mail=mail.id, parts_sent=count)
+    tx.run(_CHANGE, mail=mail.id, parts_sent=count, tickets_refused=0)
 
 
 def sent(tx: Tx, mail: Mail, message_id: str | None) -> None:
@@ -187,7 +192,9 @@ def dead(tx: Tx) -> list[Dead]:
 
 
 def revive(tx: Tx, ids: Sequence[int]) -> int:
-    return tx.run(update(outbox).where(_dead, _o.id.in_(ids)), state="waiting", error=None)
+    return tx.run(
+        update(outbox).where(_dead, _o.id.in_(ids)), state="waiting", error=None, tickets_refused=0
+    )
 
 
 def chats_owed(tx: Tx, channels: Sequence[str]) -> list[int]:

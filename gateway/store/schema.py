@@ -228,6 +228,7 @@ outbox = _numbered(
     _counter("parts_sent"),
     Column("on_its_way", Boolean),  # a card that is being sent, and so may be on screen
     Column("stub", Text),  # its share of a ticket, once a send has been tried
+    _counter("tickets_refused"),
     Column("error", Text),
     _required("created_at", Double),
     Index("outbox_chat", "state", "chat_id"),

@@ -56,7 +56,12 @@ class Messages(Wire):
 
 def _encode(message: Message, native: bool, mark: Json | None = None) -> bytes:
     if isinstance(message, Heard):
-        return encode({"role": "user", "content": [_text(message.text) | (mark or {})]})
+        sources = [
+            {"type": "base64", "media_type": p.media_type, "data": p.data} for p in message.pictures
+        ]
+        images = [{"type": "image", "source": source} for source in sources if native]
+        text = _text(message.text if native else message.text_alone) | (mark or {})
+        return encode({"role": "user", "content": [*images, text]})
     reply = message.reply
     uses: list[Json] = [
         {"type": "tool_use", "id": call.id, "name": call.name, "input": Raw(call.arguments)}

@@ -4,10 +4,11 @@ import asyncio
 import importlib
 import logging
 import random
+import re
 from collections.abc import Iterable, Sequence
 
 from runtime.entries import Reply
-from runtime.history import History
+from runtime.history import Exchange, Heard, History
 from runtime.providers.endpoint import Endpoint
 from runtime.providers.errors import ModelError
 from runtime.providers.wire import Prompt, Watcher, Wire
@@ -51,12 +52,18 @@ class Models:
                     raise  # the loop shortens the history and asks again
         raise errors[0]
 
+    async def transcribe(self, ref: str, name: str, data: bytes) -> str:
+        wire, failures = await self._wire(ref), 0
+        while True:
+            try:
+                return await wire.transcribe(ref.partition("/")[2], name, data)
+            except ModelError as error:
+                if not await self._waited(error, failures := failures + 1):
+                    raise
+
     async def _persist(self, ref: str, prompt: Prompt, history: History, watch: Watcher) -> Reply:
-        wire = self._wires.get(ref.partition("/")[0])
-        if wire is None:
-            async with self._loading:
-                wire = await asyncio.to_thread(self.load, ref)
-        native_from, failures = history.native_from, 0
+        wire = await self._wire(ref)
+        before, failures = (history.native_from, dict(history.pictures_from)), 0
         while True:
             options = dict(wire.options)
             try:
@@ -64,24 +71,47 @@ class Models:
             except ModelError as error:
                 if error.reason == "rejected":
                     wire.adapt(error)  # or another call already has
-                    if wire.options != options or _drop_native(history, ref):
-                        continue
+                if (error.reason == "rejected" and wire.options != options) or _lighten(
+                    history, ref, error
+                ):
+                    continue
                 failures += 1
-                allowed = min(self._retries, 1) if error.reason in _SLOW else self._retries
-                if not error.passing or failures > allowed or error.retry_after > _LONGEST_WAIT:
-                    history.native_from = native_from
+                if not await self._waited(error, failures):
+                    history.native_from, history.pictures_from = before
                     raise
-                backoff = min(2**failures / 4, 15) * random.uniform(0.75, 1.25)
-                await asyncio.sleep(max(backoff, error.retry_after))
+
+    async def _wire(self, ref: str) -> Wire:
+        if wire := self._wires.get(ref.partition("/")[0]):
+            return wire
+        async with self._loading:
+            return await asyncio.to_thread(self.load, ref)
+
+    async def _waited(self, error: ModelError, failures: int) -> bool:
+        """Back off, or say that another try is not worth it."""
+        allowed = min(self._retries, 1) if error.reason in _SLOW else self._retries
+        if not error.passing or failures > allowed or error.retry_after > _LONGEST_WAIT:
+            return False
+        backoff = min(2**failures / 4, 15) * random.uniform(0.75, 1.25)
+        await asyncio.sleep(max(backoff, error.retry_after))
+        return True
 
     async def close(self) -> None:
         for wire in self._wires.values():
             await wire.close()
 
 
-def _drop_native(history: History, ref: str) -> bool:
-    """Old reasoning may be what was refused: signatures expire, and some servers take none."""
-    if not any(history.replays_native(message, ref) for message in history.messages):
+def _lighten(history: History, ref: str, error: ModelError) -> bool:
+    """Leave out what may have been refused: signatures expire, and some models have no eyes."""
+    about_pictures = error.reason != "rate_limit" and re.search(
+        "image|vision|multimodal", str(error).lower()
+    )
+    if error.reason != "rejected" and not about_pictures:
         return False
-    history.native_from = history.head
+    carried = {type(m) for m in history.messages if history.replays_native(m, ref)}
+    if Heard in carried and (about_pictures or Exchange not in carried):
+        history.pictures_from[ref] = history.head
+    elif Exchange in carried and error.reason == "rejected":
+        history.native_from = history.head
+    else:
+        return False
     return True

@@ -3,12 +3,13 @@
 import json
 from typing import Any
 
+import httpx2
 import openai
 from msgspec.json import encode
 
 from runtime.entries import Usage
 from runtime.history import Heard, History, Message
-from runtime.providers.draft import Draft, DraftCall, count
+from runtime.providers.draft import Draft, DraftCall, count, whole
 from runtime.providers.endpoint import Endpoint
 from runtime.providers.errors import ModelError
 from runtime.providers.wire import Prompt, Wire, joined
@@ -39,6 +40,22 @@ class ChatCompletions(Wire):
     def draft(self) -> Draft:
         return _Draft()
 
+    async def transcribe(self, model: str, name: str, data: bytes) -> str:
+        url = self.endpoint.url.replace("/chat/completions", "/audio/transcriptions")
+        form = {"headers": {"Content-Type": "multipart/form-data"}}
+        with self.classified():
+            response = await self._client.post(
+                url,
+                cast_to=httpx2.Response,
+                body={"model": model},
+                files=[("file", (name, data))],
+                options=form,
+            )
+        try:
+            return whole(str(response.json()["text"])).replace("\0", "")
+        except (ValueError, LookupError, TypeError):
+            raise ModelError("garbled", "the answer holds no transcript") from None
+
     def adapt(self, error: ModelError) -> None:
         if "max_completion_tokens" in str(error) and "max_tokens" in self.options:
             self.options["max_completion_tokens"] = self.options.pop("max_tokens")
@@ -47,8 +64,12 @@ class ChatCompletions(Wire):
 
 
 def _encode(message: Message, native: bool) -> bytes:
+    if isinstance(message, Heard) and native:
+        urls = (f"data:{picture.media_type};base64,{picture.data}" for picture in message.pictures)
+        parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+        return encode({"role": "user", "content": [*parts, {"type": "text", "text": message.text}]})
     if isinstance(message, Heard):
-        return encode({"role": "user", "content": message.text})
+        return encode({"role": "user", "content": message.text_alone})
     reply = message.reply
     said: Json = {"role": "assistant", "content": reply.text or None}
     if native and reply.native:

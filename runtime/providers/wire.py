@@ -8,7 +8,7 @@ models cost CPU for every message of the history and refuse what compatible serv
 import asyncio
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,15 +79,27 @@ class Wire(ABC):
         draft = self.draft()
         watch(draft.text)
         try:
-            await self._stream(content, draft)
-        except self._sdk.APIStatusError as error:
-            raise classify(error.status_code, error.body, _retry_after(error.response)) from None
-        except (self._sdk.APIError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
-            if not draft.finished:  # else only the usage figures are missing
-                raise _broken(error) from None
+            with self.classified():
+                await self._stream(content, draft)
+        except ModelError as error:
+            # Once the reply is finished, a broken stream costs only the usage figures.
+            if not (draft.finished and error.reason in ("network", "timeout")):
+                raise
         if not draft.finished:
             raise ModelError("garbled", "the stream ended before the reply did")
         return draft.reply(ref, history.call_ids)
+
+    async def transcribe(self, model: str, name: str, data: bytes) -> str:
+        raise ModelError("no_model", "this format has no transcription")
+
+    @contextlib.contextmanager
+    def classified(self) -> Iterator[None]:
+        try:
+            yield
+        except self._sdk.APIStatusError as error:
+            raise classify(error.status_code, error.body, _retry_after(error.response)) from None
+        except (self._sdk.APIError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
+            raise _broken(error) from None
 
     async def _stream(self, content: bytes, draft: Draft) -> None:
         async with asyncio.timeout(_MAX_SECONDS) as limit:

@@ -22,7 +22,7 @@ async def test_photos_are_one_turn_and_media_goes_out_natively(gateway, model, p
     await gateway.start()
     ann.sends_photos(*photos)
     await ann.sees("You said")
-    assert len(model.requests) == 1
+    assert [len(request.images) for request in model.requests] == [3]
     assert sorted(path.read_bytes() for path in gateway.files()) == sorted(photos)
 
     folder = gateway.files()[0].parents[1]
@@ -35,8 +35,8 @@ async def test_photos_are_one_turn_and_media_goes_out_natively(gateway, model, p
         assert (sent.kind, sent.data) == (kind if kind in platform.media else "document", photos[0])
 
 
-async def test_a_voice_note_is_fetched(gateway, ann):
-    await gateway.start()
+async def test_a_voice_note_is_transcribed(gateway, ann):
+    await gateway.start(defaults={"transcription_model": "main/whisper"})
     ann.sends_voice(b"OggS some audio")
-    await ann.sees("voice")
+    await ann.sees("You said: Heard OggS some audio")
     assert [path.read_bytes() for path in gateway.files()] == [b"OggS some audio"]

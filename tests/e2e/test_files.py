@@ -16,7 +16,7 @@ async def test_a_document_is_read_edited_and_sent_back(gateway, model, ann):
     ann.sends_file("菜单 v1.txt", b"soup\r\ntea\r\ncake\r\n", caption="swap tea for coffee")
     await ann.sees("Here it is")
 
-    assert f"[Attachment saved as {path} (17 bytes)]\nswap tea" in model.requests[0].user_text
+    assert f"[Attachment saved as {path} (17 bytes)]" in model.requests[0].user_text
     assert model.requests[1].results == [
         "soup\ntea\ncake\n",
         f"uploads/\n{path} (17 bytes)",
@@ -78,6 +78,7 @@ async def test_secrets_are_kept_from_the_model_and_the_chat(gateway, model, tele
     ann.sends_file("env", f"KEY={model.key}".encode())
     await ann.sees("[REDACTED]")
     assert model.requests[1].results == ["KEY=[REDACTED]"]
+    assert model.key not in model.requests[1].text
 
 
 async def test_a_file_with_a_command_as_its_caption_is_kept(gateway, ann):

@@ -51,7 +51,11 @@ class Gateway:
             "server": {"listen": self.listen},
         }
         self.env = {"PATH": os.environ["PATH"], "HOME": str(folder), "LANG": "C.UTF-8", "TZ": "UTC"}
-        self.env |= {"PEERGATE_HOME": str(self.home), "PYTHONUNBUFFERED": "1"}
+        self.env |= {
+            "PEERGATE_HOME": str(self.home),
+            "PYTHONUNBUFFERED": "1",
+            "HF_HUB_OFFLINE": "1",
+        }
         if not self.cold:
             self.env["PYTHONPATH"] = str(Path(__file__).parents[2])
         self._folder, self._model = folder, model

@@ -1,5 +1,6 @@
 """A request as tests read it, whichever format it came in, and the means to refuse one."""
 
+import base64
 import json
 import re
 from dataclasses import dataclass, field
@@ -28,6 +29,18 @@ def text_of(content):
     if isinstance(content, list):
         return "\n".join(part["text"] for part in content if part["type"] == "text")
     return content or ""
+
+
+def _decoded(part):
+    if source := part.get("source"):
+        media_type, data = source["media_type"], source["data"]
+    else:
+        media_type, data = part["image_url"]["url"].removeprefix("data:").split(";base64,")
+    image = base64.b64decode(data, validate=True)
+    require(len(data) <= 5 << 20, "image exceeds 5 MB maximum")
+    signs = {"image/png": b"\x89PNG", "image/jpeg": b"\xff\xd8"}
+    require(image.startswith(signs[media_type]), "Image does not match the provided media type")
+    return image
 
 
 def segment(part):
@@ -68,6 +81,12 @@ class Request:
     @property
     def text(self):
         return "\n".join([self.system, *(text for _, text in self.turns)])
+
+    @property
+    def images(self):
+        contents = (m["content"] for m in self.body["messages"] if isinstance(m["content"], list))
+        parts = [part for content in contents for part in content if "image" in part["type"]]
+        return [_decoded(part) for part in parts]
 
     @property
     def size(self):

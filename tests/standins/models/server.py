@@ -24,6 +24,7 @@ class Model(Server):
         super().__init__()
         self.script = deque()
         self.respond = echo  # asked when the script is empty
+        self.hears = lambda data: f"Heard {data.decode()}"  # a transcript, or an error
         self.requests = []  # the valid ones
         self.last_query = ""
         self.window = None  # in characters: see Request.size
@@ -32,6 +33,7 @@ class Model(Server):
         self._prefixes = set()
         self.app.router.add_post("/v1/chat/completions", partial(self._serve, openai_wire))
         self.app.router.add_post("/v1/messages", partial(self._serve, anthropic_wire))
+        self.app.router.add_post("/v1/audio/transcriptions", self._transcribe)
 
     def will(self, *replies):
         self.script.extend(replies)
@@ -63,6 +65,18 @@ class Model(Server):
             self._thoughts[wire, request.model].add("".join(reply.reasoning))
         return await _stream(http, wire, request, reply, gate)
 
+    async def _transcribe(self, http):
+        openai_wire.authorize(http.headers, self.key)
+        form = await http.post()
+        require(form["model"] and "." in form["file"].filename, "Unrecognized file format.")
+        with form["file"].file as file:
+            heard = self.hears(file.read())
+        return (
+            _error(openai_wire, heard)
+            if isinstance(heard, Failure)
+            else web.json_response({"text": heard})
+        )
+
     async def _accept(self, wire, http):
         wire.authorize(http.headers, self.key)
         self.last_query = http.query_string
@@ -70,6 +84,7 @@ class Model(Server):
             body = await http.json()
             wire.check(body, self._thoughts[wire, body["model"]], self.extra_fields)
             request = wire.read(body)
+            require(len(request.images) <= 100, "too many images")
         except (AttributeError, KeyError, TypeError, ValueError) as problem:
             raise Refusal(f"Malformed request: {problem!r}") from None
         require(body.get("stream"), "The stand-in only streams.")

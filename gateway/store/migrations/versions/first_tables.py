@@ -163,6 +163,7 @@ def upgrade() -> None:
         sa.Column("parts_sent", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column("on_its_way", sa.Boolean()),
         sa.Column("stub", sa.Text()),
+        sa.Column("tickets_refused", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column("error", sa.Text()),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id"),

@@ -1,0 +1,1 @@
+"""Pictures, documents and speech, in forms that any model takes."""

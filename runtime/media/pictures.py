@@ -1,0 +1,45 @@
+"""Any picture as one that every provider accepts. These calls block."""
+
+import base64
+import io
+
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from runtime.entries import Picture
+
+MAX_SIDE = 1568  # providers shrink anything larger themselves
+_MAX_PIXELS = 80_000_000
+_MAX_LOSSLESS = 300_000  # bytes
+_FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "BMP")
+
+
+def read_picture(data: bytes) -> Picture | None:
+    """None if it is no picture. Raises `ValueError` for one that cannot be shown."""
+    try:
+        with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+            lossless = image.format != "JPEG"
+            image.draft("RGB", (MAX_SIDE, MAX_SIDE))
+            if image.width * image.height > _MAX_PIXELS:
+                raise ValueError("it has too many pixels")
+            return as_picture(ImageOps.exif_transpose(image), lossless)
+    except UnidentifiedImageError:
+        return None
+    except Image.DecompressionBombError:
+        raise ValueError("it has too many pixels") from None
+    except (OSError, SyntaxError):
+        raise ValueError("it is damaged") from None
+
+
+def as_picture(image: Image.Image, lossless: bool) -> Picture:
+    """Drawn anew, so that its metadata, such as where it was taken, goes to no provider."""
+    image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    image.thumbnail((MAX_SIDE, MAX_SIDE))
+    flat = Image.new("RGB", image.size, "white")
+    flat.paste(image, mask=image if image.mode == "RGBA" else None)
+    kind, buffer = "png", io.BytesIO()
+    if lossless:  # as a screenshot's small print needs
+        flat.save(buffer, kind, compress_level=3)
+    if not 0 < buffer.tell() <= _MAX_LOSSLESS:
+        kind, buffer = "jpeg", io.BytesIO()
+        flat.save(buffer, kind, quality=85)
+    return Picture(f"image/{kind}", base64.b64encode(buffer.getvalue()).decode())
