@@ -1,11 +1,25 @@
-"""WeChat. Only the settings load with this package; the SDK loads when a bot is opened."""
+"""Personal WeChat, through its iLink bot API. Only the settings load with this package."""
 
-from typing import ClassVar
+from collections.abc import Awaitable, Callable
 
-from channels.settings import ChannelSettings
+from channels.protocol import Channel, Notes
+from channels.settings import ChannelSettings, WebAddress
 
 
 class WeChatSettings(ChannelSettings):
+    """There is no token here: `peergate login` gets one, and keeps it in the channel's notes."""
+
     origin = "https://ilinkai.weixin.qq.com"
-    needs = "cryptography"
-    variables: ClassVar[dict[str, str]] = {}
+    needs = "segno"
+
+    cdn_base: WebAddress = "https://novac2c.cdn.weixin.qq.com/c2c"
+
+    def open(self, notes: Notes) -> Channel:
+        from channels.wechat.channel import WeChat
+
+        return WeChat(self, notes)
+
+    async def sign_in(self, notes: Notes, ask: Callable[[str], Awaitable[str]]) -> str:
+        from channels.wechat.login import sign_in
+
+        return await sign_in(self, notes, ask)

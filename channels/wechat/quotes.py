@@ -1,0 +1,52 @@
+"""A record of recent messages: a quote names one by its id, and iLink cannot fetch it."""
+
+import asyncio
+import logging
+
+from msgspec import json
+
+from channels.events import Chat, Message, Quote
+from channels.protocol import Note, Notes
+
+log = logging.getLogger(__name__)
+
+_KEPT = 7 * 24 * 3600  # seconds
+_LONGEST = 4000  # characters
+
+
+class Quotes:
+    def __init__(self, notes: Notes) -> None:
+        self._notes = notes
+        self._writing: set[asyncio.Task[None]] = set()
+
+    def heard(self, message: Message) -> Note:
+        quote = Quote(message.id, "", message.text[:_LONGEST], attachments=message.attachments)
+        return _note(message.chat, quote)
+
+    def said(self, chat: Chat, message_id: str, text: str) -> None:
+        """In the background: a send that has landed must not fail, or wait, for this."""
+        note = _note(chat, Quote(message_id, "", text, from_bot=True))
+        self._writing.add(task := asyncio.create_task(self._notes.put(note)))
+        task.add_done_callback(self._written)
+
+    async def find(self, chat: Chat, message_id: str) -> Quote | None:
+        stored = await self._notes.get(_key(chat, message_id))
+        return json.decode(stored, type=Quote) if stored else None
+
+    async def close(self) -> None:
+        if self._writing:
+            await asyncio.wait(self._writing)
+
+    def _written(self, task: asyncio.Task[None]) -> None:
+        self._writing.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.warning("A WeChat message was not recorded for quoting: %s", error)
+
+
+def _key(chat: Chat, message_id: str) -> str:
+    """With the chat, so that an id from someone else's finds nothing."""
+    return f"message {chat.id} {message_id}"
+
+
+def _note(chat: Chat, quote: Quote) -> Note:
+    return Note(_key(chat, quote.message_id), json.encode(quote).decode(), chat.id, _KEPT)

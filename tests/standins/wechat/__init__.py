@@ -1,0 +1,5 @@
+"""WeChat's iLink bot API and its CDN, on loopback."""
+
+from .server import WeChat
+
+__all__ = ["WeChat"]
