@@ -1,13 +1,63 @@
 """Discord. Only the settings load with this package; the SDK loads when a bot is opened."""
 
-from typing import ClassVar
+import re
+from typing import ClassVar, Self
+from urllib.parse import urlsplit
 
+from pydantic import field_validator, model_validator
+
+from channels.protocol import Channel, Notes
 from channels.settings import ChannelSettings
 
 
 class DiscordSettings(ChannelSettings):
     origin = "https://discord.com"
     needs = "discord"
-    variables: ClassVar[dict[str, str]] = {"token": "DISCORD_TOKEN"}
+    variables: ClassVar[dict[str, str]] = {
+        "token": "DISCORD_TOKEN",
+        "gateway_url": "DISCORD_GATEWAY_URL",
+    }
 
     token: str
+    gateway_url: str | None = None
+
+    @field_validator("token")
+    @classmethod
+    def _check_token(cls, token: str) -> str:
+        token = token.removeprefix("Bot ")
+        if not re.fullmatch(r"[!-~]+", token):
+            raise ValueError("must be the token from the Bot page of Discord's Developer Portal")
+        return token
+
+    @field_validator("gateway_url")
+    @classmethod
+    def _check_gateway(cls, url: str | None) -> str | None:
+        parts = urlsplit(url or "")
+        if url is not None and (parts.scheme not in ("ws", "wss") or not parts.hostname):
+            raise ValueError("must be an address that starts with wss:// or ws://")
+        return url
+
+    @field_validator("allow", "owners")
+    @classmethod
+    def _check_ids(cls, ids: frozenset[str]) -> frozenset[str]:
+        for given in ids - {"*"}:
+            if not re.fullmatch(r"[0-9]+", given):
+                raise ValueError(f"{given!r} is not a numeric id; the bot tells strangers theirs")
+        return ids
+
+    @model_validator(mode="after")
+    def _check_hosts(self) -> Self:
+        # Or a token that is meant for another server would go to Discord's.
+        if self.api_origin != self.origin and not self.gateway_url:
+            raise ValueError(
+                "with `api_base`, set `gateway_url` too; Discord's is wss://gateway.discord.gg"
+            )
+        return self
+
+    def secrets(self) -> list[str]:
+        return [*super().secrets(), self.token]
+
+    def open(self, notes: Notes) -> Channel:
+        from channels.discord.channel import Discord
+
+        return Discord(self, notes)

@@ -1,0 +1,61 @@
+"""How far each channel has been read, and so what a new session must fetch from history.
+
+A new session opens a gap. No cursor passes it: a channel's own moves only once that channel has
+been read, and the mark that covers all channels only once they all have.
+"""
+
+import time
+
+from discord.utils import DISCORD_EPOCH
+
+from channels.protocol import Note, Notes
+
+_SECOND = 1000 << 22  # in ids, which count time
+_DISORDER = 60 * _SECOND  # events of different channels do not come strictly in order
+_SERVER_HISTORY = 2 * 86400  # seconds; a busy channel takes a call for each 100 messages
+
+
+def id_at(seconds: float) -> int:
+    return max(0, int(seconds * 1000) - DISCORD_EPOCH) << 22
+
+
+class Cursors:
+    def __init__(self, notes: Notes, prefix: str) -> None:
+        self._notes = notes
+        self._prefix = f"{prefix}cursor:"
+        self._last: dict[str, int] = {}  # the last message that was taken, by channel
+        self._mark = 0  # everything before this has been seen, in every channel
+        self._newest = 0
+
+    async def load(self) -> bool:
+        """Return whether the bot has been connected before."""
+        for channel, value in (await self._notes.under(self._prefix)).items():
+            self._last[channel] = max(int(value), self._last.get(channel, 0))
+        self._mark = max(self._mark, self._last.pop("all", 0))
+        if self._mark:
+            return True
+        await self._notes.put(Note(f"{self._prefix}all", str(now := id_at(time.time()))))
+        self._mark = now
+        return False
+
+    def after(self, channel: str, in_server: bool) -> int:
+        last = self._last.get(channel, 0)
+        if in_server:  # most of what is said there is not for the bot, and moves only the mark
+            return max(last, self._mark, id_at(time.time() - _SERVER_HISTORY))
+        return last or self._mark
+
+    def saw(self, message: str) -> None:
+        self._newest = max(self._newest, int(message))
+
+    def took(self, channel: str, message: str) -> list[Note]:
+        if int(message) <= self._last.get(channel, 0):
+            return []
+        self._last[channel] = int(message)
+        return [Note(self._prefix + channel, message)]
+
+    def advance(self) -> list[Note]:
+        """For when no gap is open. It costs a write a minute at most."""
+        if self._newest - self._mark < 2 * _DISORDER:
+            return []
+        self._mark = self._newest - _DISORDER
+        return [Note(f"{self._prefix}all", str(self._mark))]
