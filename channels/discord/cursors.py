@@ -45,6 +45,7 @@ class Cursors:
         return last or self._mark
 
     def saw(self, message: str) -> None:
+        """On the socket. History can be ahead of a link that has died unnoticed."""
         self._newest = max(self._newest, int(message))
 
     def took(self, channel: str, message: str) -> list[Note]:

@@ -88,6 +88,7 @@ class Intake:
     def message(self, raw: Json) -> None:
         envelope = msgspec.convert(raw, wire.Envelope)
         channel = envelope.channel_id
+        self._cursors.saw(envelope.id)
         if envelope.author.bot:
             return
         if not envelope.guild_id:  # on record at once, so that history can be found after a crash
@@ -108,7 +109,6 @@ class Intake:
         return unlisted or channel in self._unread
 
     def _take(self, envelope: wire.Envelope, raw: Json) -> None:
-        self._cursors.saw(envelope.id)
         notes = [] if self._gap or self._held else self._cursors.advance()
         if event := self._reader.event(envelope, raw):
             notes += self._cursors.took(envelope.channel_id, envelope.id)

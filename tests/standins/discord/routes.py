@@ -21,6 +21,13 @@ def me(discord, call):
     return BOT
 
 
+@route("GET", "/users/{user_id}")
+def user(discord, call, user_id):
+    if user_id not in discord.users:
+        raise ApiError(404, 10013, "Unknown User")
+    return discord.users[user_id]
+
+
 @route("GET", "/oauth2/applications/@me")
 def application(discord, call):
     return {"id": APPLICATION, "name": "Peergate", "flags": discord.content_intent << 19}

@@ -1,0 +1,419 @@
+"""What is particular to Discord."""
+
+import asyncio
+import json
+import re
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from jsonschema import Draft202012Validator
+from pydantic import ValidationError
+
+from channels import errors
+from channels.discord import DiscordSettings
+from channels.discord.render import Markdown
+from channels.events import Chat
+from channels.forms.widgets import Button
+from channels.markdown.parse import parse
+from channels.outgoing import Attempt, Outgoing, Upload
+from tests.e2e.test_cards import TRIP, field
+from tests.standins.discord.chats import FORUM, PRIVATE_THREAD, ROLE, SERVER, THREAD
+from tests.standins.discord.rules import ApiError
+from tests.standins.discord.server import HISTORY, SEND
+from tests.standins.models import call, hold, say
+from tests.standins.serving import until
+
+SPEC = Path(__file__).parents[3] / "shared/platforms/specs/discord-openapi.json"
+MENU = ("PUT", "/applications/{application_id}/commands")
+
+
+@pytest.fixture
+async def platform(serve):
+    return await serve("discord")
+
+
+class Notes(dict):
+    async def get(self, key):
+        return super().get(key)
+
+    async def put(self, *notes):
+        self.update({note.key: note.value for note in notes})
+
+
+@pytest.fixture
+async def adapter(platform):
+    """Opens the channel alone, as each new process does."""
+    opened = []
+
+    def adapter():
+        opened.append(DiscordSettings(**platform.settings()).open(Notes()))
+        return opened[-1]
+
+    yield adapter
+    for channel in opened:
+        await channel.close()
+
+
+def text(markdown, **more):
+    return Outgoing(parse(markdown), Markdown(), **more)
+
+
+async def goes_down(gateway, platform):
+    await gateway.delivered()
+    gateway.kill()
+    await until(lambda: not platform.socket.link)
+
+
+def heard(model, pattern):
+    return re.findall(pattern, " ".join(request.user_text for request in model.requests))
+
+
+# Receiving
+
+
+async def test_what_was_said_anywhere_while_down_is_answered_once(
+    gateway, model, platform, family, ann, bob
+):
+    (secret := platform.group("Secret")).denied.add("view")
+    platform.expect_refusal("Missing Access")
+    await gateway.start()
+    ann.mentions("m0", family)
+    await family.sees("m0")
+    await goes_down(gateway, platform)
+    bob.says("m1, his first ever")
+    for number in range(150):
+        bob.says(f"chatter {number}", family)
+    ann.mentions("m2", family)
+    ann.mentions("m3", thread := ann.opens_thread(bob.says("a new thread", family)))
+    ann.mentions("m4", secret)
+    await gateway.start()
+    await asyncio.gather(bob.sees("m1"), family.sees("m2"), thread.sees("m3"))
+
+    await goes_down(gateway, platform)
+    with closing(sqlite3.connect(gateway.home / "peergate.db")) as database, database:
+        database.execute("DELETE FROM seen")  # as after some days
+    await gateway.start()
+    for place in (bob.chat, family, thread):
+        bob.mentions("last", place)
+        await place.sees("You said: last")
+    assert sorted(heard(model, r"\bm\d")) == ["m0", "m1", "m2", "m3"]
+
+
+async def test_live_messages_neither_overtake_a_gap_nor_hide_it(
+    gateway, model, platform, family, ann, bob
+):
+    await gateway.start()
+    await goes_down(gateway, platform)
+    ann.mentions("m1", family)
+    platform.fail(HISTORY, ApiError(502, 0, "Bad Gateway"))
+    await gateway.start()
+    await until(lambda: "will be retried" in gateway.output)
+    platform.new_id.ahead = 600
+    ann.mentions("m2", family)
+    bob.says("elsewhere")
+    await bob.sees("You said: elsewhere")
+    assert not heard(model, r"\bm\d")
+    await gateway.restart()
+    await family.sees("m2")
+    assert re.findall(r"\bm\d", model.requests[-1].text)[0] == "m1"
+
+
+async def test_old_chatter_is_not_read_again(gateway, platform, family, ann):
+    await gateway.start()
+    ann.says("chatter", family)
+    platform.new_id.ahead = 600
+    ann.says("later")
+    await ann.sees("You said: later")
+    await gateway.restart()
+    ann.mentions("hello", family)
+    await family.sees("You said: hello")
+    assert family.id not in [call.ids["channel_id"] for call in platform.called(*HISTORY)]
+
+
+async def test_a_silent_link_is_resumed_and_an_expired_session_is_caught_up(gateway, platform, ann):
+    platform.socket.heartbeat = 500
+    platform.socket.resume_url = platform.settings()["gateway_url"] + "/never-given-the-token"
+    await gateway.start()
+    await until(lambda: "is connected" in gateway.output)
+    platform.socket.link.silent = True
+    ann.says("unheard")
+    await ann.sees("You said: unheard")
+    assert platform.socket.identifies == 1
+
+    platform.drop_link()
+    platform.socket.session = None
+    ann.says("forgotten")
+    await ann.sees("You said: forgotten")
+    assert platform.socket.identifies == 2
+
+
+async def test_a_server_outage_is_caught_up(gateway, platform, family, ann):
+    await gateway.start()
+    platform.socket.dispatch("GUILD_DELETE", {"id": SERVER, "unavailable": True})
+    family.denied.add("view")
+    ann.mentions("anyone there?", family)
+    family.denied.clear()
+    platform.socket.list_server()
+    await family.sees("You said: anyone there?")
+
+
+async def test_a_crash_loop_cannot_use_up_the_days_sessions(gateway, platform):
+    await gateway.start()
+    await gateway.restart()
+    gateway.kill()
+    with closing(sqlite3.connect(gateway.home / "peergate.db")) as database, database:
+        [(full_at,)] = database.execute("SELECT value FROM notes WHERE key LIKE '%identify'")
+        assert float(full_at) > time.time() + 120  # both starts were counted
+        spent = str(float(full_at) + 98 * 120)
+        database.execute("UPDATE notes SET value = ? WHERE key LIKE '%identify'", [spent])
+    gateway.spawn()
+    await until(lambda: "could make Discord reset the token" in gateway.output)
+    assert platform.socket.identifies == 2
+
+
+async def test_odd_frames_affect_nobody_else(gateway, model, platform, ann, bob):
+    await gateway.start()
+    for frame in ("not json", "[]", '{"op": 0, "t": "MESSAGE_CREATE", "d": {"id": 1}}'):
+        platform.socket.link.frames.put_nowait(frame)
+    platform.socket.dispatch("INTERACTION_CREATE", {"id": "1"})
+    ann.says("pinned", type=6)
+    ann.says("odd", attachments="not a list")
+    await ann.sees("I cannot read that kind of message")
+    bob.says("half \ud83d and \0 nothing")
+    await bob.sees("You said: half \ufffd and  nothing")
+    assert len(model.requests) == platform.connections == 1
+
+
+async def test_the_ways_to_address_it_in_a_server(gateway, model, platform, family, ann, bob):
+    other = platform.group("Not admitted")
+    await gateway.start()
+    ann.says("/shrug", other)
+    ann.says(f"<@&{ROLE}> ask <@{bob.id}> <:wave:123>", family)
+    answer = await family.sees("You said: ask @Bob :wave:")
+    assert answer.reply_to.author == ann.user
+    ann.says("by a hook", reply_to=answer, webhook_id="1")
+    ann.says("", reply_to=answer, message_snapshots=[{"message": {"content": "/new"}}])
+    await family.sees("[forwarded] /new")
+    ann.says("/whoami", family)
+    await family.sees("Rights")
+    assert len(model.requests) == 2
+    assert not other.replies()
+
+
+async def test_a_forum_post_and_a_thread_under_its_own_answer(
+    gateway, model, platform, family, ann
+):
+    gateway.allow(forum := platform.group("Help", FORUM))
+    model.will(say("Lyon is small."))
+    await gateway.start()
+    ann.mentions("cities?", family)
+    thread = ann.opens_thread(await family.sees("Lyon"))
+    ann.mentions("really?", thread)
+    await thread.sees("You said: really?")
+    assert '"you":]\n> Lyon is small.' in model.requests[1].user_text
+
+    session, platform.socket.session = platform.socket.session, None
+    post = ann.posts("my printer is on fire", forum)  # which the bot is not told of
+    platform.socket.session = session
+    ann.mentions("what now?", post)
+    await post.sees("You said: what now?")
+    assert "printer" in model.requests[2].user_text
+
+
+async def test_it_works_without_the_content_intent_and_says_so(gateway, platform, family, ann):
+    platform.content_intent = False
+    await gateway.start()
+    ann.mentions("hello", family)
+    await family.sees("You said: hello")
+    assert "switch on Message Content Intent" in gateway.output
+
+
+async def test_an_expired_attachment_is_fetched_afresh(gateway, model, platform, ann):
+    model.will(gate := hold(say("First")))
+    await gateway.start()
+    ann.says("wait")
+    await gate.reached
+    ann.sends_file("late.txt", b"still here")
+    platform.signature = "second"
+    gate.release()
+    [saved] = await until(gateway.files)
+    await until(lambda: saved.read_bytes() == b"still here")
+
+
+# Commands and cards
+
+
+async def test_application_commands_complete_and_are_published_once(gateway, platform, ann, sam):
+    await gateway.start(defaults={"language": None})
+    await until(lambda: platform.commands)
+    assert await ann.is_suggested("model", "oth") == ["main/other"]
+    assert await sam.is_suggested("model", "") == []
+    ann.locale = "zh-CN"
+    await ann.runs("model", "main/other")
+    assert re.search("[\u4e00-\u9fff]", (await ann.sees("main/other")).text)
+
+    await gateway.restart()
+    await until(lambda: len(platform.called("GET", MENU[1])) == 2)
+    await ann.runs("whoami")
+    await ann.sees(ann.id)
+    assert len(platform.called(*MENU)) == 1
+    del platform.commands["help"]
+    await gateway.restart()
+    await until(lambda: "help" in platform.commands)
+
+
+async def test_a_code_given_to_a_command_is_shown_to_nobody(gateway, platform, family, sam):
+    await gateway.start()
+    await until(lambda: platform.commands)
+    response = await sam.runs("pair", "SECRE-TCODE", family)
+    await family.sees("That code is wrong")
+    assert response.private
+    assert "SECRE" not in str([call.body for call in platform.calls])
+
+
+async def test_a_modal_has_native_inputs_and_is_submitted_after_a_kill(
+    gateway, model, platform, ann
+):
+    hues, question = [f"Hue {number}" for number in range(25)], "😀 Why " * 9
+    fields = [
+        field("size", "select", options=["S", "M"]),
+        field("hue", "select", options=hues, required=False),
+        field("extras", "checkbox_group", options=["Hood", "Zip"], default=["Zip"]),
+        field("trim", "checkbox_group", options=hues),
+        field("day", "date", label=question, required=False),
+    ]
+    model.will(call("ask_user", title="A shirt " * 9, fields=fields))
+    await gateway.start()
+    ann.says("a shirt")
+    modal = await ann.opens(card := await ann.is_offered("Answer"))
+    *_, day = labels = modal["components"]
+    assert [label["component"]["type"] for label in labels] == [21, 3, 22, 3, 4]
+    assert day["description"] == question.strip()
+
+    await gateway.restart()
+    answers = {"Size": "S", "Trim": ["Hue 0", "Hue 24"], day["label"]: "the 45th"}
+    assert "I need a real date" in await ann.submits(card, answers, modal)
+    assert "out of date" in await ann.submits(card, answers, modal)
+    await ann.sees(lambda message: len(message.inputs) == 1)
+    assert not await ann.submits(card, {}, await ann.opens(card))
+    await ann.sees("You said")
+    expected = {"size": "S", "hue": None, "extras": ["Zip"], "trim": answers["Trim"], "day": None}
+    assert json.loads(model.requests[1].results[0]) == expected
+
+
+@pytest.mark.skipif(not SPEC.exists(), reason="Discord's OpenAPI file is not beside the checkout")
+async def test_requests_match_the_published_api(gateway, model, platform, family, ann, olga):
+    model.will(TRIP, call("write_file", path="a.txt", content="a"), call("send_file", path="a.txt"))
+    await gateway.start()
+    ann.mentions("plan a trip", family)
+    card = await family.is_offered("Answer")
+    await olga.is_suggested("model", "")
+    await ann.runs("status")
+    await ann.submits(card, {"City": "Lyon", "Notes": "-", "Class": "Economy", "Extras": ["Meal"]})
+    await family.sees("• Book")
+    await ann.submits(card, {"Book": "Yes"})
+    await family.sees(lambda message: message.file)
+    await gateway.restart()
+    await until(lambda: platform.called("POST", "/users/@me/channels"))
+
+    spec = json.loads(SPEC.read_bytes())
+    for made in platform.calls:
+        method, path = made.route
+        operation = spec["paths"][path][method.lower()]
+        assert made.query.keys() <= {each["name"] for each in operation.get("parameters", ())}
+        if made.body is not None:
+            schema = operation["requestBody"]["content"]["application/json"]["schema"]
+            Draft202012Validator(schema | {"components": spec["components"]}).validate(made.body)
+    assert {made.route[0] for made in platform.calls if made.body} == {"POST", "PUT", "PATCH"}
+
+
+# Sending
+
+
+async def test_a_send_in_doubt_is_looked_for_once_its_nonce_has_expired(platform, adapter, ann):
+    chat, long_ago = Chat(ann.id), time.time() - 3600
+    card = {"buttons": [[Button("Yes", "1")]], "attempt": Attempt(in_doubt_since=long_ago)}
+    file = Upload("a.txt", b"a", "document", Attempt(in_doubt_since=long_ago))
+    first = await adapter().send(chat, text("Sure?", **card))
+    platform.nonces.clear()
+    assert await (channel := adapter()).send(chat, text("Sure?", **card)) == first
+    assert await channel.send(chat, text("Sure?", **card)) != first  # the next one, though alike
+    for _ in range(2):
+        platform.nonces.clear()
+        await adapter().send_file(chat, file)
+    assert len(ann.replies()) == 3
+
+
+async def test_it_stops_where_the_rate_limits_say(platform, adapter, ann, bob):
+    channel = adapter()
+    with pytest.raises(errors.RateLimited):  # noqa: PT012 - whichever send it is
+        for _ in range(30):
+            await channel.send(Chat(ann.id), text("Hi"))
+    platform.rate_limit(1, everywhere=True)
+    with pytest.raises(errors.RateLimited):
+        await channel.send(Chat(bob.id), text("Hi"))
+    with pytest.raises(errors.RateLimited):
+        await channel.typing(Chat(ann.id), None)
+    assert not platform.refusals
+    assert not ann.chat.actions
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "kind"),
+    [
+        (502, 0, errors.Unavailable),
+        (403, 40333, errors.Unavailable),
+        (401, 0, errors.BadCredentials),
+        (400, 200000, errors.Rejected),
+        (403, 50007, errors.Unreachable),
+        (404, 10003, errors.Unreachable),
+    ],
+)
+async def test_each_refusal_takes_one_attempt(platform, adapter, ann, status, code, kind):
+    platform.fail(SEND, ApiError(status, code, "No"), times=2)
+    with pytest.raises(kind):
+        await adapter().send(Chat(ann.id), text("Hi"))
+    assert len(platform.called(*SEND)) == 1
+
+
+async def test_missing_permissions_cost_only_what_needs_them(platform, adapter):
+    group, channel = platform.group("Strict"), adapter()
+    group.denied |= {"history", "attach"}
+    platform.expect_refusal("160002", "50013")
+    await channel.send(chat := Chat(group.id, True), text("Hi", reply_to="1"))
+    await group.sees("Hi")
+    with pytest.raises(errors.Rejected, match="may not attach files"):
+        await channel.send_file(chat, Upload("a.txt", b"a", "document"))
+
+
+async def test_only_a_public_threads_answer_falls_back_to_its_channel(
+    gateway, model, platform, family, ann
+):
+    platform.expect_refusal("Unknown Channel")
+    await gateway.start()
+    for kind, words in ((PRIVATE_THREAD, "Private"), (THREAD, "Public")):
+        model.will(gate := hold(say(words)))
+        ann.mentions("go", thread := ann.opens_thread(ann.says("opener", family), kind))
+        await gate.reached
+        del platform.channels[thread.id]
+        gate.release()
+        await until(lambda: "undeliverable" in gateway.output)
+    await family.sees("Public")
+    assert len(family.replies()) == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "complaint"),
+    [
+        ({"api_base": "http://127.0.0.1:1"}, "set `gateway_url` too"),
+        ({"gateway_url": "http://127.0.0.1:1"}, "wss://"),
+        ({"allow": ["ann#1234"]}, "not a numeric id"),
+        ({"token": "two\nlines"}, "Developer Portal"),
+    ],
+)
+def test_a_wrong_setting_names_its_fix(given, complaint):
+    with pytest.raises(ValidationError, match=complaint):
+        DiscordSettings(**{"token": "a.b.c"} | given)
