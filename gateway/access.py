@@ -6,9 +6,10 @@ from typing import Literal
 from channels.catalogue import Voice, language_of, voice
 from channels.events import Chat, Sender
 from gateway.config.model import Config, SharedWorkspace
-from gateway.store import admissions, chats, people
+from gateway.store import admissions, chats, links, people
 from gateway.store.chats import ChatRow
 from gateway.store.database import Tx
+from gateway.store.links import Account
 from gateway.store.people import Peer, Person
 from runtime.tools.executor import MODES, Mode
 
@@ -21,7 +22,7 @@ class Seat:
 
     config: Config
     chat: ChatRow
-    addresses: list[str]  # every id that the configuration may know this chat by
+    names: list[str]  # each CHANNEL:ID that the configuration may know this peer by
     peer: Peer
     person: Person
     trust: Trust
@@ -37,7 +38,7 @@ class Seat:
     @property
     def workspaces(self) -> dict[str, SharedWorkspace]:
         """The shared ones. A person's own access never carries into a group."""
-        names = {"*", *(f"{self.chat.channel}:{address}" for address in self.addresses)}
+        names = {"*", *self.names}
         everything = self.trust == "owner" and not self.chat.is_group
         return {w.name: w for w in self.config.workspaces if everything or names & w.allow}
 
@@ -90,15 +91,19 @@ def is_denied(tx: Tx, channel: str, address: str) -> bool:
 def standing(
     tx: Tx, config: Config, channel: str, chat: Chat, account: str
 ) -> tuple[Trust, list[str]] | None:
-    """The person's trust in this chat, and the chat's ids. None for a stranger."""
-    own = granted(tx, config, channel, account)
+    """The person's trust in this chat, and the peer's names. None for a stranger."""
+    host = links.host_of(tx, channel, account)
+    first = host or Account(channel, account)
+    own = granted(tx, config, *first) if first.channel in config.channels else None
+    if host and is_denied(tx, channel, account):
+        return None
     if not chat.is_group:
-        return (own, [chat.id]) if own else None
-    if not own and is_denied(tx, channel, account):
+        return (own, [str(first)]) if own else None
+    if not own and is_denied(tx, *first):
         return None
     addresses = chats.addresses(tx, channel, chat.id)
     if any(granted(tx, config, channel, address) for address in addresses):
-        return own or "guest", addresses
+        return own or "guest", [f"{channel}:{address}" for address in addresses]
     return None
 
 

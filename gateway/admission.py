@@ -1,25 +1,19 @@
 """How strangers get in: an owner admits them, or they know a pairing code."""
 
-import hashlib
-import re
-import secrets
 
 from channels.catalogue import Problem, shorten, voice
 from channels.events import Act, Chat
-from channels.forms.answers import fold
-from gateway import queueing
-from gateway.access import granted, is_denied, language_for
+from gateway import codes, queueing
+from gateway.access import granted, is_denied, language_for, standing
 from gateway.cards import lifecycle
 from gateway.cards.kinds import Knock, Outcome
 from gateway.config.model import Config
-from gateway.store import admissions, cards, chats, limits, outbox, people
+from gateway.store import admissions, cards, chats, limits, links, outbox, people
 from gateway.store.admissions import Admission, Grant
 from gateway.store.database import Tx
 
 CODE_HOURS = 24
 
-_ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # nothing that looks like something else
-_TRIES_AN_HOUR = 5
 _CARDS_AN_HOUR = 5
 _REPLIES_A_MINUTE = 30
 
@@ -60,7 +54,12 @@ def _ask_owners(tx: Tx, config: Config, asking: Admission) -> bool:
 
 def owners(tx: Tx, config: Config, channel: str) -> list[str]:
     paired = {owner.address for owner in admissions.owners(tx) if owner.channel == channel}
-    return sorted(paired | config.channels[channel].owners)
+    linked = {account.id for account in links.on_channel(tx, channel)}
+    return [
+        account
+        for account in sorted(paired | linked | config.channels[channel].owners)
+        if (found := standing(tx, config, channel, Chat(account), account)) and found[0] == "owner"
+    ]
 
 
 def decide(
@@ -95,30 +94,20 @@ def stop_if_barred(tx: Tx, config: Config, channel: str, address: str) -> None:
             queueing.stop(tx, chat.id, None, voice=None)
 
 
-def new_code(tx: Tx, purpose: str, seconds: float = CODE_HOURS * 3600) -> str:
-    """About 49 bits, and only its hash is stored."""
-    code = "".join(secrets.choice(_ALPHABET) for _ in range(10))
-    admissions.add_code(tx, _digest(code), purpose, seconds)
-    return f"{code[:5]}-{code[5:]}"
-
-
-def looks_like_code(text: str) -> bool:
-    return bool(re.fullmatch(f"[{_ALPHABET}]{{5}}-[{_ALPHABET}]{{5}}", text))
+def new_code(tx: Tx, purpose: str) -> str:
+    return codes.issue(tx, "pair", purpose, CODE_HOURS * 3600)
 
 
 def pair(tx: Tx, config: Config, channel: str, event: Act, code: str) -> None:
     """`/pair CODE`, from anyone."""
     sender = event.sender
-    if not limits.take(tx, f"pair {channel} {sender.id}", _TRIES_AN_HOUR, 3600):
-        if limits.take(tx, f"locked out {channel} {sender.id}", 1, 3600):
-            raise Problem("pair.too_many")
+    if host := links.host_of(tx, channel, sender.id):
+        raise Problem("link.pair_there", account=host)
+    if (redeemed := codes.redeem(tx, "pair", channel, sender, code)) is None:
         return
-    if not code or sender.anonymous:
-        raise Problem("pair.anonymous" if sender.anonymous else "pair.usage")
-    purpose, _, printed_for = (admissions.spend_code(tx, _digest(code)) or "").partition(" ")
+    purpose, _, printed_for = redeemed.partition(" ")
     # Each start without an owner prints a code, and logs are kept.
-    stale = printed_for and (printed_for not in config.channels or owners(tx, config, printed_for))
-    if purpose not in ("member", "owner") or stale:
+    if printed_for and (printed_for not in config.channels or owners(tx, config, printed_for)):
         raise Problem("pair.wrong")
     grant: Grant = "owner" if purpose == "owner" else "member"
     if grant == "owner":
@@ -142,7 +131,3 @@ def tell(
     """Say something in a chat where nobody may have a seat."""
     line = voice(language_for(config, language)).line(key, **values)
     outbox.add(tx, chats.ensure(tx, channel, chat).id, outbox.Post(blocks=[line]))
-
-
-def _digest(code: str) -> str:
-    return hashlib.sha256(re.sub(r"[\W_]", "", fold(code)).encode()).hexdigest()

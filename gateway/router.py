@@ -10,7 +10,7 @@ from channels import events
 from channels.catalogue import Problem, voice
 from channels.events import Act, Chat, Event, Message, Sender
 from channels.protocol import Capabilities, Note, Receipt, Refusal
-from gateway import admission, commands, queueing
+from gateway import admission, codes, commands, queueing
 from gateway.access import language_for, standing, take_seat
 from gateway.cards import lifecycle, settle, typed
 from gateway.commands import talking
@@ -88,7 +88,7 @@ class Router:
 
     def _route(self, tx: Tx, event: Act) -> Receipt:
         command = commands.parse(event.text) if isinstance(event, Message) else None
-        if isinstance(event, Message) and admission.looks_like_code(event.text):
+        if isinstance(event, Message) and codes.looks_like_one(event.text):
             command = ("pair", event.text)
         if command and (unseated := commands.FOR_ANYONE.get(command[0])):
             unseated(tx, self.config, self.channel, event, command[1])

@@ -31,6 +31,15 @@ class Knock(Struct, frozen=True, tag="knock"):
     name: str
 
 
+class Merge(Struct, frozen=True, tag="merge"):
+    """An account that has sent this person's `/link` code."""
+
+    channel: str
+    account: str
+    name: str
+    language: str
+
+
 class Picker(Struct, frozen=True, tag="picker"):
     """The list behind a bare `/model`, `/role`, `/workspace` or `/approval`."""
 
@@ -39,12 +48,20 @@ class Picker(Struct, frozen=True, tag="picker"):
     values: list[str]  # one for each of the form's options
 
 
-Body = Question | Approval | Knock | Picker
+Body = Question | Approval | Knock | Merge | Picker
 
 
 class Outcome(Struct, frozen=True, omit_defaults=True):
     kind: Literal[
-        "answered", "continued", "dropped", "cancelled", "approved", "allowed", "denied", "admitted"
+        "answered",
+        "continued",
+        "dropped",
+        "cancelled",
+        "approved",
+        "allowed",
+        "denied",
+        "admitted",
+        "linked",
     ]
     by: str = ""  # named where others can see or answer the card
 

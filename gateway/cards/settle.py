@@ -14,10 +14,10 @@ from channels.forms.fields import Form
 from channels.forms.keys import Action, pressed
 from channels.forms.sheets import sheet_for, submitted
 from channels.protocol import Capabilities, Receipt
-from gateway import admission, scope
+from gateway import admission, linking, scope
 from gateway.access import Seat
 from gateway.cards import lifecycle, view
-from gateway.cards.kinds import Approval, Knock, Outcome, Picker, Question
+from gateway.cards.kinds import Approval, Knock, Merge, Outcome, Picker, Question
 from gateway.desk import Desk
 from gateway.store import cards, chats, outbox, turns
 from gateway.store.admissions import Grant
@@ -101,6 +101,9 @@ def fill(desk: Desk, card: Card, form: Form) -> None:
 
 def decide(desk: Desk, card: Card, approved: bool, lasting: bool = False, reason: str = "") -> None:
     body, seat = card.face.body, desk.seat
+    if isinstance(body, Merge):
+        linking.settle(desk.tx, seat, card, approved)
+        return
     if isinstance(body, Knock):
         address = chats.current_address(desk.tx, body.channel, body.address)
         grant: Grant | None = "member" if approved else None

@@ -10,7 +10,7 @@ from channels.events import Message
 from channels.forms.answers import fold, read_answer, read_answers
 from gateway import queueing, scope
 from gateway.cards import lifecycle, settle, view
-from gateway.cards.kinds import Approval, Knock, Outcome, Picker, Question
+from gateway.cards.kinds import Approval, Knock, Merge, Outcome, Picker, Question
 from gateway.desk import Desk
 from gateway.store import cards, outbox, turns
 from gateway.store.cards import Card
@@ -48,7 +48,7 @@ def addressed(desk: Desk, kinds: type | UnionType, words: str) -> tuple[Card, st
 def _needs_naming(desk: Desk, card: Card) -> bool:
     """Where a guess could grant what the person did not mean."""
     body = card.face.body
-    return isinstance(body, Knock) or (isinstance(body, Approval) and bool(desk.replied_to))
+    return isinstance(body, Knock | Merge) or (isinstance(body, Approval) and bool(desk.replied_to))
 
 
 def was_seen(desk: Desk, card: Card) -> bool:

@@ -13,7 +13,7 @@ from channels.forms.sheets import sheet_for
 from channels.forms.widgets import Button, Keyboard, Sheet
 from channels.markdown.blocks import BOLD, CODE, ITALIC, OWN, Block, Code, Paragraph, Span, restyled
 from channels.protocol import Capabilities
-from gateway.cards.kinds import Approval, Face, Knock, Picker, Question
+from gateway.cards.kinds import Approval, Face, Knock, Merge, Picker, Question
 
 DENY, APPROVE, ALLOW = range(3)
 
@@ -48,7 +48,7 @@ def command(text: str) -> Span:
 
 def title(face: Face) -> str:
     body = face.body
-    if isinstance(body, Approval | Knock):
+    if isinstance(body, Approval | Knock | Merge):
         return body.tool if isinstance(body, Approval) else body.name
     return body.form.title
 
@@ -63,6 +63,9 @@ def _subject(face: Face, words: Voice) -> list[Block]:
             above: list[Block] = [words.line("card.arguments_above")]
             shown = above if body.arguments is None else arguments(body.arguments)
             return [Paragraph(restyled(heading, BOLD)), *shown]
+        case Merge():
+            account = Span(f"{body.channel}:{body.account}", CODE)
+            return [words.line("link.card", name=Span(visible(body.name) or "?", CODE), id=account)]
         case Knock():
             key = "card.knock_group" if body.is_group else "card.knock"
             name, address = Span(visible(body.name), CODE), Span(body.address, CODE)

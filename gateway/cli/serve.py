@@ -51,9 +51,8 @@ def _chat(home: Home, config: Config) -> None:
     language: str = config.defaults.language
     if language == "auto":
         language = language_of(os.environ.get("LC_ALL") or os.environ.get("LANG", ""))
-    terminal = {TERMINAL: TerminalSettings(language=language)}
     with home.lock("chat"):
-        _serve(home, config.model_copy(update={"channels": config.channels | terminal}), terminal)
+        _serve(home, config, {TERMINAL: TerminalSettings(language=language)})
 
 
 def _configuration(home: Home) -> Config:
@@ -69,6 +68,10 @@ def _configuration(home: Home) -> Config:
 def _serve(home: Home, config: Config, served: Mapping[str, ChannelSettings]) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # until there is something to finish
     on_terminal = TERMINAL in served
+    # Known even where it is not served, since other accounts may be linked to its operator.
+    config = config.model_copy(
+        update={"channels": config.channels | {TERMINAL: TerminalSettings()}}
+    )
     start_logging(config.redact, quiet=on_terminal)
     _allow_many_connections()
     models = Models(config.providers, config.defaults.retries)

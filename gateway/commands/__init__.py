@@ -11,7 +11,7 @@ from channels.events import Act, Message
 from channels.forms.answers import fold
 from channels.markdown.blocks import OWN, Paragraph, Span
 from channels.protocol import Command
-from gateway import admission, scope
+from gateway import admission, linking, scope
 from gateway.cards.view import command
 from gateway.commands import answering, choosing, talking
 from gateway.config.model import Config
@@ -48,9 +48,13 @@ COMMANDS: dict[str, Handler] = {
     "help": _help,
 }
 # These take no seat, because strangers may send them.
-FOR_ANYONE: dict[str, Callable[[Tx, Config, str, Act, str], None]] = {"pair": admission.pair}
+FOR_ANYONE: dict[str, Callable[[Tx, Config, str, Act, str], None]] = {
+    "pair": admission.pair,
+    "link": linking.link,
+    "unlink": linking.unlink,
+}
 _ALIASES = {"start": "help"}
-_BARE = ("stop", "status", "whoami", "help")
+_BARE = ("stop", "status", "whoami", "help", "unlink")
 _SETTINGS: dict[str, Setting] = {setting: setting for setting in get_args(Setting)}
 
 

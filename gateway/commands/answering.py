@@ -6,7 +6,7 @@ from channels.catalogue import Problem, shorten, spellings
 from channels.events import Message
 from channels.forms.answers import fold
 from gateway.cards import settle, typed
-from gateway.cards.kinds import Approval, Knock, Picker, Question
+from gateway.cards.kinds import Approval, Knock, Merge, Picker, Question
 from gateway.desk import Desk
 
 
@@ -20,7 +20,7 @@ def answer(desk: Desk, message: Message) -> None:
 
 
 def approve(desk: Desk, message: Message) -> None:
-    card, rest = typed.addressed(desk, Approval | Knock, message.text)
+    card, rest = typed.addressed(desk, Approval | Knock | Merge, message.text)
     lasting = isinstance(card.face.body, Approval) and fold(rest) in spellings("typed.always")
     if rest and not lasting:  # "/approve but only the first" is not a plain yes
         raise Problem("card.approve_usage", given=shorten(rest, 60))
@@ -30,7 +30,7 @@ def approve(desk: Desk, message: Message) -> None:
 
 
 def deny(desk: Desk, message: Message) -> None:
-    card, reason = typed.addressed(desk, Approval | Knock, message.text)
+    card, reason = typed.addressed(desk, Approval | Knock | Merge, message.text)
     if reason and isinstance(card.face.body, Approval):
         typed.decline(desk, card, structs.replace(message, text=reason, quote=None))
     elif reason:
@@ -40,7 +40,7 @@ def deny(desk: Desk, message: Message) -> None:
 
 
 def cancel(desk: Desk, message: Message) -> None:
-    card, rest = typed.addressed(desk, Question | Approval | Picker | Knock, message.text)
+    card, rest = typed.addressed(desk, Question | Approval | Picker | Knock | Merge, message.text)
     if rest:
         raise Problem("card.no_such_code", given=shorten(rest, 60))
     settle.cancel(desk, card)

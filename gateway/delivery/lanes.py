@@ -70,7 +70,8 @@ class Lanes:
             except errors.WindowClosed as error:
                 refusals += 1
                 # Some platforms say the same for a passing rate limit.
-                if refusals <= 2 and await self._database.run(outbox.stub, mail):
+                stub = await self._database.run(outbox.stub, mail)
+                if stub and refusals <= 2:
                     await self._rest(chat_id, refusals)
                 elif not await self._database.run(quota.refused, mail):
                     await self._bury(mail, post, error)

@@ -8,7 +8,7 @@ from sqlalchemy import Double, Text, bindparam, delete, exists, func, insert, se
 from channels.events import Attachment
 from gateway.store.database import Signal, Tx
 from gateway.store.people import Person
-from gateway.store.schema import inbox, seen, turns
+from gateway.store.schema import chats, inbox, seen, turns
 from runtime.entries import Input
 
 
@@ -84,6 +84,18 @@ def unanswered(tx: Tx, person_id: int) -> int:
 def queue(tx: Tx, conversation_id: int) -> list[Queued]:
     rows = tx.all(_QUEUE, conversation=conversation_id)
     return [Queued(r[0], r[1], r[2], r[3], _decode(r[4])) for r in rows]
+
+
+def chats_of(tx: Tx, person_id: int, channel: str, account: str) -> set[int]:
+    """Where one of a person's accounts has messages that are not answered yet."""
+    theirs = (
+        inbox.c.person_id == person_id,
+        inbox.c.account == account,
+        chats.c.channel == channel,
+    )
+    return {
+        row[0] for row in tx.all(select(chats.c.id).where(chats.c.id == inbox.c.chat_id, *theirs))
+    }
 
 
 def rewrite(tx: Tx, row_id: int, letter: Letter) -> None:

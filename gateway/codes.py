@@ -1,0 +1,44 @@
+"""One-time codes. Each has about 49 bits, and only its hash is stored."""
+
+import hashlib
+import re
+import secrets
+from typing import Literal
+
+from channels.catalogue import Problem
+from channels.events import Sender
+from channels.forms.answers import fold
+from gateway.store import admissions, limits
+from gateway.store.database import Tx
+
+Kind = Literal["pair", "link"]
+
+_ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # nothing that looks like something else
+_TRIES_AN_HOUR = 5
+
+
+def issue(tx: Tx, kind: Kind, purpose: str, seconds: float) -> str:
+    code = "".join(secrets.choice(_ALPHABET) for _ in range(10))
+    admissions.add_code(tx, _digest(kind, code), purpose, seconds)
+    return f"{code[:5]}-{code[5:]}"
+
+
+def redeem(tx: Tx, kind: Kind, channel: str, sender: Sender, code: str) -> str | None:
+    """Return its purpose, or None for someone who has been told that they tried too often."""
+    if not limits.take(tx, f"codes {channel} {sender.id}", _TRIES_AN_HOUR, 3600):
+        if limits.take(tx, f"locked out {channel} {sender.id}", 1, 3600):
+            raise Problem("pair.too_many")
+        return None
+    if not code or sender.anonymous:
+        raise Problem("pair.anonymous" if sender.anonymous else "pair.usage")
+    if (purpose := admissions.spend_code(tx, _digest(kind, code))) is None:
+        raise Problem("pair.wrong")
+    return purpose
+
+
+def looks_like_one(text: str) -> bool:
+    return bool(re.fullmatch(f"[{_ALPHABET}]{{5}}-[{_ALPHABET}]{{5}}", text))
+
+
+def _digest(kind: Kind, code: str) -> str:
+    return hashlib.sha256((kind + re.sub(r"[\W_]", "", fold(code))).encode()).hexdigest()

@@ -1,0 +1,124 @@
+"""One person on several platforms: `/link` and `/unlink`."""
+
+from channels.catalogue import Problem, shorten
+from channels.events import Act, Chat
+from channels.markdown.blocks import CODE, Span
+from gateway import codes, queueing
+from gateway.access import Seat, is_denied, resume_seat, take_seat
+from gateway.admission import tell
+from gateway.cards import lifecycle
+from gateway.cards.kinds import Merge, Outcome
+from gateway.config.model import Config
+from gateway.store import admissions, cards, chats, inbox, limits, links, people
+from gateway.store.database import Tx
+from gateway.store.links import Account
+
+_MINUTES = 10
+_CODES_AN_HOUR = 20
+
+
+def link(tx: Tx, config: Config, channel: str, event: Act, code: str) -> None:
+    """Alone it gives a code. With one, it asks the code's maker to confirm."""
+    if event.chat.is_group:
+        raise Problem("link.in_private")
+    if not code:
+        _give_code(tx, config, channel, event)
+        return
+    purpose = codes.redeem(tx, "link", channel, event.sender, code)
+    if purpose is None or is_denied(tx, channel, event.sender.id):
+        return
+    chat = chats.get(tx, int(purpose.removeprefix("link ")))
+    first = resume_seat(tx, config, chat, chat.address) if chat.channel in config.channels else None
+    if first is None:
+        raise Problem("pair.wrong")
+    known = people.find(tx, channel, event.sender.id)
+    name = shorten(event.sender.name or (known.name if known else ""), 60)
+    body = Merge(channel, event.sender.id, name, event.sender.language)
+    _check(tx, first, body)
+    lifecycle.ask(tx, first, body, None, None)
+    tell(tx, config, channel, event.chat, body.language, "link.confirm_there", channel=chat.channel)
+
+
+def _give_code(tx: Tx, config: Config, channel: str, event: Act) -> None:
+    seat = take_seat(tx, config, channel, event.chat, event.sender)
+    if seat is None:
+        raise Problem("link.usage")
+    if limits.take(tx, f"link codes {seat.person.id}", _CODES_AN_HOUR, 3600):
+        admissions.drop_codes(tx, purpose := f"link {seat.chat.id}")
+        code = Span(codes.issue(tx, "link", purpose, _MINUTES * 60), CODE)
+        tell(
+            tx,
+            config,
+            channel,
+            event.chat,
+            seat.person.language,
+            "link.code",
+            code=code,
+            minutes=_MINUTES,
+        )
+    elif limits.take(tx, f"link refusals {seat.person.id}", 1, 3600):
+        raise Problem("pair.too_many")
+
+
+def _check(tx: Tx, first: Seat, second: Merge) -> None:
+    person, account = (
+        people.find(tx, second.channel, second.account),
+        Account(second.channel, second.account),
+    )
+    if person and person.id == first.person.id:
+        raise Problem("link.already")
+    if links.host_of(tx, *account) or links.to_host(tx, account):
+        raise Problem("link.taken", account=account)
+    if person and inbox.unanswered(tx, person.id):
+        raise Problem("link.busy", account=account)
+
+
+def settle(tx: Tx, first: Seat, card: cards.Card, approved: bool) -> None:
+    second = card.face.body
+    assert isinstance(second, Merge)
+    if approved:
+        _check(tx, first, second)  # again: the card may be old
+    lifecycle.close(tx, card, Outcome("linked" if approved else "denied"))
+    if approved:
+        here = Account(first.chat.channel, first.person.account)
+        was = people.meet(tx, second.channel, second.account, second.name, second.language)
+        account, host = Account(second.channel, second.account), links.host_of(tx, *here) or here
+        links.add(tx, account, was.id, host, first.person.id)
+    key = "link.done" if approved else "link.refused"
+    tell(
+        tx,
+        first.config,
+        second.channel,
+        Chat(second.account),
+        second.language,
+        key,
+        name=first.person.label,
+    )
+
+
+def unlink(tx: Tx, config: Config, channel: str, event: Act, words: str) -> None:
+    """From a linked account, that one. From the first, all of them, in case one is lost."""
+    if event.chat.is_group:
+        raise Problem("link.in_private")
+    here = Account(channel, event.sender.id)
+    accounts = [here] if links.host_of(tx, *here) else links.to_host(tx, here)
+    if not accounts:
+        raise Problem("link.none")
+    for account in accounts:
+        person = people.find(tx, *account)
+        assert person is not None
+        for chat_id in inbox.chats_of(tx, person.id, *account):
+            queueing.stop(tx, chat_id, person.id, voice=None)
+        links.remove(tx, account)
+        tell(tx, config, account.channel, Chat(account.id), person.language, "link.undone")
+    if here not in accounts:
+        listed = ", ".join(map(str, accounts))
+        tell(
+            tx,
+            config,
+            channel,
+            event.chat,
+            event.sender.language,
+            "link.all_undone",
+            accounts=listed,
+        )
