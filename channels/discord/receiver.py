@@ -33,6 +33,7 @@ _CONTENT = (
     ApplicationFlags.gateway_message_content.flag
     | ApplicationFlags.gateway_message_content_limited.flag
 )
+_READY_WITHIN = 60  # seconds; heartbeats are answered even if no session ever starts
 _ELSEWHERE = 2  # the context of an interaction in a private chat that the bot is not in
 
 
@@ -42,6 +43,7 @@ class Receiver:
     _intake: Intake
     _inbox: Inbox
     _tasks: asyncio.TaskGroup
+    _deadline: asyncio.Timeout
 
     def __init__(
         self, settings: DiscordSettings, api: Api, socket: Socket, places: Places, cursors: Cursors
@@ -69,7 +71,10 @@ class Receiver:
         self._inbox = inbox
         async with self._socket.open(intents, self._handlers()) as link:
             try:
-                async with asyncio.TaskGroup() as self._tasks:
+                async with (
+                    asyncio.timeout(_READY_WITHIN) as self._deadline,
+                    asyncio.TaskGroup() as self._tasks,
+                ):
                     self._intake.attach(self._tasks)
                     self._tasks.create_task(self._writer.run(inbox))
                     if not self._published:
@@ -99,6 +104,7 @@ class Receiver:
     def _handlers(self) -> Handlers:
         def ready(raw: Json) -> None:
             self._intake.start([server["id"] for server in raw.get("guilds", ())])
+            self._deadline.reschedule(None)
             self._inbox.connected()
 
         def changed(raw: Json) -> None:
