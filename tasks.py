@@ -3,6 +3,7 @@
 python3 tasks.py run             serve; any other `peergate` command works too
 python3 tasks.py test            lint, types, import contract and tests
 python3 tasks.py test ARGS...    pytest alone, with these arguments
+python3 tasks.py bench [ARGS...] timings through each platform
 """
 
 import hashlib
@@ -49,10 +50,13 @@ def main(arguments: list) -> None:
         sys.exit(f"Peergate needs Python 3.11 or newer; this is {sys.version.split()[0]}.")
     if not arguments:
         sys.exit(__doc__)
-    if arguments[0] != "test":
+    if arguments[0] not in ("test", "bench"):
         install("all")
         os.execv(BIN / "peergate", ["peergate", *arguments])
     install("test")
+    if arguments[0] == "bench":
+        call(BIN / "python", "-m", "tests.bench", *arguments[1:])
+        return
     for program, *options in [["pytest", *arguments[1:]]] if arguments[1:] else CHECKS:
         call(BIN / program, *options)
 

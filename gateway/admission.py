@@ -1,6 +1,5 @@
 """How strangers get in: an owner admits them, or they know a pairing code."""
 
-
 from channels.catalogue import Problem, shorten, voice
 from channels.events import Act, Chat
 from gateway import codes, queueing

@@ -1,0 +1,1 @@
+"""Timings through each platform's stand-in: `python3 tasks.py bench --help`."""
