@@ -12,6 +12,9 @@ services:
       - OPENAI_BASE_URL
       - PEERGATE_MODEL
       - TELEGRAM_BOT_TOKEN
+      - SLACK_BOT_TOKEN
+      - SLACK_APP_TOKEN
+      - DISCORD_TOKEN
     ports:
       - 127.0.0.1:8080:8080
     volumes:
