@@ -23,7 +23,7 @@ _PASSING = {
     *(11252, 11263, 11281, 50001, 304018, 850027, 1100300),
     *(40034004, 40054006, 40054016, 40093001, 50055001, 50055002),
 }
-# Guilds answer these with HTTP 500, though they are about the content.
+# About the content, whatever HTTP status they come with.
 _CONTENT = {304003, 304020, 304025, 850019, 850031, 1100101, 40034006, 40054010, 40093002}
 
 
@@ -53,6 +53,8 @@ def classified(status: int, codes: set[int], message: str) -> errors.ChannelErro
         return errors.RateLimited(1)
     if status == 401 or codes & _BAD_TOKEN:
         return BadToken(text)
-    if codes & _PASSING or not codes or (status >= 500 and not codes & _CONTENT):
+    if codes & _CONTENT or status == 413:
+        return errors.Rejected(text)
+    if codes & _PASSING or not codes or status >= 500:
         return errors.Unavailable(text)
     return errors.Rejected(text)

@@ -66,7 +66,7 @@ class Markdown:
         return _defused(_GAP.join(map(_block, blocks)))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Plain:
     name: str
     entities: bool = False  # guilds read &, < and > as markup

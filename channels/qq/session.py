@@ -49,14 +49,16 @@ class Session:
         self._stored = 0  # the last sequence number; QQ is never told of a later one
 
     async def run(self, store: Store, connected: Callable[[], None]) -> None:
-        self._id, _, stored = (await self._notes.get(self._key) or " 0").partition(" ")
-        self._stored = int(stored)
+        if not self._id and (cursor := await self._notes.get(self._key)):
+            self._id, stored = cursor.split()
+            self._stored = int(stored)
         try:
             async with await self._connect() as socket:
                 await self._receive(socket, await self._greet(socket), store, connected)
         except _SessionOver:
             if self._id:
                 log.warning("QQ has ended the session; what was said since it broke off is lost")
+                self._id, self._stored = "", 0
                 await self._notes.put(Note(self._key, None))
             raise
 
@@ -125,7 +127,7 @@ class Session:
             if frame.t == "READY":
                 self._id = shaped(frame.d, wire.Ready).session_id
         reached = max(self._stored, *(frame.s for frame in batch))
-        await store(batch, Note(self._key, f"{self._id} {reached}"))
+        await store(batch, Note(self._key, f"{self._id} {reached}" if self._id else None))
         self._stored = reached
 
     async def _listen(

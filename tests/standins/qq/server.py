@@ -87,6 +87,10 @@ class QQ(Platform):
         await web.TCPSite(self._runner, "127.0.0.1", 0, ssl_context=context).start()
         self.url = f"https://127.0.0.1:{self._runner.addresses[-1][1]}"
 
+    def close_connections(self):
+        for connection in self._runner.server.connections:
+            connection.force_close()
+
     def now(self):
         return time.monotonic() + self._skipped
 
