@@ -36,6 +36,7 @@ _LIVE = re.compile(r"<(?=[@#]|qqbot-|emoji:|faceType)|@everyon(?=e)|@全体成(?
 _ESCAPED = re.compile(r"[\\*`~$]|(?<![^\W_])_|_(?![^\W_])")  # $ starts a formula
 _BROKEN = re.compile(r"<(?!\s)|&(?=#?\w+;)|\](?=\(|$)")
 _OPENS_BLOCK = re.compile(r"[\s#>+=|:\[-]|\d+[.)](?!\S)|$")
+_CLOSES_HEADING = re.compile(r"(?<!\S)#")  # it would, if the line ended there
 _NEWLINE = re.compile(r"\r\n?|\n")
 _IN_URL = str.maketrans({character: f"%{ord(character):02X}" for character in "()<>\\`"})
 _DOT = re.compile(r"(?<=[A-Za-z0-9])\.(?=[A-Za-z]{2})|(?<=\d)\.(?=\d+\.\d)")
@@ -116,8 +117,8 @@ def _block(block: Block) -> str:
     assert isinstance(block, Paragraph), "`lower` leaves nothing else"
     lines, margin = _lines(block.spans), "> " * block.quoted
     if block.heading:
-        title = " ".join(lines)
-        return f"{margin}{'#' * block.heading} {title}{_BREAK * title.endswith(' #')}"
+        title = _CLOSES_HEADING.sub(f"{_BREAK}#", " ".join(lines))
+        return f"{margin}{'#' * block.heading} {title}"
     return "  \n".join(margin + _BREAK * bool(_OPENS_BLOCK.match(line)) + line for line in lines)
 
 

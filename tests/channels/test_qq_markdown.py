@@ -70,6 +70,7 @@ def test_text_that_looks_like_markup_stays_text_in_any_style(dialect, pieces, he
         ("snake_case and 2 * 3 * 4 for $5 or $6", "snake_case and 2 * 3 * 4 for $5 or $6"),
         ("3. a\n7. b\n   - [x] c", "3. a\n7. b\n    • ☑ c"),
         ("[ref]: https://example.org", "[ref]: https://example.org"),
+        (r"## Press \#", "Press #"),
         ("[tap](mqqapi://x)", "tap (mqqapi://x)"),
         (r"\![a](https://example.org)", "!a"),
         ("[a [1]](https://example.org)", "a [1] (https://example.org)"),
