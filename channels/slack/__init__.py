@@ -1,13 +1,23 @@
 """Slack. Only the settings load with this package; the SDK loads when a bot is opened."""
 
+import re
 from typing import ClassVar
 
+from pydantic import ValidationInfo, field_validator
+
+from channels.protocol import Channel, Notes
 from channels.settings import ChannelSettings
+
+# How each token starts, and where the app's settings show it.
+TOKENS = {
+    "bot_token": ("xoxb-", "the Bot User OAuth Token under OAuth & Permissions"),
+    "app_token": ("xapp-", "an App-Level Token with connections:write, under Basic Information"),
+}
 
 
 class SlackSettings(ChannelSettings):
     origin = "https://slack.com"
-    needs = "slack_bolt"
+    needs = "slack_sdk"
     variables: ClassVar[dict[str, str]] = {
         "bot_token": "SLACK_BOT_TOKEN",
         "app_token": "SLACK_APP_TOKEN",
@@ -15,3 +25,30 @@ class SlackSettings(ChannelSettings):
 
     bot_token: str
     app_token: str
+
+    @field_validator("bot_token", "app_token")
+    @classmethod
+    def _check_token(cls, token: str, info: ValidationInfo) -> str:
+        start, source = TOKENS[str(info.field_name)]
+        if not re.fullmatch(rf"{start}[!-~]+", token):
+            raise ValueError(f"must be {source}, which starts with {start}")
+        return token
+
+    @field_validator("allow", "owners")
+    @classmethod
+    def _check_ids(cls, ids: frozenset[str]) -> frozenset[str]:
+        for given in ids - {"*"}:
+            if not re.fullmatch(r"[UWCG][A-Z0-9_]+", given):
+                raise ValueError(
+                    f"{given!r} is not a member id (U…) or a channel id (C…); "
+                    "the bot tells strangers theirs"
+                )
+        return ids
+
+    def secrets(self) -> list[str]:
+        return [*super().secrets(), self.bot_token, self.app_token]
+
+    def open(self, notes: Notes) -> Channel:
+        from channels.slack.channel import Slack
+
+        return Slack(self, notes)

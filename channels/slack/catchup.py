@@ -1,0 +1,110 @@
+"""Reads from history what was said while the link was down. Slack repeats it for minutes only.
+
+One cursor says up to when everything has been stored. Each scan starts well before the link was
+lost, and the inbox drops what it already holds.
+"""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable, Sequence
+
+from channels.errors import BadCredentials, ChannelError, RateLimited, Unavailable
+from channels.protocol import Note, Notes
+from channels.slack.api import Api
+from channels.slack.reading import THREADS, Heard, Reader
+
+log = logging.getLogger(__name__)
+
+Place = tuple[str, str]  # a channel, and a thread in it or ""
+
+_CURSOR = "heard until"
+_MARGIN = 360  # seconds; for events still to be repeated, a link found dead late, and clock skew
+_FURTHEST = 2 * 86400  # the inbox would not know a repeat from much further back
+_OPENERS = 86400  # history lists no replies, so this much more is read for threads that have some
+_PATIENCE = 1.5  # seconds, of the three that Slack waits for an acknowledgement
+_EVERYWHERE: Place = ("", "")
+
+
+class CatchUp:
+    def __init__(
+        self,
+        api: Api,
+        notes: Notes,
+        reader: Reader,
+        accept: Callable[[Sequence[Heard]], Awaitable[object]],
+    ) -> None:
+        self._api = api
+        self._notes = notes
+        self._reader = reader
+        self._accept = accept
+        self._since = 0.0
+        self._waiting: deque[Place] = deque()
+        self._done: set[Place] = set()
+        self._hurried: set[Place] = set()
+        self._turns: defaultdict[Place, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def prepare(self) -> None:
+        """Before connecting. A bot's first start has no past to catch up with."""
+        if cursor := await self._notes.get(_CURSOR):
+            self._since = max(float(cursor), time.time() - _FURTHEST)
+            self._waiting.append(_EVERYWHERE)
+        else:
+            self._since = time.time()
+            await self._notes.put(Note(_CURSOR, str(self._since)))
+
+    async def run(self) -> None:
+        """Scan, and only then keep the cursor moving."""
+        while self._waiting:
+            place = self._waiting[0]
+            try:
+                await (self._list() if place == _EVERYWHERE else self._scan(place))
+            except (RateLimited, Unavailable) as error:  # no reason to drop a link that works
+                self._waiting.append(place)
+                await asyncio.sleep(error.seconds if isinstance(error, RateLimited) else 5)
+            except BadCredentials:
+                raise
+            except ChannelError as error:
+                log.info("Could not catch up with %s: %s", place[0] or "Slack", error)
+            self._waiting.popleft()
+        while True:
+            await asyncio.sleep(60)
+            await self._notes.put(Note(_CURSOR, str(max(self._since, time.time() - _MARGIN))))
+
+    async def make_way_for(self, place: Place) -> None:
+        """Store first what a new message follows. Callers return in the order that they came."""
+        if not (self._waiting or place in self._turns):
+            return
+        async with self._turns[place]:
+            if self._waiting and place not in self._hurried:
+                self._hurried.add(place)
+                with contextlib.suppress(ChannelError, TimeoutError):  # `run` will get to it
+                    async with asyncio.timeout(_PATIENCE):
+                        await self._scan(place)
+
+    async def _list(self) -> None:
+        kinds = "im,mpim,private_channel,public_channel"
+        chats = self._api.listed(
+            "users.conversations", "channels", types=kinds, exclude_archived=True
+        )
+        self._waiting += [(chat["id"], "") async for chat in chats]
+        for key in await self._notes.under(THREADS):
+            channel, _, thread = key.partition(":")
+            self._waiting.append((channel, thread))
+
+    async def _scan(self, place: Place) -> None:
+        if place in self._done:
+            return
+        channel, thread = place
+        found = await self._api.history(channel, thread, self._since - (0 if thread else _OPENERS))
+        missed = [raw for raw in found if float(raw["ts"]) > self._since]
+        missed.sort(key=lambda raw: str(raw["ts"]))
+        await self._accept([each for raw in missed if (each := self._reader.message(channel, raw))])
+        self._done.add(place)
+        for raw in () if thread else found:
+            if float(raw.get("latest_reply", 0)) > self._since:
+                self._waiting.append((channel, raw["ts"]))
+            elif raw.get("reply_count"):
+                self._done.add((channel, raw["ts"]))
