@@ -17,7 +17,7 @@ TOKENS = {
 
 class SlackSettings(ChannelSettings):
     origin = "https://slack.com"
-    needs = "slack_sdk"
+    needs = "slack_bolt"
     variables: ClassVar[dict[str, str]] = {
         "bot_token": "SLACK_BOT_TOKEN",
         "app_token": "SLACK_APP_TOKEN",

@@ -46,7 +46,7 @@ class Api:
         self._http = Http(settings.proxy)
 
     @cached_property
-    def _client(self) -> AsyncWebClient:
+    def client(self) -> AsyncWebClient:
         client = AsyncWebClient(
             self._settings.bot_token,
             f"{self._origin}/api/",
@@ -57,7 +57,7 @@ class Api:
         return client
 
     async def call(self, method: str, /, **arguments: object) -> Json:
-        request = getattr(self._client, method.replace(".", "_"))(**arguments)
+        request = getattr(self.client, method.replace(".", "_"))(**arguments)
         try:
             with reaching():
                 answer: Json = (await request).data

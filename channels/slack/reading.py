@@ -52,23 +52,10 @@ class Said(NamedTuple):
 
 @dataclass(frozen=True)
 class Reader:
-    """Gives None for what is not meant for the bot. One payload must not stop the rest."""
+    """Gives None for what is not meant for the bot."""
 
     me: wire.Me
     commands: Collection[str]
-
-    def envelope(self, raw: Json) -> Heard | None:
-        try:
-            match raw.get("type"), raw.get("payload"):
-                case "events_api", {"event": dict(event), "event_id": str(key)}:
-                    return self._event(key, event)
-                case "interactive", {"type": "block_actions"} as payload:
-                    return _press(convert(payload, wire.Pressed))
-                case "slash_commands", payload:
-                    return self._slash(convert(payload, wire.SlashCommand))
-        except (ValueError, TypeError, RecursionError) as error:
-            log.warning("A Slack event could not be read: %s", error)
-        return None
 
     def message(self, channel: str, raw: Json) -> Heard | None:
         """From an event or from history. Its key is the same in both."""
@@ -86,8 +73,9 @@ class Reader:
             event = unreadable if _is_private(channel) else None
         return Heard(event, channel) if event else None
 
-    def _event(self, key: str, raw: Json) -> Heard | None:
-        match raw:
+    def event(self, body: Json) -> Heard | None:
+        key, raw = body["event_id"], body["event"]
+        match body["event"]:
             case {"type": "message" | "app_mention", "channel": str(channel)}:
                 return self.message(channel, raw)
             case {"type": "member_joined_channel", "user": self.me.user_id, "channel": str(place)}:
@@ -140,8 +128,9 @@ class Reader:
         author, files = clean(shared.author_name), _attachments(shared.files)
         return events.Quote(str(shared.ts), author, clean(text).strip(), ours, files)
 
-    def _slash(self, command: wire.SlashCommand) -> Heard:
+    def command(self, body: Json) -> Heard:
         """`/peergate model x` is `/model x`. From any private chat, it is answered in ours."""
+        command = convert(body, wire.SlashCommand)
         words = _unescaped(command.text, self.me).strip().lstrip("/!") or "help"
         event = events.Message(
             key=command.trigger_id,
@@ -163,10 +152,8 @@ def quote_of(message: wire.Message, author: str, me: wire.Me) -> events.Quote:
     return events.Quote(message.ts, author, text, ours, _attachments(message.files))
 
 
-def _press(pressed: wire.Pressed) -> Heard | None:
-    button = next((action for action in pressed.actions if action.type == "button"), None)
-    if button is None:  # each tick and choice is reported too, and comes again with Submit
-        return None
+def read_press(body: Json) -> Heard:
+    pressed = convert(body, wire.Pressed)
     ts, channel = pressed.container.message_ts, pressed.channel.id
     thread = pressed.container.thread_ts or (pressed.message.thread if pressed.message else "")
     values = values_of(pressed.state) if pressed.state else {}
@@ -175,7 +162,7 @@ def _press(pressed: wire.Pressed) -> Heard | None:
         chat=_chat(channel, pressed.user.id, "" if thread == ts else thread),
         sender=Sender(pressed.user.id, ""),
         message_id=ts,
-        data=button.value,
+        data=pressed.actions[0].value,
         values={key: clean(v) if isinstance(v, str) else v for key, v in values.items()},
     )
     return Heard(event, channel)
@@ -214,8 +201,8 @@ def _words(node: object) -> str:
             return "".join(map(_words, node))
         case {"type": "table", "rows": list(rows)}:
             return "".join(" | ".join(_words(cell).strip() for cell in row) + "\n" for row in rows)
-        case {"type": "link", "url": url}:
-            return f"{node['text']} ({url})" if node.get("text") else str(url)
+        case {"type": "link", "url": url, **link}:
+            return f"{link['text']} ({url})" if link.get("text") else str(url)
         case {"type": "actions" | "input"}:
             return ""
         case dict():

@@ -5,17 +5,19 @@ import contextlib
 import json
 import logging
 from collections.abc import Sequence
+from typing import Any
 
 from aiohttp import ClientWebSocketResponse, WSMsgType
+from slack_bolt.request.async_request import AsyncBoltRequest
 
 from channels.errors import ChannelError, Unavailable
-from channels.events import Message, Press
+from channels.events import Message
 from channels.protocol import Inbox, Notes, Receipt
 from channels.slack.api import Api
 from channels.slack.catchup import CatchUp
+from channels.slack.listeners import build_app
 from channels.slack.posting import Poster
 from channels.slack.reading import Heard, Reader
-from channels.slack.wire import Json
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +32,7 @@ class Receiver:
     ) -> None:
         self._api = api
         self._poster = poster
-        self._reader = reader
+        self._app = build_app(api.client, reader, self._store)
         self._inbox = inbox
         self._catch_up = CatchUp(api, notes, reader, self._accept)
         self._tasks = asyncio.TaskGroup()
@@ -58,10 +60,10 @@ class Receiver:
         """Until Slack asks for a new socket."""
         async for frame in socket:
             match _decoded(frame.data) if frame.type is WSMsgType.TEXT else None:
-                case {"envelope_id": str()} as envelope:
+                case {"envelope_id": str(envelope), "payload": payload}:
                     # A task each, so that a burst shares one commit. They start in order.
-                    self._tasks.create_task(self._take(socket, dict(envelope)))
-                case {"type": "hello"} as hello if not self._greeted:
+                    self._tasks.create_task(self._take(socket, envelope, payload))
+                case {"type": "hello", **hello} if not self._greeted:
                     self._begin(hello.get("num_connections", 1))
                 case {"type": "disconnect", "reason": "warning" | "refresh_requested"}:
                     return
@@ -82,26 +84,40 @@ class Receiver:
                 sockets,
             )
 
-    async def _take(self, socket: ClientWebSocketResponse, envelope: Json) -> None:
-        receipt = Receipt()
-        if heard := self._reader.envelope(envelope):
-            if isinstance(heard.event, Message) and heard.event.id:
-                await self._catch_up.make_way_for((heard.channel, heard.event.opener_id))
-            [receipt] = await self._accept([heard])
+    async def _take(self, socket: ClientWebSocketResponse, envelope: str, payload: Any) -> None:
+        try:
+            request = AsyncBoltRequest(mode="socket_mode", body=payload)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            log.warning("A Slack event could not be read: %r", error)
+            return
+        # What has no listener is acknowledged too, or Slack would repeat it.
+        if (await self._app.async_dispatch(request)).status >= 500:
+            return
         with contextlib.suppress(ConnectionError):  # Slack repeats it, and the inbox drops that
-            await socket.send_json({"envelope_id": envelope["envelope_id"]})
-        if receipt.notice and heard and isinstance(press := heard.event, Press):
+            await socket.send_json({"envelope_id": envelope})
+        if "notice" in request.context:
+            press, notice = request.context["notice"]
             try:
-                await self._poster.whisper(press.chat, press.sender.id, receipt.notice)
+                await self._poster.whisper(press.chat, press.sender.id, notice)
             except ChannelError as error:
                 log.debug("A notice was dropped: %s", error)
+
+    async def _store(self, heard: Heard) -> Receipt:
+        """Bolt would swallow a failure. In a task, it ends the link, and catching up mends it."""
+
+        async def store() -> Receipt:
+            if isinstance(heard.event, Message) and heard.event.id:
+                await self._catch_up.make_way_for((heard.channel, heard.event.opener_id))
+            return (await self._accept([heard]))[0]
+
+        return await self._tasks.create_task(store())
 
     async def _accept(self, heard: Sequence[Heard]) -> list[Receipt]:
         notes = [note for each in heard for note in each.notes + self._poster.learn(each)]
         return await self._inbox.accept([each.event for each in heard], notes)
 
 
-def _decoded(frame: str) -> object:
+def _decoded(frame: str) -> Any:
     try:
         return json.loads(frame)  # msgspec would refuse a whole frame for half an emoji
     except (ValueError, RecursionError):

@@ -90,8 +90,7 @@ class States(Struct):
 
 
 class Action(Struct):
-    type: str
-    value: str = ""
+    value: str
 
 
 class Container(Struct):
