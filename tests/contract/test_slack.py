@@ -1,6 +1,7 @@
 """What is particular to Slack."""
 
 import asyncio
+import contextlib
 import json
 import re
 from pathlib import Path
@@ -11,6 +12,9 @@ from pydantic import ValidationError
 from slack_sdk.models.blocks import Block
 
 from channels.errors import Unavailable
+from channels.events import Chat
+from channels.markdown.parse import parse
+from channels.outgoing import Outgoing
 from channels.slack import SlackSettings
 from tests.e2e.test_cards import TRIP, WRITE, field
 from tests.standins.chats import File
@@ -26,6 +30,21 @@ TABLE = "| Tea | Price |\n|---|--:|\n| Green | 3 |"
 @pytest.fixture
 async def platform(serve):
     return await serve("slack")
+
+
+class NoGateway:
+    """Notes that hold nothing, and an inbox that is given nothing."""
+
+    async def get(self, key): ...
+    async def put(self, *notes): ...
+    def connected(self): ...
+
+
+@pytest.fixture
+async def channel(platform):
+    adapter = SlackSettings(**platform.settings()).open(NoGateway())
+    yield adapter
+    await adapter.close()
 
 
 def spec(name):
@@ -98,7 +117,7 @@ async def test_a_table_is_native_or_else_aligned_or_else_plain(gateway, model, p
         assert "|" not in answer.text
 
 
-async def test_a_stream_grows_and_its_last_edit_outlasts_a_rate_limit(
+async def test_a_streams_last_edit_adds_its_links_and_outlasts_a_rate_limit(
     gateway, model, platform, family, ann
 ):
     model.will(last := hold(say(["Once upon a ", "time, see [this](https://example.org)", "."]), 2))
@@ -206,19 +225,36 @@ async def test_odd_frames_and_a_new_socket_disturb_nobody(gateway, model, platfo
     assert "is down" not in gateway.output
 
 
-async def test_a_link_that_answers_no_ping_is_given_up(platform, monkeypatch):
-    class Empty:
-        async def get(self, key): ...
-        async def put(self, *notes): ...
-        def connected(self): ...
-
+async def test_a_link_that_answers_no_ping_is_given_up(platform, channel, monkeypatch):
     monkeypatch.setattr("channels.slack.api.HEARTBEAT", 0.05)
     monkeypatch.setenv("HTTPS_PROXY", platform.url)  # which the SDK must not use by itself
     platform.sockets.deaf = True
-    channel = SlackSettings(**platform.settings()).open(Empty())
     with pytest.raises(Unavailable, match="stopped answering pings"):
-        await asyncio.wait_for(channel.run(Empty(), []), 20)
-    await channel.close()
+        await asyncio.wait_for(channel.run(NoGateway(), []), 20)
+
+
+@pytest.mark.parametrize("trouble", ["message_not_in_streaming_state", "lost"])
+async def test_a_stream_gets_each_word_once_and_goes_on_by_edits_when_it_breaks(
+    platform, channel, ann, trouble
+):
+    thread = ann.opens_thread(opener := ann.says("a story"))
+    chat = Chat(ann.id, thread=opener.id)
+
+    async def show(handle, text):
+        message = Outgoing(parse(text), channel.capabilities(chat).dialects[0])
+        with contextlib.suppress(Unavailable):
+            return await channel.stream(chat, handle, message)
+        return handle
+
+    handle = await show(None, "one")
+    platform.fail("chat.appendStream", "ratelimited")
+    await show(await show(handle, "one two"), "one two three")
+    assert [(m.text, m.streaming) for m in thread.replies()] == [("one two three", True)]
+    platform.fail("chat.appendStream", trouble)
+    await show(await show(handle, "one two three four"), "one two three four five")
+    [answer] = thread.replies()
+    assert answer.text in ("one two three four", "one two three four five")
+    assert not answer.streaming
 
 
 async def test_an_invited_bot_is_admitted_and_follows_the_channels_new_id(
