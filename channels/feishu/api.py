@@ -78,11 +78,13 @@ class Api:
             answer = await self._exchange(
                 "GET", "/open-apis/bot/v3/info", None, await self._authorised()
             )
+            if not (account := answer.get("bot", {}).get("open_id")):
+                raise errors.Rejected("it has no id")
         except (errors.Rejected, errors.Unreachable) as error:
             raise errors.BadCredentials(
                 f"the app has no bot; add the Bot feature and publish a version ({error})"
             ) from None
-        return str(answer["bot"]["open_id"])
+        return str(account)
 
     async def endpoint(self) -> wire.Endpoint:
         settings = self._settings

@@ -78,9 +78,10 @@ def read_button(action: wire.Action) -> tuple[str, bool, str]:
 
 
 def _form(chat: Chat, sheet: Sheet) -> Json:
-    # Some clients leave a submit button's value out of the callback, but none its name.
+    # It takes no behaviors, and some clients leave its value out of the callback.
     submit = _button(chat, sheet.submit)
-    submit |= {"name": _press(chat, sheet.submit), "form_action_type": "submit"}
+    value = submit.pop("behaviors")[0]["value"]
+    submit |= {"name": value["press"], "value": value, "form_action_type": "submit"}
     fields = [element for item in sheet.inputs for element in _field(item)]
     return {"tag": "form", "name": "form", "elements": [*fields, submit]}
 
@@ -104,7 +105,7 @@ def _field(item: Input) -> Iterator[Json]:
                 | ({"initial_date": item.text} if item.text else {})
             )
         case "one":
-            first = {"initial_index": item.chosen[0] + 1} if item.chosen else {}
+            first = {"initial_option": str(item.chosen[0])} if item.chosen else {}
             yield control | first | {"tag": "select_static", "options": options}
         case "several" if len(options) <= _MAX_BOXES:
             yield from (_box(item, index, text) for index, text in enumerate(item.options))

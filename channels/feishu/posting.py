@@ -1,5 +1,6 @@
 """Puts a message of any type in a chat."""
 
+import contextlib
 import io
 from pathlib import PurePosixPath
 
@@ -21,14 +22,13 @@ async def post(
 ) -> str:
     """For an hour, Feishu answers a repeat of `key` with the message that it first made."""
     body = {"msg_type": kind, "content": content, "uuid": key}
-    if target := chat.thread or reply_to:
-        reply = body | {"reply_in_thread": bool(chat.thread)}
-        try:
+    reply = body | {"reply_in_thread": bool(chat.thread)}
+    for target in filter(None, dict.fromkeys([reply_to, chat.thread])):
+        with contextlib.suppress(MessageGone):  # a recalled question still gets its answer
             sent = await api.call(sdk.reply_message().message_id(target).request_body(reply))
             return str(sent["message_id"])
-        except MessageGone as error:  # an answer to a recalled question needs no quote
-            if chat.thread:
-                raise ThreadGone(str(error)) from None
+    if chat.thread:
+        raise ThreadGone("the topic's first message was recalled")
     request = sdk.create_message().receive_id_type("chat_id" if chat.is_group else "open_id")
     sent = await api.call(request.request_body(body | {"receive_id": chat.id}))
     return str(sent["message_id"])

@@ -35,7 +35,9 @@ _MARKUP = re.compile(r"[&<>*_~`\\\[\]|#$]|:(?=\w+:)|!\Z")
 _BLOCK_START = re.compile(r"\A(\d{1,9}(?=[.)])|(?=[-+]))(.)")
 _BREAK = re.compile(r"(?:\r\n?|\n)( *)")
 _BACKTICKS = re.compile(r"`+")
-_ADDRESS = re.compile(r"(https?://[\w-]+\.[\w.~:/?#@!$&+,;=%-]{0,2000}[\w/])", re.ASCII)
+_ADDRESS = re.compile(
+    r"(https?://[\w-]+\.(?:[\w.~:/?#@!$&+,;=%-]|\(\w+\)){1,2000}(?<![.:?!,;]))", re.ASCII
+)
 _MENTION = re.compile(r"<(?=\s*at\b)", re.IGNORECASE)
 _LIVE_IN_TEXT = re.compile(r"<(?=\s*/?(?:at|[bius])\b)|\](?=\()|@(?=_all|_user_)", re.IGNORECASE)
 

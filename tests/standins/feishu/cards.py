@@ -18,11 +18,11 @@ _PROPERTIES = {
     "form": {"name", "elements"},
     "column_set": {"flex_mode", "columns"},
     "column": {"width", "elements"},
-    "button": {"text", "type", "behaviors", "name", "form_action_type"},
+    "button": {"text", "type", "behaviors", "name", "value", "form_action_type"},
     "checker": {"name", "text", "checked", "value"},
     "input": _CONTROL | {"default_value", "input_type", "rows"},
     "date_picker": _CONTROL | {"initial_date"},
-    "select_static": _CONTROL | {"options", "initial_index"},
+    "select_static": _CONTROL | {"options", "initial_option"},
     "multi_select_static": _CONTROL | {"options", "selected_values"},
 }
 
@@ -118,6 +118,7 @@ def _form(form, shown):
         if element["tag"] == "div":
             heading, key = _words(element["text"]).removesuffix(" *"), None
         elif element["tag"] == "button":
+            _check("behaviors" not in element, "a button in a form takes no behaviors")
             shown.submit = element if element.get("form_action_type") == "submit" else None
         else:
             # Boxes in a row belong to the heading above them; any other box is its own label.

@@ -72,7 +72,7 @@ class Person(platform.Person):
                     values[element["name"]] = value
         button = card.shown.submit
         action = {"tag": "button", "name": button["name"], "form_value": values}
-        value = {"value": button["behaviors"][0]["value"]} if with_value else {}
+        value = {"value": button["value"]} if with_value else {}
         return await self._acts(card, action | value)
 
     async def _acts(self, card, action):
@@ -101,8 +101,8 @@ def _entered(element, answer):
 
 
 def _held(element):
-    if index := element.get("initial_index"):
-        return element["options"][index - 1]["value"]
+    if first := element.get("initial_option"):
+        return next(each["value"] for each in element["options"] if each["value"] == first)
     if day := element.get("initial_date"):
         return f"{day} +0800"
     held = (

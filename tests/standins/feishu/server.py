@@ -40,7 +40,7 @@ class Feishu(Platform):
         self._secret, self._tokens = _SECRET, 0
         self._faults = []
         # A bot is meant to find these out by asking.
-        self.expect_refusal("230020", "need scope: im:message.group_msg")
+        self.expect_refusal("230020", "231011", "need scope: im:message.group_msg")
 
         router = self.app.router
         router.add_get("/ws", self._connect)
