@@ -121,7 +121,7 @@ class Streaming(Protocol):
         """Start one, or show more. The text is all so far, and as a rule extends the last."""
 
     async def finish(self, chat: Chat, handle: str, message: Outgoing) -> None:
-        """End it, showing exactly this. If it cannot show this, end it and raise `MessageGone`."""
+        """End it, showing this or more that starts with it. Else end it and raise `MessageGone`."""
 
 
 @runtime_checkable

@@ -18,7 +18,6 @@ class QQSettings(ChannelSettings):
     app_id: str
     app_secret: str
     guilds: bool = False  # QQ closes the socket of a bot that asks for events it may not have
-    proactive: bool = True  # try to send once a chat's replies are used up
 
     @field_validator("allow", "owners")
     @classmethod

@@ -43,7 +43,6 @@ class QQ:
             buttons=ButtonLimits(rows=5, per_row=5, label=10),
             max_upload=50 << 20,
             tickets=True,
-            speaks_first=settings.proactive,
         )
         # In guilds, Markdown and buttons are by invitation only.
         guild = replace(

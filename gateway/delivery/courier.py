@@ -34,14 +34,25 @@ class Courier:
 
     async def deliver(self, post: Post) -> str | None:
         """Return the id of the last message, if it left one."""
-        if post.card is None or post.card.outcome:
-            return await self._anywhere(post)
-        await self.database.run(outbox.set_on_its_way, self.mail, True)
+        asks = post.card is not None and post.card.outcome is None
+        if asks:
+            await self.database.run(outbox.set_on_its_way, self.mail, True)
         try:
             return await self._anywhere(post)
-        except ChannelError:
-            await self.database.run(outbox.set_on_its_way, self.mail, False)
+        except ChannelError as error:
+            if asks:
+                await self.database.run(outbox.set_on_its_way, self.mail, False)
+            if isinstance(error, WindowClosed):
+                await self._say_why_it_waits()
             raise
+
+    async def _say_why_it_waits(self) -> None:
+        if last := await self.database.run(quota.last_word, self.config, self.mail):
+            chat, (stub, line) = self.mail.chat.on_platform, last
+            can = self.channel.capabilities(chat)
+            await self.channel.send(
+                chat, Outgoing([line], can.dialects[0], attempt=Attempt(stub=stub))
+            )
 
     async def _anywhere(self, post: Post) -> str | None:
         chat = self.mail.chat.on_platform
@@ -102,7 +113,9 @@ class Courier:
                 message = Outgoing(part.blocks, dialects[part.dialect], *controls, reply_to)
                 message_id = await self._place(chat, can, index, message, card is not None)
             except Rejected:
-                if not (simpler := plainer(part, can.dialects)):
+                # Where each try costs a reply, a card gives up its controls before its markup.
+                costly = can.tickets and card and last and card.buttons
+                if costly or not (simpler := plainer(part, can.dialects)):
                     raise
                 parts[index : index + 1], stored = simpler, False
                 continue
@@ -125,7 +138,7 @@ class Courier:
                     await channel.edit(chat, replaces, message)
                     return replaces
         shape = (index, message.dialect.name, len(message.buttons), bool(message.sheet))
-        attempt = await self._attempt(chat, can, shape)
+        attempt = await self._attempt(can, shape)
         return await channel.send(chat, replace(message, attempt=attempt))
 
     async def _send_file(self, chat: Chat, can: Capabilities, file: File) -> None:
@@ -139,28 +152,24 @@ class Courier:
             raise Rejected(f"its copy cannot be read: {error.strerror}") from None
         for kind in dict.fromkeys([file.kind, "document"]):
             try:
-                attempt = await self._attempt(chat, can, kind)
+                attempt = await self._attempt(can, kind)
                 await self.channel.send_file(chat, Upload(file.name, data, kind, attempt))
                 return
             except Rejected:
                 if kind == "document":
                     raise
 
-    async def _attempt(self, chat: Chat, can: Capabilities, shape: object) -> Attempt:
+    async def _attempt(self, can: Capabilities, shape: object) -> Attempt:
         mail = self.mail
         # With the time, since another home has the same row ids and may share the account.
         key = hashlib.sha256(repr((mail.id, mail.created_at, shape)).encode()).hexdigest()[:24]
         since = mail.created_at if self.in_doubt else None
         if not can.tickets:
             return Attempt(key, None, since)
-        stub = await self.database.run(quota.stub_for, mail, key, keep=not can.speaks_first)
-        if stub or can.speaks_first:
-            return Attempt(key, stub, since)
-        if last := await self.database.run(quota.last_word, self.config, mail):
-            await self.channel.send(
-                chat, Outgoing([last[1]], can.dialects[0], attempt=Attempt(stub=last[0]))
-            )
-        raise WindowClosed("the chat has not spoken lately")
+        stub = await self.database.run(quota.stub_for, mail, key)
+        if stub is None and not can.speaks_first:
+            raise WindowClosed("the chat has not spoken lately")
+        return Attempt(key, stub, since)
 
     async def _as_stored(self) -> Mail:
         stored = await self.database.run(outbox.next_for, self.mail.chat.id)

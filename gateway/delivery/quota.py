@@ -21,21 +21,21 @@ def renew(tx: Tx, chat_id: int, ticket: Ticket) -> None:
     outbox.release(tx, chat_id)
 
 
-def stub_for(tx: Tx, mail: Mail, key: str, keep: int) -> Stub | None:
+def stub_for(tx: Tx, mail: Mail, key: str) -> Stub | None:
     """Stored before the send, so that the platform can tell a second try from a new message."""
     if (stored := outbox.stub(tx, mail)) and (earlier := _decode(stored))[0] == key:
         return earlier[1]
-    stub = tickets.take(tx, mail.chat.id, keep)
+    stub = tickets.take(tx, mail.chat.id, keep=1)  # for `last_word`
     outbox.set_stub(tx, mail, json.encode((key, stub)).decode() if stub else None)
     return stub
 
 
 def last_word(tx: Tx, config: Config, mail: Mail) -> tuple[Stub, Block] | None:
     """The send that was kept back, and the words that say why the rest must wait."""
-    if tickets.left(tx, mail.chat.id) != 1 or not (stub := tickets.take(tx, mail.chat.id, 0)):
+    is_last = not outbox.stub(tx, mail) and tickets.left(tx, mail.chat.id) == 1
+    if not (is_last and (stub := tickets.take(tx, mail.chat.id, keep=0))):
         return None
-    person = people.find(tx, mail.chat.channel, mail.chat.address)
-    language = language_for(config, person.language if person else "")
+    language = language_for(config, people.language_in(tx, mail.chat))
     return stub, voice(language).line("message.more_waiting")
 
 

@@ -4,8 +4,9 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import bindparam, insert, select, update
 
+from gateway.store.chats import ChatRow
 from gateway.store.database import Tx
-from gateway.store.schema import identities, peers, people
+from gateway.store.schema import identities, peers, people, turns
 from runtime.tools.executor import Mode
 
 Setting = Literal["model", "role", "workspace", "approval"]
@@ -46,6 +47,14 @@ _SET = update(peers).where(peers.c.id == bindparam("peer"))
 def find(tx: Tx, channel: str, account: str) -> Person | None:
     row = tx.first(_FIND, on=channel, who=account)
     return Person(*row) if row else None
+
+
+def language_in(tx: Tx, chat: ChatRow) -> str:
+    """That of its person; for a group, of whoever the bot last worked for there."""
+    last = select(turns.c.account).where(turns.c.chat_id == chat.id).order_by(turns.c.id.desc())
+    row = tx.first(last.limit(1)) if chat.is_group else None
+    person = find(tx, chat.channel, row.account if row else chat.address)
+    return person.language if person else ""
 
 
 def meet(tx: Tx, channel: str, account: str, name: str, language: str) -> Person:

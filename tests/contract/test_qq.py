@@ -55,8 +55,8 @@ async def test_replies_count_up_and_the_rest_go_proactively(gateway, model, ann)
     await gateway.start()
     asked = ann.says("go")
     await ann.sees("Page 6")
-    replies = [(asked.id, number) for number in (1, 2, 3, 4)]
-    assert [(m.answers, m.msg_seq) for m in ann.replies()] == [*replies, *[(None, None)] * 2]
+    replies = [(asked.id, number) for number in (1, 2, 3)]
+    assert [(m.answers, m.msg_seq) for m in ann.replies()] == [*replies, *[(None, None)] * 3]
 
 
 async def test_the_count_survives_a_kill(gateway, model, ann):
@@ -79,13 +79,14 @@ async def test_what_a_group_cannot_take_waits_for_its_next_mention(
     await gateway.start()
     ann.mentions("go", family)
     await held(gateway)
-    assert pages_in(family) == [1, 2, 3, 4, 5]
+    assert pages_in(family) == [1, 2, 3, 4]
+    await family.sees("There is more")
     await gateway.restart()
     again = bob.mentions("and then?", family)
     await family.sees("You said: and then?")
     assert pages_in(family) == [1, 2, 3, 4, 5, 6, 7]
     assert [(m.answers, m.msg_seq) for m in family.replies()[5:]] == [
-        (again.id, number) for number in (1, 2, 3)
+        (again.id, number) for number in (1, 2, 3, 4)
     ]
 
 
@@ -106,19 +107,6 @@ async def test_a_late_answer_goes_proactively_or_once_that_is_allowed(
     bob.allows_proactive(family)
     await family.sees("Late")
     assert len(model.requests) == 2
-
-
-async def test_without_proactive_sends_the_last_reply_says_that_there_is_more(gateway, model, ann):
-    gateway.channel["proactive"] = False
-    model.will(say(pages(5)))
-    await gateway.start()
-    ann.says("go")
-    await ann.sees("There is more")
-    assert pages_in(ann) == [1, 2, 3]
-    ann.says("more")
-    await ann.sees("You said: more")
-    assert pages_in(ann) == [1, 2, 3, 4, 5]
-    assert all(message.answers for message in ann.replies())
 
 
 async def test_a_press_opens_a_new_window_and_is_told_its_result(
