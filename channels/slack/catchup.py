@@ -5,7 +5,6 @@ lost, and the inbox drops what it already holds.
 """
 
 import asyncio
-import contextlib
 import logging
 import time
 from collections import defaultdict, deque
@@ -25,6 +24,10 @@ _MARGIN = 360  # seconds; for events still to be repeated, a link found dead lat
 _FURTHEST = 2 * 86400  # the inbox would not know a repeat from much further back
 _OPENERS = 86400  # history lists no replies, so this much more is read for threads that have some
 _PATIENCE = 1.5  # seconds, of the three that Slack waits for an acknowledgement
+# Seconds between chats once Slack has refused one. Of its 50 reads a minute, that leaves some for
+# threads' openers, sends in doubt and chats where someone writes.
+_PACE = 1.5
+_SAVE_EVERY = 60  # seconds; a dead link is noticed well within this
 _EVERYWHERE: Place = ("", "")
 
 
@@ -57,21 +60,12 @@ class CatchUp:
 
     async def run(self) -> None:
         """Scan, and only then keep the cursor moving."""
-        while self._waiting:
-            place = self._waiting[0]
-            try:
-                await (self._list() if place == _EVERYWHERE else self._scan(place))
-            except (RateLimited, Unavailable) as error:  # no reason to drop a link that works
-                self._waiting.append(place)
-                await asyncio.sleep(error.seconds if isinstance(error, RateLimited) else 5)
-            except BadCredentials:
-                raise
-            except ChannelError as error:
-                log.info("Could not catch up with %s: %s", place[0] or "Slack", error)
-            self._waiting.popleft()
         while True:
-            await asyncio.sleep(60)
-            await self._notes.put(Note(_CURSOR, str(max(self._since, time.time() - _MARGIN))))
+            await self._scan_waiting()
+            # Read before the wait: a machine that slept wakes with a link that only looks alive.
+            heard_until = max(self._since, time.time() - _MARGIN)
+            await asyncio.sleep(_SAVE_EVERY)
+            await self._notes.put(Note(_CURSOR, str(heard_until)))
 
     async def make_way_for(self, place: Place) -> None:
         """Store first what a new message follows. Callers return in the order that they came."""
@@ -80,9 +74,31 @@ class CatchUp:
         async with self._turns[place]:
             if self._waiting and place not in self._hurried:
                 self._hurried.add(place)
-                with contextlib.suppress(ChannelError, TimeoutError):  # `run` will get to it
+                try:
                     async with asyncio.timeout(_PATIENCE):
                         await self._scan(place)
+                except (ChannelError, TimeoutError):
+                    self._waiting.appendleft(place)
+
+    async def _scan_waiting(self) -> None:
+        pace = 0.0
+        while self._waiting:
+            place = self._waiting[0]
+            pause = 0 if place in self._done else pace
+            try:
+                await (self._list() if place == _EVERYWHERE else self._scan(place))
+            except RateLimited as error:
+                self._waiting.append(place)
+                pause, pace = error.seconds, _PACE
+            except Unavailable:  # no reason to drop a link that works
+                self._waiting.append(place)
+                pause = 5
+            except BadCredentials:
+                raise
+            except ChannelError as error:
+                log.info("Could not catch up with %s: %s", place[0] or "Slack", error)
+            self._waiting.remove(place)
+            await asyncio.sleep(pause)
 
     async def _list(self) -> None:
         kinds = "im,mpim,private_channel,public_channel"

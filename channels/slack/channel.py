@@ -2,6 +2,8 @@
 
 import contextlib
 import logging
+import time
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -22,6 +24,7 @@ from channels.slack.streams import Streams
 log = logging.getLogger(__name__)
 
 _AT_WORK = "eyes"  # a reaction: bots have no typing sign outside threads
+_CLEARED_A_MINUTE = 20  # Slack removes no more reactions than this, though it adds 50
 
 # The workspace has 50 edits a minute, and answers need their share.
 _UNTHREADED = Capabilities(
@@ -48,6 +51,7 @@ class Slack:
         self._streams = Streams(self._api, self._poster)
         self._me: wire.Me | None = None
         self._marked: set[tuple[str, str]] = set()  # chats and messages that have the reaction
+        self._cleared: deque[float] = deque(maxlen=_CLEARED_A_MINUTE)  # monotonic times
 
     def capabilities(self, chat: Chat) -> Capabilities:
         return _THREADED if chat.thread else _UNTHREADED
@@ -73,13 +77,17 @@ class Slack:
         await self._streams.finish(chat, handle, message)
 
     async def typing(self, chat: Chat, about: str | None) -> None:
-        if (ts := Said.parse(about).ts) and (chat.id, ts) not in self._marked:
+        """Only while the sign is sure to be cleared again: one that stays would mislead."""
+        ts, a_minute_ago = Said.parse(about).ts, time.monotonic() - 60
+        owed = len(self._marked) + sum(at > a_minute_ago for at in self._cleared)
+        if ts and (chat.id, ts) not in self._marked and owed < _CLEARED_A_MINUTE:
             self._marked.add((chat.id, ts))
             await self._react("reactions.add", chat, ts)
 
     async def done_typing(self, chat: Chat, about: str | None) -> None:
         if (chat.id, ts := Said.parse(about).ts) in self._marked:
             self._marked.remove((chat.id, ts))
+            self._cleared.append(time.monotonic())
             await self._react("reactions.remove", chat, ts)
 
     async def _react(self, method: str, chat: Chat, ts: str) -> None:

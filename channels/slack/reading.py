@@ -97,7 +97,8 @@ class Reader:
         # Any other "!word" is somebody's exclamation, or another bot's command.
         command = (found := _COMMAND.match(text)) and found[1].lower() in self.commands
         quote = self._forwarded(message)
-        replies = message.parent_user_id == self.me.user_id or (quote and quote.from_bot)
+        opened_by = message.root.user if message.root else message.parent_user_id
+        replies = opened_by == self.me.user_id or (quote and quote.from_bot)
         addressed = private or mention or (message.thread and replies)
         if not (addressed or command):
             return None

@@ -48,6 +48,10 @@ class Attached(Struct):
     message_blocks: list[Json] = []
 
 
+class Root(Struct):
+    user: str = ""
+
+
 class Message(Struct):
     ts: str
     user: str = ""
@@ -57,6 +61,7 @@ class Message(Struct):
     subtype: str | None = None
     thread_ts: str = ""
     parent_user_id: str = ""
+    root: Root | None = None  # in its place, in a reply that was also sent to the channel
     text: str = ""
     blocks: list[Json] = []
     files: list[File] = []

@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import json
 import re
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import jsonschema
 import pytest
@@ -15,7 +17,7 @@ from channels.errors import Unavailable
 from channels.events import Chat
 from channels.markdown.parse import parse
 from channels.outgoing import Outgoing
-from channels.slack import SlackSettings
+from channels.slack import SlackSettings, catchup
 from tests.e2e.test_cards import TRIP, WRITE, field
 from tests.standins.chats import File
 from tests.standins.models import call, hold, say
@@ -87,6 +89,8 @@ async def test_a_thread_under_the_bots_message_starts_with_it(gateway, model, fa
     await thread.sees("You said: what is the last one?")
     assert '"you":]\n> Write to me' in model.requests[0].user_text
     assert "Get in with a code" in model.requests[0].user_text
+    bob.broadcasts("and the first?", thread)
+    await thread.sees("You said: and the first?")
 
 
 async def test_markup_forwards_and_transcripts_reach_the_model_as_words(gateway, model, ann):
@@ -192,6 +196,82 @@ async def test_a_new_message_does_not_overtake_what_was_missed(gateway, model, p
     await ann.sees("fresh")
     seen = model.requests[-1].text
     assert seen.index("missed") < seen.index("fresh")
+
+
+async def test_a_chat_where_someone_writes_is_read_first_despite_a_rate_limit(
+    gateway, model, platform, ann
+):
+    quiet = [platform.group(f"Quiet {number}") for number in range(30)]
+    gateway.allow(busy := platform.group("Busy"))
+    await gateway.start()
+    gateway.kill()
+    await until(lambda: not platform.sockets.open)
+    missed = ann.mentions("missed", busy)
+    platform.fail("conversations.history", "ratelimited", "ratelimited")
+    await gateway.start()
+    await until(lambda: platform.called("conversations.history"))
+    ann.mentions("fresh", busy)
+    await missed.answered_in.sees("You said: missed")
+    read = [given["channel"] for given in platform.called("conversations.history")]
+    assert quiet[-1].id not in read
+
+
+async def test_a_scan_that_met_the_rate_limit_leaves_some_for_others(platform, monkeypatch):
+    class Restarted(NoGateway):
+        async def get(self, key):
+            return str(time.time() - 60)
+
+        async def under(self, prefix):
+            return {}
+
+        async def accept(self, events, notes): ...
+
+    async def sleep(seconds):
+        pauses.append(seconds)
+        if seconds == catchup._SAVE_EVERY:
+            raise Unavailable("the scan is over")
+
+    pauses = []
+    monkeypatch.setattr(catchup, "asyncio", SimpleNamespace(sleep=sleep, Lock=asyncio.Lock))
+    for number in range(10):
+        platform.group(f"Group {number}")
+    platform.fail("conversations.history", "ratelimited")
+    channel = SlackSettings(**platform.settings()).open(Restarted())
+    with pytest.raises(Unavailable, match="the scan is over"):
+        await channel.run(Restarted(), [])
+    await channel.close()
+    assert sum(pause > 60 / 50 for pause in pauses[:-1]) == 10
+
+
+async def test_a_machine_that_slept_does_not_count_that_time_as_heard(platform, monkeypatch):
+    slept, cursors = [], asyncio.Queue()
+
+    class Sleepy(NoGateway):
+        async def put(self, note):
+            cursors.put_nowait(float(note.value))
+            if cursors.qsize() == 2:
+                asyncio.get_running_loop().call_soon(slept.append, 7200)
+
+    clock = SimpleNamespace(time=lambda: time.time() + sum(slept))
+    monkeypatch.setattr("channels.slack.catchup.time", clock)
+    monkeypatch.setattr("channels.slack.catchup._SAVE_EVERY", 0.01)
+    channel = SlackSettings(**platform.settings()).open(Sleepy())
+    running = asyncio.create_task(channel.run(NoGateway(), []))
+    await until(lambda: cursors.qsize() >= 4)
+    running.cancel()
+    await asyncio.wait([running])
+    await channel.close()
+    *_, on_waking, once_the_link_has_lasted = [cursors.get_nowait() for _ in range(4)]
+    assert on_waking < time.time() < once_the_link_has_lasted
+
+
+async def test_no_more_messages_are_marked_than_can_be_cleared(platform, channel, ann):
+    chat, asked = Chat(ann.id), [ann.says(f"question {number}") for number in range(30)]
+    for message in asked:
+        await channel.typing(chat, message.id)
+        await channel.done_typing(chat, message.id)
+    assert platform.called("reactions.add")
+    assert not any(message.reactions for message in asked)
 
 
 async def test_a_burst_keeps_its_order(gateway, model, ann):

@@ -53,7 +53,9 @@ class Chat(chats.Chat):
         slack = self.platform
         raw = {"type": "message", "user": user, "team": TEAM, "ts": slack.next_ts()} | raw
         if self.opener:
-            raw |= {"thread_ts": self.opener.id, "parent_user_id": self.opener.raw["user"]}
+            raw["thread_ts"] = self.opener.id
+            if "root" not in raw:  # a broadcast has the whole opener instead
+                raw["parent_user_id"] = self.opener.raw["user"]
         message = Message(chat=self, id=raw["ts"], from_bot=user == BOT, raw=raw, **fields)
         slack.messages[self.id, message.id] = self.add(message)
         self.announce(raw)

@@ -32,6 +32,10 @@ class Person(platform.Person):
     def opens_thread(self, under):
         return under.replies
 
+    def broadcasts(self, text, thread):
+        """A reply with "Also send to the channel" ticked."""
+        return self.posts(escape(text), thread, subtype="thread_broadcast", root=thread.opener.raw)
+
     def forwards(self, message, text):
         author = self._slack.people.get(message.raw["user"])
         shared = {"is_msg_unfurl": True, "is_share": True, "ts": message.id}
