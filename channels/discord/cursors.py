@@ -48,11 +48,13 @@ class Cursors:
         """On the socket. History can be ahead of a link that has died unnoticed."""
         self._newest = max(self._newest, int(message))
 
-    def took(self, channel: str, message: str) -> list[Note]:
+    def took(self, channel: str, message: str, in_server: bool) -> list[Note]:
         if int(message) <= self._last.get(channel, 0):
             return []
         self._last[channel] = int(message)
-        return [Note(self._prefix + channel, message)]
+        # Every thread has a cursor, and one that is older than the history read is of no use.
+        seconds = _SERVER_HISTORY if in_server else None
+        return [Note(self._prefix + channel, message, seconds=seconds)]
 
     def advance(self) -> list[Note]:
         """For when no gap is open. It costs a write a minute at most."""

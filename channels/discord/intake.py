@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
@@ -111,7 +112,7 @@ class Intake:
     def _take(self, envelope: wire.Envelope, raw: Json) -> None:
         notes = [] if self._gap or self._held else self._cursors.advance()
         if event := self._reader.event(envelope, raw):
-            notes += self._cursors.took(envelope.channel_id, envelope.id)
+            notes += self._cursors.took(envelope.channel_id, envelope.id, event.chat.is_group)
         self._writer.add(event, notes)
 
     def _hold(self, channel: str) -> list[tuple[wire.Envelope, Json]]:
@@ -164,13 +165,9 @@ class Intake:
     async def _meet(self) -> None:
         """Someone admitted may have written for the first time while the bot was down."""
         for person in [each for each in self._unmet if each not in self._places][:_MOST_OPENED]:
-            try:
-                channel = await self._places.address(Chat(person))
-            except ChannelError as error:  # as for the id of a channel that is gone
-                log.debug("No private chat with %s: %s", person, error)
-            else:
-                if channel not in self._read:
-                    self._unread[channel] = None
+            channel = await _patiently(partial(self._places.address, Chat(person)))
+            if channel and channel not in self._read:
+                self._unread[channel] = None
         self._unmet = []
 
 

@@ -118,19 +118,20 @@ def _text(message: wire.Message, me: wire.User, role: str = "") -> str:
     text = message.content.strip()
     if (first := _TAG.match(text)) and first[1] in own:
         text = text[first.end() :].lstrip(",:，： \n") or text
-    lines = [_words(message, text, own)]
+    # Bots write in embeds. A person's are previews of links, even those of the type "rich".
+    lines = [_words(message, text, own, message.embeds if message.author.bot else [])]
     for snapshot in message.message_snapshots:  # somebody else's words: never a command
-        lines.append(f"[forwarded] {_words(snapshot.message, snapshot.message.content, own)}")
+        part = snapshot.message
+        lines.append(f"[forwarded] {_words(part, part.content, own, part.embeds)}")
     return clean("\n".join(lines)).strip()
 
 
-def _words(part: wire.Content, text: str, own: dict[str, str]) -> str:
+def _words(part: wire.Content, text: str, own: dict[str, str], embeds: list[wire.Embed]) -> str:
     names = {user.id: person(user).name for user in part.mentions} | own
 
     def spelt(tag: re.Match[str]) -> str:
         return f"@{names[tag[1]]}" if tag[1] in names else tag[2] or tag[3] or tag[0]
 
-    # Other bots write in embeds. The rest are previews of links, which nobody said.
-    embeds = [f"{e.title}\n{e.description}".strip() for e in part.embeds if e.type == "rich"]
+    written = [f"{e.title}\n{e.description}".strip() for e in embeds if e.type == "rich"]
     stickers = [f"[sticker] {sticker.name}" for sticker in part.sticker_items]
-    return "\n".join(filter(None, [_TAG.sub(spelt, text), *embeds, *stickers]))
+    return "\n".join(filter(None, [_TAG.sub(spelt, text), *written, *stickers]))
