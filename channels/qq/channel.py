@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from channels.catalogue import voice
 from channels.errors import MessageGone, Rejected, TooLarge, WindowClosed
 from channels.events import Attachment, Chat, Press, Quote, clean
 from channels.forms.widgets import Button, ButtonLimits, Keyboard
@@ -77,8 +78,9 @@ class QQ:
         read = await asyncio.gather(*map(reader.read, frames))  # their look-ups share a commit
         events, notes = [event for event in read if event], [cursor]
         for frame, event in zip(frames, read, strict=True):
-            if event and frame.t == "DIRECT_MESSAGE_CREATE":  # it is answered through its guild
-                notes.append(Note(f"dm {event.chat.id}", frame.d.get("guild_id"), event.chat.id))
+            if event and frame.t == "DIRECT_MESSAGE_CREATE":
+                # It is answered through its guild. The note names no chat: strangers need it too.
+                notes.append(Note(f"dm {event.chat.id}", frame.d.get("guild_id")))
         for event, receipt in zip(events, await inbox.accept(events, notes), strict=True):
             if isinstance(event, Press):
                 result = _PRESS_RESULTS[receipt.refusal]
@@ -192,6 +194,8 @@ def _keyboard(buttons: Keyboard) -> dict[str, object]:
         face = {"label": button.label, "visited_label": button.label}
         # It calls back, and anyone may press it: the gateway decides whose press counts.
         action = {"type": 1, "permission": {"type": 2}, "data": button.data}
+        # Shown by an app that is too old for buttons. Without it, newer ones may draw none.
+        action["unsupport_tips"] = voice("zh").text("hint.text")
         style = int(button.style == "yes")
         return {"id": place, "render_data": face | {"style": style}, "action": action}
 

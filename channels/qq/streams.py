@@ -4,7 +4,7 @@ import contextlib
 
 from msgspec import Struct, json, structs
 
-from channels.errors import MessageGone, Rejected, Unavailable, WindowClosed
+from channels.errors import ChannelError, MessageGone, Rejected, Unavailable, WindowClosed
 from channels.outgoing import Stub
 from channels.qq import wire
 from channels.qq.api import Api, shaped
@@ -35,13 +35,17 @@ class Stream(Struct, frozen=True, array_like=True):
             return self
         try:
             sent = await self._frame(api, "replace", text, _WRITING)
-        except Unavailable:
+        except ChannelError as error:
             if not self.id:
+                return self  # which keeps its stub: a new start would use up another reply
+            if not isinstance(error, Unavailable):
                 raise
             sent = wire.Sent()  # it may have landed, so its index and its text are taken
         return structs.replace(self, id=self.id or sent.id, index=self.index + 1, shown=text)
 
     async def finish(self, api: Api, text: str) -> wire.Sent:
+        if not self.id:
+            raise MessageGone("the stream never started")
         # A stream can run on into what becomes the second message of a long reply. Those few
         # lines show twice, which is better than sending all of the first again.
         whole = text if text.startswith(self.shown) else self.shown

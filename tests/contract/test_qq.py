@@ -11,6 +11,11 @@ import sys
 
 import pytest
 
+from channels.events import Chat
+from channels.markdown.parse import parse
+from channels.outgoing import Attempt, Outgoing, Stub
+from channels.qq import QQSettings
+from channels.qq.render import Markdown
 from tests.e2e.test_cards import WRITE
 from tests.standins.media import picture
 from tests.standins.models import call, hold, reply, say
@@ -192,6 +197,35 @@ async def test_a_stream_goes_on_after_a_lost_answer(gateway, model, platform, an
     assert [(m.frame, m.streaming) for m in ann.replies()] == [(2, False)]
 
 
+async def test_every_try_at_starting_a_stream_uses_the_same_reply(platform, ann):
+    platform.expect_refusal("40034011")
+    stub = Stub(f"msg_id {ann.says('a story').id}", 1)
+    chat, first = Chat(ann.id), Outgoing(parse("Once"), Markdown(), attempt=Attempt(stub=stub))
+    qq = QQSettings(**platform.settings()).open(notes=None)
+    try:
+        ann.chat.takes_markdown = False
+        handle = await qq.stream(chat, None, first)  # with no handle, the next try takes a reply
+        ann.chat.takes_markdown = True
+        await qq.stream(chat, handle, Outgoing(parse("Once upon"), Markdown()))
+    finally:
+        await qq.close()
+    assert [(m.text, m.msg_seq, m.frame) for m in ann.replies()] == [("Once upon", 1, 0)]
+
+
+async def test_a_stream_that_cannot_start_leaves_replies_for_the_answer(
+    gateway, model, platform, ann
+):
+    platform.expect_refusal("40034011")
+    ann.chat.takes_markdown = ann.chat.takes_proactive = False
+    model.will(gate := hold(say(["Once upon a ", "time"]), 1))
+    await gateway.start()
+    asked = ann.says("a story")
+    await until(lambda: platform.refusals)
+    gate.release()
+    answer = await ann.sees()
+    assert (answer.text, answer.answers) == ("Once upon a time", asked.id)
+
+
 async def test_a_stream_that_ran_into_the_second_message_is_not_sent_again(gateway, model, ann):
     model.will(gate := hold(say([pages(1) + "\n\nAnd then ", "字" * 1000 + " THE END"]), 1))
     await gateway.start()
@@ -268,6 +302,17 @@ async def test_a_guild_direct_message_takes_pictures_only(gateway, model, gina):
     await gateway.restart()  # the way back to Gina is stored
     await gina.sees("Done")
     assert [message.file.data for message in gina.replies() if message.file] == [photo]
+
+
+async def test_a_stranger_in_a_guild_is_told_their_id_and_when_they_are_let_in(
+    gateway, platform, olga
+):
+    gateway.channel["guilds"] = True
+    await gateway.start()
+    (sam := platform.guild_member(71, "Sam")).says("hello")
+    await sam.sees(sam.id)
+    await olga.presses("Approve", await olga.sees("Sam"))
+    await until(lambda: len(sam.replies()) == 2)
 
 
 async def test_unknown_groups_and_channels_are_told_their_ids(gateway, platform, olga, gina):

@@ -76,5 +76,6 @@ def read_keyboard(keyboard):
         require(0 < len(face["label"]) <= 10, 305007, f"the label {face['label']!r}")
         require(face["style"] in (0, 1, 3, 4), 305007, "the style")
         require(action["type"] == 1 and action["data"], 305007, "it does not call back")
+        require(action.get("unsupport_tips"), 305007, "no words for an app that cannot draw it")
         require(action["permission"] == {"type": 2}, 305007, "not everyone can press it")
     return {button["render_data"]["label"]: button["action"]["data"] for button in buttons}
