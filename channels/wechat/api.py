@@ -30,7 +30,11 @@ class Stale(Unavailable):
     """Code -14. From a poll it means the bot's token; from a send, perhaps only the chat's."""
 
 
-_ERRORS = {-2: Declined, -3: Rejected, -14: Stale}
+class Failed(Unavailable):
+    """Code -1, which names no cause."""
+
+
+_ERRORS = {-1: Failed, -2: Declined, -3: Rejected, -14: Stale}
 
 
 class Api:

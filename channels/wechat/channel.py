@@ -5,13 +5,13 @@ import contextlib
 import time
 from collections.abc import Mapping, Sequence
 
-from channels.errors import ChannelError, WindowClosed
+from channels.errors import ChannelError, Rejected, WindowClosed
 from channels.events import Attachment, Chat, Message, Quote
 from channels.outgoing import Attempt, Outgoing, Upload
 from channels.protocol import Capabilities, Command, Inbox, Note, Notes
 from channels.wechat import WeChatSettings, wire
 from channels.wechat.account import Account, Keyring
-from channels.wechat.api import Api, Declined, Stale
+from channels.wechat.api import Api, Declined, Failed, Stale
 from channels.wechat.files import Files
 from channels.wechat.indicator import Indicator
 from channels.wechat.quotes import Quotes
@@ -63,9 +63,11 @@ class WeChat:
             inbox.connected()
             hold = max(updates.longpolling_timeout_ms, 0) / 1000 or hold
             events = [e for raw in updates.msgs or () if (e := read_message(raw, account.bot_id))]
-            for event in events:
+            for index, event in enumerate(events):
                 if event.ticket:
                     self._indicator.heard(account, event.chat.id, event.ticket.token)
+                if isinstance(event, Message):
+                    events[index] = await self._quotes.settled(event)
             notes = [self._quotes.heard(event) for event in events if isinstance(event, Message)]
             before, cursor = cursor, updates.get_updates_buf or cursor
             if cursor != before:
@@ -79,7 +81,10 @@ class WeChat:
         return await self._send(chat, item, message.attempt, readable(message.blocks))
 
     async def send_file(self, chat: Chat, file: Upload) -> None:
-        item = await self._files.upload(await self._keyring.current(), chat.id, file)
+        try:
+            item = await self._files.upload(await self._keyring.current(), chat.id, file)
+        except Failed as error:  # some accounts always get this, and their answers wait behind it
+            raise Rejected(str(error)) from None
         await self._send(chat, item, file.attempt, file.name)
 
     async def _send(

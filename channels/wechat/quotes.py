@@ -3,7 +3,7 @@
 import asyncio
 import logging
 
-from msgspec import json
+from msgspec import json, structs
 
 from channels.events import Chat, Message, Quote
 from channels.protocol import Note, Notes
@@ -32,6 +32,13 @@ class Quotes:
     async def find(self, chat: Chat, message_id: str) -> Quote | None:
         stored = await self._notes.get(_key(chat, message_id))
         return json.decode(stored, type=Quote) if stored else None
+
+    async def settled(self, message: Message) -> Message:
+        """Of a quote that came with both id and content, the record knows more: who said it."""
+        if not (message.quote and message.quoted_id):
+            return message
+        quote = await self.find(message.chat, message.quoted_id) or message.quote
+        return structs.replace(message, quote=quote, quoted_id="")
 
     async def close(self) -> None:
         if self._writing:

@@ -211,6 +211,20 @@ async def test_quotes_by_id_by_content_and_from_another_chat(gateway, model, ann
     assert "> from an old phone" in model.requests[-1].user_text
 
 
+async def test_a_quote_with_both_an_id_and_its_content_is_whole(gateway, model, ann):
+    await gateway.start()
+    ann.says("hello")
+    recorded = await ann.sees("You said: hello")
+    for quoted_id, text in [(recorded.id, "You said: hello"), (404, "from last month")]:
+        quoted = {"type": 1, "msg_id": quoted_id, "text_item": {"text": text}}
+        words = {"type": 1, "text_item": {"text": f"about {quoted_id}"}}
+        ann.sends(words | {"ref_msg": {"message_item": quoted}})
+        await ann.sees(f"about {quoted_id}")
+        assert f"> {text}" in model.requests[-1].user_text
+    assert '"you"' in model.requests[1].user_text
+    assert "could not be fetched" not in model.requests[2].text
+
+
 async def test_wechats_own_transcript_is_the_message(gateway, platform, ann):
     await gateway.start(defaults={"language": "auto"})
     ann.sends_voice(b"\x02#!SILK_V3", transcript="明天下雨吗")
@@ -228,6 +242,16 @@ async def test_files_travel_without_full_addresses(gateway, model, platform, ann
     await ann.sees("Here")
     [file] = [message.file for message in ann.replies() if message.file]
     assert (file.kind, file.data) == ("video", b"sixteen bytes..." * 3)
+
+
+async def test_an_account_that_may_not_upload_still_gets_its_answer(gateway, model, platform, ann):
+    platform.takes_uploads = False
+    platform.expect_refusal("no uploads")
+    model.will(call("send_file", path="uploads/a.txt"), say("Here"))
+    await gateway.start()
+    ann.sends_file("a.txt", b"data")
+    await ann.sees("Here")
+    await ann.sees("refused the file a.txt")
 
 
 async def test_a_file_from_elsewhere_or_with_a_bad_key_is_refused(gateway, serve, platform, ann):

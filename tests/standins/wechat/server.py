@@ -45,6 +45,7 @@ class WeChat(Platform):
         self.bot_id, self.token, self.secrets = f"{secrets.token_hex(6)}@im.bot", None, ()
         self.hold = 35  # seconds
         self.silent = False  # polls that begin now are never answered
+        self.takes_uploads = True
         self.calls = []  # the paths that were called with a token, good or bad
         self.client_ids = []  # of each send that landed
         self.cdn, self.scanning = Cdn(self), Scanning(self)
@@ -222,6 +223,7 @@ class WeChat(Platform):
         return {"message_id": message.id}
 
     async def _upload_place(self, request, body):
+        require(self.takes_uploads, "no uploads for this account", -1)
         return self.cdn.announce(body)
 
     async def _config(self, request, body):
