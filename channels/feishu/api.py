@@ -24,6 +24,10 @@ class StreamClosed(errors.Rejected):
     """Streaming mode ends by itself after ten minutes."""
 
 
+class NoPermission(errors.BadCredentials):
+    """A message waits for the operator to add it. What a chat can do without must not."""
+
+
 _RATE_LIMITS = {99991400, 230020}
 _STALE_TOKEN = {99991661, 99991663, 99991664, 99991665, 99991668}
 _NO_SCOPE = 99991672
@@ -151,7 +155,7 @@ class Api:
             if text not in self._reported:  # a preview or a reaction fails without a word
                 self._reported.add(text)
                 log.warning("Feishu app %s: %s", self._settings.app_id, text)
-            return errors.BadCredentials(text)
+            return NoPermission(text)
         if code == _DOWNLOAD_TOO_LARGE:
             return errors.TooLarge(MAX_DOWNLOAD)
         unknown = errors.Unavailable if response.status >= 500 else errors.Rejected

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from channels.errors import MessageGone, Rejected
 from channels.events import Attachment, Chat, Quote, clean
 from channels.feishu import FeishuSettings, cards, sdk
-from channels.feishu.api import Api
+from channels.feishu.api import Api, NoPermission
 from channels.feishu.connection import Connection, Delivery
 from channels.feishu.history import History
 from channels.feishu.posting import MAX_UPLOAD, post, post_file
@@ -104,7 +104,10 @@ class Feishu:
             await self._reactions.hide(about)
 
     async def send_file(self, chat: Chat, file: Upload) -> None:
-        await post_file(self._api, chat, file)
+        try:
+            await post_file(self._api, chat, file)
+        except NoPermission as error:
+            raise Rejected(str(error)) from None
 
     async def download(self, attachment: Attachment) -> bytes:
         message_id, kind, key = attachment.ref.split(" ", 2)
@@ -142,9 +145,11 @@ def _is_last_resort(message: Outgoing) -> bool:
 
 @contextlib.contextmanager
 def _in_place(message: Outgoing) -> Iterator[None]:
-    """What no card can show has to go as a new text message."""
+    """What no card can show, or the app may not change, has to go as a new message."""
     try:
         yield
+    except NoPermission as error:
+        raise MessageGone(str(error)) from None
     except Rejected as error:
         if _is_last_resort(message):
             raise MessageGone(str(error)) from None

@@ -154,6 +154,19 @@ async def test_a_missing_permission_is_named_and_costs_only_its_feature(
     await ann.sees("Once upon a time")
 
 
+async def test_no_permission_to_edit_or_upload_holds_up_no_answer(gateway, model, platform, ann):
+    platform.scopes -= {"im:message:update", "im:resource"}
+    platform.expect_refusal("99991672")
+    model.will(TEA, call("send_file", path="uploads/menu.txt"), say("Brewing"))
+    await gateway.start()
+    ann.sends_file("menu.txt", b"tea")
+    await ann.presses("Green", await ann.is_offered("Green"))
+    await ann.sees("Brewing")
+    await ann.sees("refused the file menu.txt")
+    assert "im:message:update" in gateway.output
+    assert "im:resource" in gateway.output
+
+
 async def test_a_typing_reaction_left_by_a_crash_is_removed(gateway, model, ann):
     model.will(hold(say("Never")), say("Done"))
     await gateway.start()
