@@ -215,6 +215,7 @@ async def test_a_quote_with_both_an_id_and_its_content_is_whole(gateway, model, 
     await gateway.start()
     ann.says("hello")
     recorded = await ann.sees("You said: hello")
+    await until(lambda: gateway.query(f"SELECT 1 FROM notes WHERE key LIKE '% {recorded.id}'"))
     for quoted_id, text in [(recorded.id, "You said: hello"), (404, "from last month")]:
         quoted = {"type": 1, "msg_id": quoted_id, "text_item": {"text": text}}
         words = {"type": 1, "text_item": {"text": f"about {quoted_id}"}}
