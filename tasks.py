@@ -46,8 +46,8 @@ def install(extra: str) -> None:
 
 
 def main(arguments: list) -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036 - this file is how an older Python finds out
-        sys.exit(f"Peergate needs Python 3.11 or newer; this is {sys.version.split()[0]}.")
+    if not (3, 11) <= sys.version_info < (3, 15):
+        sys.exit(f"Peergate needs Python 3.11 to 3.14; this is {sys.version.split()[0]}.")
     if not arguments:
         sys.exit(__doc__)
     if arguments[0] not in ("test", "bench"):

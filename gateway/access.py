@@ -6,6 +6,7 @@ from typing import Literal
 from channels.catalogue import Voice, language_of, voice
 from channels.events import Chat, Sender
 from gateway.config.model import Config, SharedWorkspace
+from gateway.config.permissions import Profile
 from gateway.store import admissions, chats, links, people
 from gateway.store.chats import ChatRow
 from gateway.store.database import Tx
@@ -22,10 +23,11 @@ class Seat:
 
     config: Config
     chat: ChatRow
-    names: list[str]  # each CHANNEL:ID that the configuration may know this peer by
     peer: Peer
     person: Person
     trust: Trust
+    who: str  # the CHANNEL:ID that the configuration knows the person by
+    names: list[str]  # and each that it may know the peer by
 
     @property
     def language(self) -> str:
@@ -41,6 +43,24 @@ class Seat:
         names = {"*", *self.names}
         everything = self.trust == "owner" and not self.chat.is_group
         return {w.name: w for w in self.config.workspaces if everything or names & w.allow}
+
+    @property
+    def peer_profile(self) -> Profile:
+        return self.config.profile(*self.names, "member" if self.chat.is_group else self.trust)
+
+    @property
+    def profile(self) -> Profile:
+        """What both the person and the peer hold."""
+        own, peers = self.config.profile(self.who, self.trust), self.peer_profile
+        return own if own is peers else own & peers
+
+    def is_offered(self, allow: frozenset[str]) -> bool:
+        """Whether the peer has a tool. A group is never among the "owners"."""
+        owners = {"owners"} if self.trust == "owner" and not self.chat.is_group else set()
+        return not allow.isdisjoint({"*", "members", *owners, *self.names})
+
+    def may_use(self, allow: frozenset[str]) -> bool:
+        return self.is_offered(allow) and (self.trust != "guest" or "*" in allow)
 
     @property
     def approval(self) -> Mode:
@@ -90,20 +110,20 @@ def is_denied(tx: Tx, channel: str, address: str) -> bool:
 
 def standing(
     tx: Tx, config: Config, channel: str, chat: Chat, account: str
-) -> tuple[Trust, list[str]] | None:
-    """The person's trust in this chat, and the peer's names. None for a stranger."""
+) -> tuple[Trust, str, list[str]] | None:
+    """The person's trust in this chat, their name and the peer's. None for a stranger."""
     host = links.host_of(tx, channel, account)
     first = host or Account(channel, account)
     own = granted(tx, config, *first) if first.channel in config.channels else None
     if host and is_denied(tx, channel, account):
         return None
     if not chat.is_group:
-        return (own, [str(first)]) if own else None
+        return (own, str(first), [str(first)]) if own else None
     if not own and is_denied(tx, *first):
         return None
     addresses = chats.addresses(tx, channel, chat.id)
     if any(granted(tx, config, channel, address) for address in addresses):
-        return own or "guest", [f"{channel}:{address}" for address in addresses]
+        return own or "guest", str(first), [f"{channel}:{address}" for address in addresses]
     return None
 
 
@@ -118,7 +138,7 @@ def take_seat(tx: Tx, config: Config, channel: str, chat: Chat, sender: Sender) 
     if peer_id is None:
         peer_id = _peer_for(tx, row, person)
         row = chats.set_peer(tx, row, peer_id)
-    return Seat(config, row, found[1], people.peer(tx, peer_id), person, found[0])
+    return Seat(config, row, people.peer(tx, peer_id), person, *found)
 
 
 def resume_seat(tx: Tx, config: Config, chat: ChatRow, account: str) -> Seat | None:
@@ -127,7 +147,7 @@ def resume_seat(tx: Tx, config: Config, chat: ChatRow, account: str) -> Seat | N
     person = people.find(tx, chat.channel, account)
     if found is None or person is None or chat.peer_id is None:
         return None
-    return Seat(config, chat, found[1], people.peer(tx, chat.peer_id), person, found[0])
+    return Seat(config, chat, people.peer(tx, chat.peer_id), person, *found)
 
 
 def _peer_for(tx: Tx, chat: ChatRow, person: Person) -> int:

@@ -16,6 +16,7 @@ from gateway.router import Router
 from gateway.sessions import Sessions
 from gateway.store import outbox, turns, upkeep
 from gateway.store.database import Database, Signal, StoreError, Tx
+from gateway.toolbox import Toolbox
 from gateway.turn import Services
 from runtime.providers.models import Models
 
@@ -33,19 +34,25 @@ class Gateway:
         config: Config,
         database: Database,
         models: Models,
+        toolbox: Toolbox,
         channels: Mapping[str, Channel],
     ) -> None:
         self._database = database
         self._models = models
+        self._toolbox = toolbox
         self._links = {
             name: Link(
-                channel, Router(database, home, config, name, channel.capabilities), self._busy
+                channel,
+                Router(database, home, config, name, channel.capabilities, toolbox.is_busy),
+                self._busy,
             )
             for name, channel in channels.items()
         }
         self._lanes = Lanes(database, home, config, self._links)
         previews = Previews(database, channels, self._lanes, config.redact)
-        self._sessions = Sessions(Services(database, home, config, models, channels, previews))
+        self._sessions = Sessions(
+            Services(database, home, config, models, toolbox, channels, previews)
+        )
         self._store_works = False
         database.on_signal = self._signalled
 
@@ -66,6 +73,7 @@ class Gateway:
             if link.name not in broken or broken == self._links.keys():
                 stop.set()
 
+        self._toolbox.start()
         await self._sweep()
         tasks = [asyncio.create_task(receive(link)) for link in self._links.values()]
         tasks.append(asyncio.create_task(self._keep_house()))
@@ -74,7 +82,7 @@ class Gateway:
             task.cancel()
         await asyncio.wait(tasks)
         await self._sessions.close(_GRACE)
-        await self._lanes.close(_GRACE)
+        await asyncio.gather(self._toolbox.close(), self._lanes.close(_GRACE))
         await asyncio.gather(
             self._models.close(), *(k.channel.close() for k in self._links.values())
         )
@@ -87,6 +95,8 @@ class Gateway:
                 self._sessions.workers.wake(news.id)
             case "interrupt":
                 self._sessions.workers.cancel(news.id)
+            case "halt":
+                self._toolbox.halt(news.id, news.person_id)
             case "mail":
                 self._lanes.workers.wake(news.id)
 

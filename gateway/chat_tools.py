@@ -1,8 +1,6 @@
 """The tools that talk to the chat."""
 
 import json
-import secrets
-from dataclasses import dataclass
 from datetime import date
 from pathlib import PurePosixPath
 from typing import Annotated, Any
@@ -13,25 +11,14 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, 
 from channels.catalogue import Problem, voice
 from channels.forms.answers import choose, read_answer, several
 from channels.forms.fields import Field, FieldType, Form, Value
-from gateway.home import Home
+from gateway.kits.kit import ChatContext
 from gateway.uploads import safe_name
-from runtime.entries import Handout
-from runtime.tools.files import FILE_TOOLS
-from runtime.tools.tool import Context, Output, Suspend, ToolError, tool
-from runtime.workspace import Workspace
+from runtime.tools.tool import Output, Suspend, ToolError, tool
 
 MAX_FIELDS = 20
 MAX_OPTIONS = 100
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True)]
-
-
-@dataclass(frozen=True, slots=True)
-class ChatContext(Context):
-    home: Home
-    peer_id: int
-    today: date
-    max_upload: int
 
 
 class FieldSpec(BaseModel):
@@ -114,11 +101,4 @@ def send_file(context: ChatContext, path: str) -> Output:
     data = context.workspace.read(path, context.max_upload)
     if not data:
         raise ToolError(f"{path} is empty, and an empty file cannot be sent.")
-    # A copy, so that what arrives is the file as it is now, however long delivery takes.
-    folder, copy = context.home.peer(context.peer_id), f"outgoing/{secrets.token_hex(8)}"
-    Workspace(folder).write(copy, data)
-    ref = str((folder / copy).relative_to(context.home.path))
-    return Output(f"Sent {path}.", (Handout(safe_name(PurePosixPath(path).name), ref),))
-
-
-TOOLS = (*FILE_TOOLS, ask_user, send_file)
+    return Output(f"Sent {path}.", (context.hand_out(safe_name(PurePosixPath(path).name), data),))

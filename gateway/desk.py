@@ -1,5 +1,6 @@
 """Where one event is dealt with: its transaction, who caused it, and how to answer them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 
@@ -15,6 +16,7 @@ class Desk:
     tx: Tx
     home: Home
     seat: Seat
+    is_busy: Callable[[int, int | None], bool]  # see `Kit.is_busy`
     message_id: str | None = None
     replied_to: str | None = None  # the id of the bot's message that this one answers
 

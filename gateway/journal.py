@@ -1,12 +1,15 @@
 """A turn's transactions. Each step commits together with the messages that it causes."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+
+from msgspec import json
 
 from channels.catalogue import Problem, shorten, voice
 from channels.markdown.blocks import CODE, Block, Span
 from gateway.access import Seat, language_for, resume_seat
-from gateway.cards import lifecycle
+from gateway.cards import approvers
 from gateway.config.model import Config
 from gateway.store import chats, conversations, inbox, outbox, people, turns
 from gateway.store.conversations import Conversation
@@ -15,7 +18,7 @@ from gateway.store.inbox import Queued
 from gateway.store.outbox import File, Post
 from gateway.store.turns import Turn
 from gateway.uploads import kind_of
-from runtime.entries import Ended, Entry, Reply, Result
+from runtime.entries import Call, Ended, Entry, Order, Reply, Result
 from runtime.loop import Step
 
 _CRASHES = 3  # in a row and without progress, before a turn is tried alone
@@ -51,7 +54,11 @@ def claim(
             return Suspect()
         turn = turns.set_running(tx, turn, turn.tries + 1)
     elif queue:
-        turn = turns.start(tx, conversation_id, queue[0])
+        turn = turns.start(tx, conversation_id, first := queue[0])
+        if turn.ordered:
+            words = json.encode({"words": first.letter.input.text}).decode()
+            added = [Order(Call(f"order-{turn.id}", first.letter.order, words))]
+            inbox.assign(tx, queue.pop(0).id, turn.id)
     else:
         return None
     conversation = conversations.claim(tx, conversation_id)
@@ -80,7 +87,8 @@ def _advance(
 ) -> Progress | None:
     turn, added = before.turn, list(step.entries)
     seat, over = before.seat, step.ends_turn
-    own = [queued for queued in queue if queued.person_id == turn.person_id]
+    theirs = (queued for queued in queue if queued.person_id == turn.person_id)
+    own = [] if turn.ordered else list(itertools.takewhile(lambda q: not q.letter.order, theirs))
     if over:  # or a message that fails before it is all here would start turn after turn
         own = [
             q
@@ -108,8 +116,8 @@ def _advance(
         last = added[-1]
         turns.finish(tx, turn, last.reason if isinstance(last, Ended) else None)
         inbox.answered(tx, turn.person_id, turn.id)
-    elif seat and step.wait and not own:
-        lifecycle.ask_for_turn(tx, seat, turn, step.wait)
+    elif seat and step.wait and (step.wait.resumes or not own):
+        approvers.ask_for_turn(tx, seat, turn, step.wait)
         turns.set_waiting(tx, turn)
     else:
         return Progress(conversation, turn, seat, entries, own[ready : ready + 1])
@@ -142,6 +150,8 @@ def _announce(
                 if entry.cut_off and not entry.calls:
                     lines.append(words.line("turn.cut_off"))
             case Result():
+                for told in json.decode(entry.posts, type=list[Post]) if entry.posts else ():
+                    post(told)
                 for file in entry.files:
                     post(Post(file=File(file.name, language, file.ref, kind=kind_of(file.name))))
             case Ended() if entry.reason not in ("stopped", "scope"):  # those are said otherwise

@@ -8,7 +8,7 @@ from gateway.cards import lifecycle
 from gateway.cards.kinds import Outcome
 from gateway.desk import Desk
 from gateway.store import cards, chats, conversations, inbox, limits, outbox, turns
-from gateway.store.database import Tx
+from gateway.store.database import Signal, Tx
 from gateway.store.inbox import Letter
 from runtime.entries import Ended, Input
 
@@ -18,7 +18,9 @@ _MAX_QUOTE = 4000
 _ALBUM_QUIET = 1  # seconds; an album has no count and no end mark
 
 
-def enqueue(desk: Desk, message: Message, conversation_id: int | None = None) -> bool:
+def enqueue(
+    desk: Desk, message: Message, conversation_id: int | None = None, order: str = ""
+) -> bool:
     """Into the chat's current conversation, unless another is given. False if it was refused."""
     tx, seat = desk.tx, desk.seat
     if len(message.text) > MAX_MESSAGE:
@@ -31,6 +33,8 @@ def enqueue(desk: Desk, message: Message, conversation_id: int | None = None) ->
     if seat.chat.is_group:
         said = structs.replace(said, speaker=seat.person.label)
     attachments, quoted_id = message.attachments, message.quoted_id
+    if conversation_id is None and (order or seat.config.defaults.approvers == "owners"):
+        _explain_delay(desk)
     conversation_id = conversation_id or seat.chat.conversation_id
     if conversation_id is None:
         conversation_id = conversations.start(tx, seat.chat.id, seat.peer)
@@ -38,11 +42,24 @@ def enqueue(desk: Desk, message: Message, conversation_id: int | None = None) ->
         quoted_id = quoted_id or ("" if message.quote else message.opener_id)
     unnamed = seat.chat.is_group and not seat.person.name
     album_until = tx.now + _ALBUM_QUIET if message.album else 0
-    letter = Letter(message.id, said, attachments, quoted_id, unnamed, album_until)
+    letter = Letter(message.id, said, attachments, quoted_id, unnamed, album_until, order)
     if message.quote:
         letter = quoting(letter, message.quote)
     inbox.add(tx, conversation_id, seat.chat.id, seat.person, letter)
     return True
+
+
+def _explain_delay(desk: Desk) -> None:
+    seat = desk.seat
+    for turn in turns.live(desk.tx, seat.chat.id):
+        if (turn.state, turn.person_id, turn.conversation_id) == (
+            "waiting",
+            seat.person.id,
+            seat.chat.conversation_id,
+        ):
+            desk.say(
+                "card.after_owners" if cards.about(desk.tx, turn.slot) else "card.kept_for_later"
+            )
 
 
 def quoting(letter: Letter, quote: Quote) -> Letter:
@@ -53,19 +70,22 @@ def quoting(letter: Letter, quote: Quote) -> Letter:
     return structs.replace(letter, input=said, attachments=letter.attachments or wanted)
 
 
-def stop(tx: Tx, chat_id: int, person_id: int | None, voice: Voice | None) -> bool:
+def stop(
+    tx: Tx, chat_id: int, person_id: int | None, voice: Voice | None, busy: bool = False
+) -> bool:
     """End one person's turns and queued messages in a chat, or everyone's. True if there were any.
 
-    With a `voice`, the chat is told.
+    With a `voice`, the chat is told. `busy` says that tools have left something running.
     """
     stopped = [turn for turn in turns.live(tx, chat_id) if person_id in (None, turn.person_id)]
     for turn in stopped:
         _end(tx, turn)
     dropped = inbox.withdraw(tx, chat_id, person_id)
-    if voice and (stopped or dropped):
+    tx.signals.append(Signal("halt", chat_id, person_id))
+    if voice and (stopped or dropped or busy):
         running = next((turn.slot for turn in stopped if turn.state == "running"), None)
         outbox.add(tx, chat_id, outbox.Post(blocks=[voice.line("stop.done")]), slot=running)
-    return bool(stopped or dropped)
+    return bool(stopped or dropped or busy)
 
 
 def start_afresh(tx: Tx, chat_id: int, person_id: int) -> None:
@@ -77,7 +97,7 @@ def start_afresh(tx: Tx, chat_id: int, person_id: int) -> None:
 
 
 def _end(tx: Tx, turn: turns.Turn) -> None:
-    for card in cards.in_chat(tx, turn.chat_id):
+    for card in cards.in_chat(tx, turn.chat_id) + cards.about(tx, turn.slot):
         if card.turn_id == turn.id:
             lifecycle.close(tx, card, Outcome("cancelled"))
     turns.hand_in(tx, turn, Ended("stopped"))

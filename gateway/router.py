@@ -39,6 +39,7 @@ class Router:
     config: Config
     channel: str
     capabilities: Callable[[Chat], Capabilities]
+    is_busy: Callable[[int, int | None], bool]
 
     async def accept(self, batch: Sequence[Event], kept: Sequence[Note] = ()) -> list[Receipt]:
         def work(tx: Tx) -> list[Receipt]:
@@ -65,7 +66,11 @@ class Router:
     async def suggest(self, chat: Chat, sender: Sender, command: str, typed: str) -> list[str]:
         def work(tx: Tx) -> list[str]:
             seat = take_seat(tx, self.config, self.channel, chat, sender)
-            return commands.suggest(Desk(tx, self.home, seat), command, typed) if seat else []
+            return (
+                commands.suggest(Desk(tx, self.home, seat, self.is_busy), command, typed)
+                if seat
+                else []
+            )
 
         return await self.database.run(work)
 
@@ -99,12 +104,12 @@ class Router:
                 raise Problem("card.not_yours")
             admission.knock(tx, self.config, self.channel, event)
             return _NOTHING
-        desk = Desk(tx, self.home, seat)
+        desk = Desk(tx, self.home, seat, self.is_busy)
         if isinstance(event, events.Press):
             return settle.press(desk, event, self.capabilities(event.chat))
         if isinstance(event, Message):
             quoted = event.quote.message_id if event.quote and event.quote.from_bot else None
-            desk = Desk(tx, self.home, seat, event.id, quoted or event.quoted_id)
+            desk = Desk(tx, self.home, seat, self.is_busy, event.id, quoted or event.quoted_id)
         try:
             _dispatch(desk, event, command)
         except Problem as problem:

@@ -7,11 +7,11 @@ from channels.catalogue import Problem, shorten
 from channels.forms.answers import choose, fold
 from gateway import queueing
 from gateway.access import Seat
-from gateway.chat_tools import TOOLS
 from gateway.desk import Desk
 from gateway.home import Home
 from gateway.store import chats, people
 from gateway.store.people import Setting
+from gateway.toolbox import tool_names
 from runtime.roles import Role, RoleProblem, load_role, role_files
 from runtime.tools.executor import MODES
 
@@ -52,7 +52,7 @@ def role_of(home: Home, seat: Seat, name: str | None) -> Role | None:
         role = load_role(home.roles, name)
     except RoleProblem as problem:
         raise Problem("scope.broken_role", cause=problem) from None
-    if unknown := (role.tools or frozenset[str]()) - {tool.name for tool in TOOLS}:
+    if unknown := (role.tools or frozenset[str]()) - tool_names():
         raise Problem("scope.role_tools", role=name, tool=min(unknown))
     if role.model and not seat.config.knows(role.model):
         raise Problem("scope.role_model", role=name, model=role.model)

@@ -14,6 +14,7 @@ from gateway.home import Home
 from gateway.intake import Intake
 from gateway.journal import Progress
 from gateway.store.database import Database
+from gateway.toolbox import Toolbox
 from runtime.entries import Ended, Reply
 from runtime.history import History
 from runtime.loop import Loop, Step
@@ -27,6 +28,7 @@ class Services:
     home: Home
     config: Config
     models: Models
+    toolbox: Toolbox
     channels: Mapping[str, Channel]
     previews: Previews
 
@@ -50,7 +52,15 @@ class TurnRun:
         services, turn = self._services, self._progress.turn
         channel = services.channels[seat.chat.channel]
         capabilities = channel.capabilities(seat.chat.on_platform)
-        outfitter = Outfitter(services.home, self._progress.conversation, capabilities)
+        outfitter = Outfitter(
+            services.home,
+            services.toolbox,
+            services.models,
+            self._progress.conversation,
+            turn,
+            self._history,
+            capabilities,
+        )
         with services.previews.following(seat.chat, turn) as preview:
             while seat and (self.in_unsafe_call or not self.pausing):
                 notices: Sequence[Problem]

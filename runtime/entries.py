@@ -82,9 +82,23 @@ class Reply(Stored, frozen=True, tag="reply"):
 class Decision(Stored, frozen=True, tag="decision"):
     call: str
     approved: bool
-    person: int
+    person: int  # 0 for the model that judges in `auto` mode
     lasting: bool = False  # for this tool, in this conversation, in this person's turns
     reason: str = ""
+    scope: str = ""  # and, if it lasts, only for this, such as one site
+
+
+class Order(Stored, frozen=True, tag="order"):
+    """A call that a person's command makes. It is a whole turn, and no model sees it."""
+
+    call: Call
+
+
+class Answer(Stored, frozen=True, tag="answer"):
+    """For a call that asked something and then goes on."""
+
+    call: str
+    values: dict[str, Any] | None  # None: dismissed
 
 
 class Started(Stored, frozen=True, tag="started"):
@@ -105,6 +119,10 @@ class Result(Stored, frozen=True, tag="result"):
     text: str
     status: Literal["ok", "error", "unknown"] = "ok"
     files: tuple[Handout, ...] = ()
+    pictures: tuple[Picture, ...] = ()
+    # Of an order: what to tell the person, in the gateway's terms, and a turn to go back before.
+    posts: str = ""
+    rewind_to: int = 0
 
 
 class Cut(Stored, frozen=True, tag="cut"):
@@ -120,4 +138,4 @@ class Ended(Stored, frozen=True, tag="ended"):
     detail: str = ""
 
 
-Entry = Input | Reply | Decision | Started | Result | Cut | Ended
+Entry = Input | Order | Reply | Decision | Answer | Started | Result | Cut | Ended

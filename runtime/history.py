@@ -4,18 +4,22 @@ Messages are only ever appended, so a provider's cache keeps hitting. Every call
 its result, and the two sides take turns, whatever order things happened in.
 """
 
+import itertools
 import json
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from runtime.entries import (
+    Answer,
     Call,
     Cut,
     Decision,
     Ended,
     Entry,
     Input,
+    Order,
     Picture,
     Reply,
     Result,
@@ -50,6 +54,8 @@ class Exchange:
     number: int
     turn: int
     reply: Reply
+    ordered: bool = False  # by a command, so the model never sees it
+    answers: dict[str, list[dict[str, Any] | None]] = field(default_factory=dict)
     results: dict[str, Result] = field(default_factory=dict)
     started: set[str] = field(default_factory=set)
     decisions: dict[str, Decision] = field(default_factory=dict)
@@ -72,8 +78,9 @@ class History:
         self.messages: list[Message] = []
         self.open: dict[int, Exchange] = {}  # by turn: a reply whose calls lack results
         self.steps: Counter[int] = Counter()  # model replies, by unfinished turn
+        self.said: dict[int, str] = {}  # by turn: what its person wrote, without any file
         self.call_ids: set[str] = set()
-        self.allowed: set[tuple[int, str]] = set()  # person and tool
+        self.allowed: set[tuple[int, str, str]] = set()  # person, tool and scope
         self.unknown: set[str] = set()  # tools with a call whose outcome was lost
         self.native_from = 0  # reasoning up to this entry is no longer valid
         self.pictures_from: dict[str, int] = {}  # by model: it refused those up to this entry
@@ -88,6 +95,8 @@ class History:
             self._switch_to(turn)
         if isinstance(entry, Reply):
             self._uncut = None
+        if isinstance(entry, Input):
+            self.said[turn] = f"{self.said.get(turn, '')}\n{entry.text}".strip()
         match entry:
             case Input() if turn in self.open:
                 self.open[turn].said_since.append(entry)
@@ -100,6 +109,14 @@ class History:
             case Reply():
                 del self.steps[turn]
                 self.messages.append(Exchange(self.head, turn, entry))
+            case Order():
+                self.open[turn] = Exchange(self.head, turn, Reply("", (entry.call,)), ordered=True)
+            case Answer():
+                self.open[turn].answers.setdefault(entry.call, []).append(entry.values)
+            case Result() if self.open[turn].ordered:
+                self._carry_out(entry)
+            case Ended() if turn in self.open and self.open[turn].ordered:
+                del self.open[turn]
             case Decision():
                 self._decide(entry)
             case Started():
@@ -150,17 +167,17 @@ class History:
 
     def _switch_to(self, turn: int) -> None:
         """A waiting turn's call stays out of other turns' requests, and rejoins with its result."""
-        if self._turn in self.open:
+        if self._turn in self.open and not self.open[self._turn].ordered:
             self._aside("(On hold until the person answers. Other requests go on meanwhile.)")
         self._turn = turn
-        if turn in self.open:
+        if turn in self.open and not self.open[turn].ordered:
             self._hear("[Back to the request that was on hold.]")
 
     def _decide(self, decision: Decision) -> None:
         exchange = self.open[self._turn]
         exchange.decisions[decision.call] = decision
         if decision.lasting:
-            self.allowed.add((decision.person, exchange.call(decision.call).name))
+            self.allowed.add((decision.person, exchange.call(decision.call).name, decision.scope))
 
     def _resolve(self, result: Result) -> None:
         exchange = self.open[self._turn]
@@ -170,8 +187,20 @@ class History:
         if len(exchange.results) == len(exchange.reply.calls):
             exchange.number = self.head
             self.messages.append(self.open.pop(self._turn))
+            if shown := tuple(p for each in exchange.results.values() for p in each.pictures):
+                self._hear("[The pictures from those results.]", shown)
             for said in exchange.said_since:
                 self._hear(_spoken(said), said.pictures)
+
+    def _carry_out(self, result: Result) -> None:
+        del self.open[self._turn]
+        if result.rewind_to:
+            self._keep(
+                list(itertools.takewhile(lambda m: m.turn < result.rewind_to, self.messages))
+            )
+            self.said = {turn: text for turn, text in self.said.items() if turn < result.rewind_to}
+        if result.status == "ok" and result.text:
+            self._hear(f"[{result.text}]")
 
     def _cut(self, cut: Cut) -> None:
         self._uncut = self._uncut or self.messages
@@ -206,7 +235,7 @@ class History:
     def _hear(self, text: str, pictures: tuple[Picture, ...] = ()) -> None:
         if self.messages and isinstance(last := self.messages[-1], Heard):
             last.text += f"\n\n{text}"
-            last.pictures += pictures
+            last.pictures, last.turn = last.pictures + pictures, self._turn
             del self._encoded[len(self.messages) - 1 :]
         else:
             self.messages.append(Heard(self.head, self._turn, text, pictures))

@@ -27,11 +27,12 @@ class Step:
 
     entries: Sequence[Entry] = ()
     wait: Wait | None = None
+    final: bool = False
 
     @property
     def ends_turn(self) -> bool:
         last = self.entries[-1] if self.entries else None
-        return isinstance(last, Ended) or (isinstance(last, Reply) and not last.calls)
+        return self.final or isinstance(last, Ended) or (isinstance(last, Reply) and not last.calls)
 
 
 class Loop:
@@ -49,7 +50,11 @@ class Loop:
             self.starting = outcome.call if isinstance(outcome, Started) else None
             if isinstance(outcome, Wait):
                 return Step(wait=outcome)
-            return Step([outcome] if isinstance(outcome, Started) else outcome)
+            if not isinstance(outcome, list):
+                return Step([outcome])
+            if exchange.ordered and outcome[0].status != "ok":
+                return Step([Ended("internal")])
+            return Step(outcome, final=exchange.ordered)
         if self._history.steps[self._turn] >= agent.max_steps:
             return Step([Ended("steps")])
         try:

@@ -1,5 +1,8 @@
 """The system prompt. It changes only when one of its sources does, so it stays cached."""
 
+from collections.abc import Iterable
+from pathlib import Path
+
 from runtime.roles import Role
 from runtime.workspace import FileProblem, Missing, Workspace
 
@@ -16,9 +19,14 @@ _FILES = ("SOUL.md", "USER.md", "AGENTS.md")
 _MAX_CHARS = 20_000
 
 
-def system_prompt(workspace: Workspace, role: Role | None, in_group: bool) -> str:
+def system_prompt(
+    workspace: Workspace, role: Role | None, in_group: bool, folders: Iterable[Path], abilities: str
+) -> str:
     """Blocks on file reads."""
     sections = [_BASE, _GROUP if in_group else "", _SHARED if workspace.shared else ""]
+    if listed := ", ".join(sorted(map(str, folders))):
+        sections.append(f"You can also reach these folders, by absolute path: {listed}")
+    sections.append(abilities)
     if role:
         sections.append(f"# Your role\n{role.prompt}")
     if workspace.shared or workspace.private.exists():

@@ -20,6 +20,8 @@ class _Header(msgspec.Struct, forbid_unknown_fields=True):
     description: str = ""
     model: str = ""
     tools: list[str] | str | None = None
+    skills: list[str] | str | None = None
+    mcp: list[str] | str | None = None
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,10 @@ class Role:
     prompt: str
     description: str = ""
     model: str = ""
-    tools: frozenset[str] | None = None  # None: all that the peer has
+    # For each of these, None is all that the peer has.
+    tools: frozenset[str] | None = None
+    skills: frozenset[str] | None = None
+    mcp: frozenset[str] | None = None  # servers
 
 
 def role_files(folder: Path) -> dict[str, Path]:
@@ -70,12 +75,15 @@ def _parse(text: str) -> Role:
         ) from None
     except msgspec.ValidationError as error:
         raise ValueError(f"in the front matter: {error}") from None
-    if header.tools == "":
-        raise ValueError("`tools` is blank; write [] for none, or leave the line out for all")
-    tools = (
-        header.tools.replace(",", " ").split() if isinstance(header.tools, str) else header.tools
-    )
-    prompt = text[found.end() :].strip()
-    return Role(
-        prompt, header.description, header.model, None if tools is None else frozenset(tools)
-    )
+    tools, skills, mcp = (_names(key, getattr(header, key)) for key in ("tools", "skills", "mcp"))
+    if tools is not None:  # a role that lists its tools gets no others by saying nothing
+        skills, mcp = skills or frozenset(), mcp or frozenset()
+    return Role(text[found.end() :].strip(), header.description, header.model, tools, skills, mcp)
+
+
+def _names(key: str, given: list[str] | str | None) -> frozenset[str] | None:
+    if given == "":
+        raise ValueError(f"`{key}` is blank; write [] for none, or leave the line out for all")
+    if given is None:
+        return None
+    return frozenset(given.replace(",", " ").split() if isinstance(given, str) else given)

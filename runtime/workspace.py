@@ -42,10 +42,24 @@ class Item:
 
 
 @dataclass(frozen=True, slots=True)
+class Mount:
+    """A further folder, reached by its real and absolute path."""
+
+    path: Path
+    writable: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Workspace:
     private: Path
     shared: Path | None = None
     owner: bool = False  # may change a shared workspace's instruction files
+    writable: bool = True
+    mounts: tuple[Mount, ...] = ()  # a folder before those inside it
+
+    @property
+    def root(self) -> Path:
+        return self.shared or self.private
 
     def read(self, path: str, limit: int = MAX_FILE) -> bytes:
         with _explained(path):
@@ -76,6 +90,7 @@ class Workspace:
             if not parts and root == self.private and not root.exists():
                 return []  # it is made on the first write
             home = "~/" if self.shared and root == self.private else ""
+            home = f"{root}/" if path.startswith("/") else home
             prefix = home + "".join(f"{part}/" for part in parts)
             with _folder(root, parts[:-1]) as parent:
                 found = os.stat(parts[-1] if parts else ".", dir_fd=parent, follow_symlinks=False)
@@ -86,8 +101,17 @@ class Workspace:
             return sorted(listed, key=lambda item: item.path)
 
     def _locate(self, path: str, writing: bool = False) -> tuple[Path, tuple[str, ...]]:
-        root, relative = self.shared or self.private, os.path.normpath(path or ".")
-        if path == "~" or path.startswith("~/"):
+        root, relative = self.root, os.path.normpath(path or ".")
+        writable = self.writable
+        if mount := next(
+            (m for m in self.mounts[::-1] if Path(relative).is_relative_to(m.path)), None
+        ):
+            root, relative, writable = (
+                mount.path,
+                os.path.relpath(relative, mount.path),
+                mount.writable,
+            )
+        elif path == "~" or path.startswith("~/"):
             root, relative = self.private, os.path.normpath(path[2:] or ".")
         elif relative.lower() in _PERSONAL:
             root = self.private
@@ -102,6 +126,8 @@ class Workspace:
         parts = _resolved(root, relative)
         if parts is None:
             raise FileProblem(f"{path} leads outside the workspace.")
+        if writing and not writable:
+            raise FileProblem(f"Not permitted: {path} can only be read.")
         if writing and root == self.shared and not self.owner and _guarded(root, relative, parts):
             raise FileProblem(f"Only an owner can change {path} in a shared workspace.")
         return root, parts

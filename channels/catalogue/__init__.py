@@ -23,10 +23,10 @@ class Voice:
     """The catalogue in one language. Values are put in as text, never as markup."""
 
     def __init__(self, language: str) -> None:
-        source = resources.files(__name__).joinpath(f"{language}.toml").read_text("utf-8")
         self.phrases: dict[str, str] = {
             f"{section}.{name}": phrase
-            for section, table in tomllib.loads(source).items()
+            for file in resources.files(__name__).joinpath(language).iterdir()
+            for section, table in tomllib.loads(file.read_text("utf-8")).items()
             for name, phrase in table.items()
         }
 

@@ -14,12 +14,15 @@ class Question(Struct, frozen=True, tag="question"):
     call: str
     form: Form
     pasted: tuple[str, float] | None = None  # the field that just got a long text, and when
+    resumes: bool = False  # the answers go to the tool, rather than being its result
 
 
 class Approval(Struct, frozen=True, tag="approval"):
     call: str
     tool: str
     arguments: str | None  # JSON; none if they are too long for the card, and were sent before it
+    scope: str = ""  # what allowing it for the conversation is limited to
+    asker: str = ""  # the member whom an owner is deciding for
 
 
 class Knock(Struct, frozen=True, tag="knock"):
@@ -49,20 +52,21 @@ class Picker(Struct, frozen=True, tag="picker"):
 
 
 Body = Question | Approval | Knock | Merge | Picker
+Verdict = Literal[
+    "answered",
+    "continued",
+    "dropped",
+    "cancelled",
+    "approved",
+    "allowed",
+    "denied",
+    "admitted",
+    "linked",
+]
 
 
 class Outcome(Struct, frozen=True, omit_defaults=True):
-    kind: Literal[
-        "answered",
-        "continued",
-        "dropped",
-        "cancelled",
-        "approved",
-        "allowed",
-        "denied",
-        "admitted",
-        "linked",
-    ]
+    kind: Verdict
     by: str = ""  # named where others can see or answer the card
 
 

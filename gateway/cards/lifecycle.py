@@ -4,21 +4,15 @@ import secrets
 
 from msgspec import structs
 
-from channels.catalogue import Problem, voice
-from channels.forms.fields import Form
+from channels.catalogue import Problem
 from gateway.access import Seat
-from gateway.cards import view
-from gateway.cards.kinds import Approval, Body, Face, Outcome, Picker, Question
+from gateway.cards.kinds import Body, Face, Outcome, Picker
 from gateway.store import cards, outbox
 from gateway.store.cards import Card
 from gateway.store.database import Tx
-from gateway.store.outbox import File, Post
-from gateway.store.turns import Turn
-from runtime.tools.executor import Wait
+from gateway.store.outbox import Post
 
 _LETTERS, _DIGITS = "ACDEFHJKMNPQRTVWXY", "234679"
-_ON_CARD = 1500  # characters of arguments
-_IN_MESSAGES = 12_000  # beyond this they go as a file
 
 
 def new_face(tx: Tx, chat_id: int, body: Body, language: str, asked: str = "") -> Face:
@@ -33,26 +27,6 @@ def ask(tx: Tx, seat: Seat, body: Body, turn_id: int | None, reply_to: str | Non
     asked = seat.person.label if seat.chat.is_group else ""
     face = new_face(tx, seat.chat.id, body, seat.language, asked)
     open_card(tx, Card(face, seat.chat.id, seat.person.id, turn_id), reply_to)
-
-
-def ask_for_turn(tx: Tx, seat: Seat, turn: Turn, wait: Wait) -> None:
-    call = wait.call
-    body: Body
-    if isinstance(wait.question, Form):
-        body = Question(call.id, wait.question)
-    elif len(view.visible(call.arguments)) <= _ON_CARD:
-        body = Approval(call.id, call.name, call.arguments)
-    else:
-        # What is approved is always shown whole.
-        body = Approval(call.id, call.name, None)
-        if len(call.arguments) <= _IN_MESSAGES:
-            heading = voice(seat.language).line("card.arguments", tool=call.name)
-            post = Post(blocks=[heading, *view.arguments(call.arguments)])
-        else:
-            text = view.arguments_as_text(call.arguments)
-            post = Post(file=File(f"{call.name}-arguments.txt", seat.language, text=text))
-        outbox.add(tx, seat.chat.id, post)
-    ask(tx, seat, body, turn.id, turn.reply_to)
 
 
 def open_card(tx: Tx, card: Card, reply_to: str | None = None) -> None:

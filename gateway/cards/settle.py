@@ -17,12 +17,12 @@ from channels.protocol import Capabilities, Receipt
 from gateway import admission, linking, scope
 from gateway.access import Seat
 from gateway.cards import lifecycle, view
-from gateway.cards.kinds import Approval, Knock, Merge, Outcome, Picker, Question
+from gateway.cards.kinds import Approval, Knock, Merge, Outcome, Picker, Question, Verdict
 from gateway.desk import Desk
 from gateway.store import cards, chats, outbox, turns
 from gateway.store.admissions import Grant
 from gateway.store.cards import Card
-from runtime.entries import Decision, Entry, Result
+from runtime.entries import Answer, Decision, Entry, Result
 
 _DATA = re.compile(r"([0-9a-f]{16})((?::[0-9]{1,8}){1,3})")
 _DISMISSED = "The person dismissed the form without finishing it. Answers so far: "
@@ -96,7 +96,8 @@ def fill(desk: Desk, card: Card, form: Form) -> None:
         desk.say(key, value=value)
     else:
         lifecycle.close(desk.tx, card, Outcome("answered", _who(desk)), body)
-        _resume(desk, card, Result(body.call, json.dumps(form.answers, ensure_ascii=False)))
+        result = Result(body.call, json.dumps(form.answers, ensure_ascii=False))
+        _resume(desk, card, Answer(body.call, form.answers) if body.resumes else result)
 
 
 def decide(desk: Desk, card: Card, approved: bool, lasting: bool = False, reason: str = "") -> None:
@@ -110,9 +111,15 @@ def decide(desk: Desk, card: Card, approved: bool, lasting: bool = False, reason
         admission.decide(desk.tx, seat.config, body.channel, address, grant, seat.person.label)
         return
     assert isinstance(body, Approval)
-    outcome = Outcome("allowed" if lasting else "approved" if approved else "denied", _who(desk))
-    lifecycle.close(desk.tx, card, outcome)
-    _resume(desk, card, Decision(body.call, approved, seat.person.id, lasting, reason))
+    kind: Verdict = "allowed" if lasting else "approved" if approved else "denied"
+    person = seat.person.id
+    if card.subject and card.turn_id:  # each owner has a copy, and decides on the member's behalf
+        for copy in cards.about(desk.tx, card.subject):
+            lifecycle.close(desk.tx, copy, Outcome(kind, seat.person.label))
+        person = turns.get(desk.tx, card.turn_id).person_id
+    else:
+        lifecycle.close(desk.tx, card, Outcome(kind, _who(desk)))
+    _resume(desk, card, Decision(body.call, approved, person, lasting, reason, body.scope))
 
 
 def cancel(desk: Desk, card: Card) -> None:
@@ -123,7 +130,8 @@ def cancel(desk: Desk, card: Card) -> None:
     lifecycle.close(desk.tx, card, Outcome("cancelled", _who(desk)))
     if isinstance(body, Question):
         so_far = json.dumps(body.form.answers, ensure_ascii=False)
-        _resume(desk, card, Result(body.call, _DISMISSED + so_far, "error"))
+        result = Result(body.call, _DISMISSED + so_far, "error")
+        _resume(desk, card, Answer(body.call, None) if body.resumes else result)
 
 
 def _resume(desk: Desk, card: Card, outcome: Entry) -> None:

@@ -30,7 +30,7 @@ def addressed(desk: Desk, kinds: type | UnionType, words: str) -> tuple[Card, st
     fitting = [card for card in ([chosen] if chosen else here) if isinstance(card.face.body, kinds)]
     mine = [card for card in fitting if settle.may_answer(desk.seat, card)]
     # A list that was only looked at, or a stranger at the door, is not what a turn waits for.
-    mine = [card for card in mine if card.turn_id] or mine
+    mine = [card for card in mine if card.turn_id and card.person_id] or mine
     if len(mine) > 1 or (mine and not chosen and _needs_naming(desk, mine[0])):
         listed = [f"{card.face.code}: {shorten(view.title(card.face), 60)}" for card in mine[-20:]]
         raise Problem("card.which", cards="\n".join(listed), example=mine[-1].face.code)
@@ -48,7 +48,8 @@ def addressed(desk: Desk, kinds: type | UnionType, words: str) -> tuple[Card, st
 def _needs_naming(desk: Desk, card: Card) -> bool:
     """Where a guess could grant what the person did not mean."""
     body = card.face.body
-    return isinstance(body, Knock | Merge) or (isinstance(body, Approval) and bool(desk.replied_to))
+    doubtful = isinstance(body, Approval) and bool(desk.replied_to or body.asker)
+    return doubtful or isinstance(body, Knock | Merge)
 
 
 def was_seen(desk: Desk, card: Card) -> bool:

@@ -62,6 +62,8 @@ def _subject(face: Face, words: Voice) -> list[Block]:
             heading = words.spans("card.approval", tool=Span(body.tool, CODE))
             above: list[Block] = [words.line("card.arguments_above")]
             shown = above if body.arguments is None else arguments(body.arguments)
+            if body.asker:
+                heading += words.spans("card.for", name=Span(visible(body.asker), CODE))
             return [Paragraph(restyled(heading, BOLD)), *shown]
         case Merge():
             account = Span(f"{body.channel}:{body.account}", CODE)
@@ -91,18 +93,21 @@ def _form(face: Face, form: Form, words: Voice, can: Capabilities, today: date) 
 
 
 def _decision(face: Face, words: Voice, can: Capabilities) -> Drawn:
-    if isinstance(face.body, Approval):
-        hint = _hint(words, "hint.approval")
+    hints: list[Block]
+    if isinstance(face.body, Approval) and not face.body.asker:
+        hints = [_hint(words, "hint.approval")]
     else:
         yes, no = (command(f"/{verb} {face.code}") for verb in ("approve", "deny"))
-        hint = _hint(words, "hint.knock", approve=yes, deny=no)
+        hints = [_hint(words, "hint.knock", approve=yes, deny=no)]
+    if isinstance(face.body, Approval) and face.body.scope:
+        hints.append(_hint(words, "hint.scope", scope=Span(visible(face.body.scope), CODE)))
     if not can.buttons:
-        return Drawn([hint])
+        return Drawn(hints)
     approve = Button(words.text("button.approve"), f"{face.id}:{APPROVE}", "yes")
     rows = [[approve, Button(words.text("button.deny"), f"{face.id}:{DENY}", "no")]]
     if isinstance(face.body, Approval):
         rows.append([Button(label_for(words, "allow", can.buttons), f"{face.id}:{ALLOW}")])
-    return Drawn([hint], rows)
+    return Drawn(hints, rows)
 
 
 def _hint(words: Voice, key: str, /, **values: object) -> Paragraph:

@@ -49,6 +49,15 @@ def _parser() -> argparse.ArgumentParser:
     for action in (admit, code):
         action.add_argument("--owner", action="store_true", help="as an owner, not a member")
 
+    skills = add(commands, "skills", "skills.show", "list and install skills")
+    install = add(skills.add_subparsers(metavar="ACTION"), "add", "skills.add", "install skills")
+    install.add_argument("source", help="a folder or a git URL that holds one skill or several")
+    install.add_argument("--force", action="store_true", help="replace skills of the same name")
+
+    mcp = add(commands, "mcp", "mcp.show", "list and import MCP servers")
+    bring = add(mcp.add_subparsers(metavar="ACTION"), "import", "mcp.bring_in", "add servers")
+    bring.add_argument("file", help="JSON with an mcpServers object")
+
     outbox = add(commands, "outbox", "outbox.show", "list the messages that could not be delivered")
     replay = add(
         outbox.add_subparsers(metavar="ACTION"), "replay", "outbox.replay", "send them again"

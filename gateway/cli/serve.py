@@ -26,6 +26,7 @@ from gateway.home import Home
 from gateway.logs import start_logging
 from gateway.store.database import Database, Tx
 from gateway.store.notes import ChannelNotes
+from gateway.toolbox import Toolbox
 from runtime.providers.models import Models
 
 
@@ -76,9 +77,10 @@ def _serve(home: Home, config: Config, served: Mapping[str, ChannelSettings]) ->
     _allow_many_connections()
     models = Models(config.providers, config.defaults.retries)
     models.load(config.defaults.chat_model)
+    toolbox = Toolbox(home, config)
 
     async def main(database: Database, channels: Mapping[str, Channel]) -> None:
-        gateway = Gateway(home, config, database, models, channels)
+        gateway = Gateway(home, config, database, models, toolbox, channels)
         health = (
             contextlib.nullcontext() if on_terminal else serve_health(config.server, gateway.parts)
         )

@@ -1,5 +1,9 @@
 """Commands about the conversation and the person."""
 
+from collections.abc import Callable
+
+from msgspec import structs
+
 from channels.catalogue import Problem
 from channels.events import Act, Message
 from channels.markdown.blocks import CODE, Span
@@ -19,10 +23,21 @@ def new(desk: Desk, message: Message) -> None:
         queueing.enqueue(desk.reread(), message)
 
 
+def order(name: str, for_guests: bool = False) -> Callable[[Desk, Message], None]:
+    def run(desk: Desk, message: Message) -> None:
+        if desk.seat.trust == "guest" and not for_guests:
+            raise Problem("access.guest")
+        bare = structs.replace(message, quote=None, quoted_id="", opener_id="")
+        queueing.enqueue(desk, bare, order=name)
+
+    return run
+
+
 def stop(desk: Desk, event: Act) -> None:
     seat = desk.seat
     whose = None if seat.trust == "owner" else seat.person.id
-    if not queueing.stop(desk.tx, seat.chat.id, whose, seat.voice):
+    busy = desk.is_busy(seat.chat.id, whose)
+    if not queueing.stop(desk.tx, seat.chat.id, whose, seat.voice, busy):
         desk.say("stop.nothing")
 
 

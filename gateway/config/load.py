@@ -53,7 +53,11 @@ def load(home: Home, environment: Mapping[str, str] = os.environ) -> Config:
         }
         for table in data.get("workspaces", ()):
             if isinstance(table.get("path"), str):
-                table["path"] = _shared_folder(home, table["path"])
+                table["path"] = _shared_folder(home, table["path"], "workspaces")
+        for name, table in data.get("profiles", {}).items():
+            for key in table.keys() & {"read", "write"}:
+                paths = table[key] if isinstance(table[key], list) else [table[key]]
+                table[key] = [_shared_folder(home, str(p), f"profiles.{name}.{key}") for p in paths]
         data["providers"] = [
             _provider(n, table, environment) for n, table in enumerate(data["providers"])
         ]
@@ -139,11 +143,13 @@ def _check_outline(data: dict[str, Any]) -> None:
         tables = data.get(key, [])
         if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
             raise ValueError(f"{key}: write each one under [[{key}]], with double brackets")
-    for key in ("defaults", "server", "channels"):
+    for key in ("defaults", "server", "channels", "profiles"):
         if not isinstance(data.get(key, {}), dict):
             raise ValueError(f"{key}: must be a table, under [{key}]")
     if not all(isinstance(table, dict) for table in data.get("channels", {}).values()):
         raise ValueError("channels: write each one under its name, such as [channels.telegram]")
+    if not all(isinstance(table, dict) for table in data.get("profiles", {}).values()):
+        raise ValueError("profiles: write each one under its name, such as [profiles.builder]")
 
 
 def _platform(name: str, table: dict[str, Any]) -> type[ChannelSettings]:
@@ -178,19 +184,23 @@ def _provider(number: int, table: dict[str, Any], environment: Mapping[str, str]
 
 
 def _check_sharing(config: Config) -> None:
-    known = {*config.channels, *PLATFORMS, TERMINAL, "*"}
-    for who in (who for workspace in config.workspaces for who in workspace.allow):
-        if who.partition(":")[0] not in known:
-            raise ValueError(f"workspaces: {who!r} names no channel")
+    known = {*config.channels, *PLATFORMS, TERMINAL}
+    named = {
+        "workspaces": [who for workspace in config.workspaces for who in workspace.allow],
+        "permissions": list(config.permissions),
+    }
+    for key, ids in named.items():
+        if stray := [who for who in ids if ":" in who and who.partition(":")[0] not in known]:
+            raise ValueError(f"{key}: {stray[0]!r} names no channel")
 
 
-def _shared_folder(home: Home, given: str) -> Path:
+def _shared_folder(home: Home, given: str, key: str) -> Path:
     path = (home.path / os.path.expanduser(given)).resolve()  # noqa: PTH111 - "~nobody" stays a name
     private = (home.path / "peers", home.roles, home.config.resolve())
     if any(path.is_relative_to(folder) or folder.is_relative_to(path) for folder in private):
-        raise ValueError(f"workspaces: sharing {path} would expose the gateway's own data")
+        raise ValueError(f"{key}: sharing {path} would expose the gateway's own data")
     if not path.is_dir():
-        raise ValueError(f"workspaces: {path} is not a folder")
+        raise ValueError(f"{key}: {path} is not a folder")
     return path
 
 

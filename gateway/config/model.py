@@ -11,6 +11,10 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from channels.settings import ChannelSettings, Ids, Section
+from gateway.config.mcp import McpServer
+from gateway.config.permissions import BUILT_IN, OWNERS, Audience, Profile
+from gateway.config.sandbox import SandboxSettings
+from gateway.config.web import WebSettings
 from runtime.providers.endpoint import Endpoint
 from runtime.redact import Redactor
 from runtime.tools.executor import Mode
@@ -32,11 +36,12 @@ def _lower(value: object) -> object:
 
 class Defaults(Section):
     chat_model: str
-    flash_model: str | None = None
+    flash_model: str | None = None  # a quick one, for side calls
     transcription_model: str | None = None
     whisper_model: str = "base"
     fallback_models: tuple[str, ...] = ()
     approval: Annotated[Mode, BeforeValidator(_lower)] = "sandbox"
+    approvers: Annotated[Literal["person", "owners"], BeforeValidator(_lower)] = "person"
     timezone: Annotated[str, AfterValidator(_zone_name)] = "UTC"
     language: Annotated[Literal["auto", "en", "zh"], BeforeValidator(_lower)] = "auto"
     max_steps: Annotated[int, Field(ge=1)] = 60
@@ -51,6 +56,12 @@ class SharedWorkspace(Section):
     name: Annotated[str, Field(min_length=1, max_length=60)]
     path: Path  # real and absolute once loaded
     allow: Ids = frozenset()
+
+
+class ToolSettings(Section):
+    allow: Audience = OWNERS
+    effect: Literal["read", "workspace", "outside"] = "outside"
+    timeout: Annotated[float, Field(gt=0)] = 120
 
 
 class Server(Section):
@@ -75,6 +86,12 @@ class Config(Section):
     defaults: Defaults
     channels: dict[str, ChannelSettings] = Field(default_factory=dict)
     workspaces: tuple[SharedWorkspace, ...] = ()
+    profiles: dict[str, Profile] = Field(default_factory=dict)
+    permissions: dict[str, str] = Field(default_factory=dict)  # a trust level or an id: a profile
+    sandbox: SandboxSettings = SandboxSettings()
+    web: WebSettings = WebSettings()
+    mcp: dict[str, McpServer] = Field(default_factory=dict)
+    tools: dict[str, ToolSettings] = Field(default_factory=dict)
     server: Server = Server()
 
     @model_validator(mode="after")
@@ -101,7 +118,19 @@ class Config(Section):
                 channel, _, address = who.partition(":")
                 if not (channel and address):
                     raise ValueError(f"workspaces: write {who!r} with its channel: telegram:1234")
+        for who, name in self.permissions.items():
+            if who not in ("owner", "member", "guest") and not all(who.partition(":")):
+                raise ValueError(
+                    f"permissions: {who!r} must be owner, member, guest or like telegram:1234"
+                )
+            if name not in (known := BUILT_IN | self.profiles):
+                raise ValueError(f"permissions.{who}: choose a profile from: {', '.join(known)}")
         return self
+
+    def profile(self, *names: str) -> Profile:
+        """For the first of these that `[permissions]` has."""
+        name = next((self.permissions[n] for n in names if n in self.permissions), "workspace")
+        return self.profiles.get(name) or BUILT_IN[name]
 
     def knows(self, ref: str) -> bool:
         provider, _, name = ref.partition("/")
@@ -118,6 +147,8 @@ class Config(Section):
     @functools.cached_property
     def redact(self) -> Redactor:
         secrets = [secret for channel in self.channels.values() for secret in channel.secrets()]
+        secrets += self.web.secrets()
+        secrets += [secret for server in self.mcp.values() for secret in server.secrets()]
         for provider in self.providers:
             secrets += [
                 provider.api_key,

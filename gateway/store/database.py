@@ -29,8 +29,9 @@ class StoreError(Exception):
 class Signal(NamedTuple):
     """News for the rest of the process, given out once its transaction has committed."""
 
-    kind: str  # work and interrupt name a conversation; mail names a chat
+    kind: str  # work and interrupt name a conversation; mail and halt name a chat
     id: int
+    person_id: int | None = None  # whose work to halt, if not everyone's
 
 
 class Tx:

@@ -20,6 +20,7 @@ class Letter(Struct, frozen=True, omit_defaults=True):
     quoted_id: str = ""
     unnamed: bool = False
     album_until: float = 0
+    order: str = ""  # a command that runs as a turn of its own, with the text as its words
 
     @property
     def ready(self) -> bool:

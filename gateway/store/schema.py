@@ -191,6 +191,7 @@ turns = _numbered(
     _required("person_id", Id),
     _required("account", Text),
     Column("reply_to", Text),
+    _required("ordered", Boolean),  # a command's, with no model in it
     _required("state", Text),  # running, waiting, ready or done
     Column("outcome", Text),  # an entry from outside the turn, for its session to append
     _counter("tries"),  # claims since it last made progress

@@ -20,6 +20,7 @@ class Turn(NamedTuple):
     person_id: int
     account: str
     reply_to: str | None
+    ordered: bool
     state: Literal["running", "waiting", "ready"] = "running"
     outcome: str | None = None
     tries: int = 1
@@ -54,7 +55,15 @@ def get(tx: Tx, turn_id: int) -> Turn:
 
 def start(tx: Tx, conversation_id: int, first: Queued) -> Turn:
     message_id = first.letter.message_id
-    turn = Turn(0, conversation_id, first.chat_id, first.person_id, first.account, message_id)
+    turn = Turn(
+        0,
+        conversation_id,
+        first.chat_id,
+        first.person_id,
+        first.account,
+        message_id,
+        bool(first.letter.order),
+    )
     values = turn._asdict()
     del values["id"]
     return turn._replace(id=tx.insert(_ADD, started_at=tx.now, **values))

@@ -4,23 +4,23 @@ import asyncio
 import contextlib
 import json
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from runtime.entries import Call, Result, Started
+from runtime.entries import Call, Decision, Result, Started
 from runtime.history import UNKNOWN, Exchange, History
 from runtime.redact import Redactor
-from runtime.tools.tool import MAX_OUTPUT, Context, Suspend, Tool, ToolError
+from runtime.tools.tool import MAX_OUTPUT, Context, OutcomeUnknown, Plan, Suspend, Tool, ToolError
 from runtime.workspace import FileProblem
 
 log = logging.getLogger(__name__)
 
-Mode = Literal["manual", "sandbox", "off"]
-MODES: tuple[Mode, ...] = ("manual", "sandbox", "off")  # strictest first
+Mode = Literal["manual", "sandbox", "auto", "off"]
+MODES: tuple[Mode, ...] = ("manual", "sandbox", "auto", "off")  # strictest first
 
 _AT_ONCE = 8
-_TIME_LIMIT = 120
 _OVERTAKEN = "Not run: the person wrote first. Read that, and call again if it is still needed."
 
 
@@ -28,48 +28,60 @@ _OVERTAKEN = "Not run: the person wrote first. Read that, and call again if it i
 class Wait:
     call: Call
     question: object = None  # from the tool; None asks for approval
+    resumes: bool = False  # the tool is under way, and goes on with the answer
+    scope: str = ""  # of an approval that lasts
+
+
+Outcome = list[Result] | Started | Decision | Wait
 
 
 @dataclass(frozen=True, slots=True)
 class _Cleared:
     call: Call
     tool: Tool
+    context: Context
     arguments: dict[str, Any]
+    plan: Plan
 
     @property
     def harmless(self) -> bool:
-        return self.tool.effect == "read" and self.tool.repeatable
+        return self.plan.effect == "read" and self.plan.repeatable
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Executor:
     tools: Mapping[str, Tool]
+    orders: Mapping[str, Tool]  # what a person's commands run; no model can call these
     context: Context
     person: int
     may_change: bool
     mode: Mode
     redact: Redactor
+    judge: Callable[[Call, Tool], Awaitable[bool]]  # for `auto`: is this call harmless?
+    changing: Callable[[Context], AbstractAsyncContextManager[object]]  # around each that writes
 
-    async def advance(
-        self, history: History, exchange: Exchange, starting: str | None
-    ) -> list[Result] | Started | Wait:
+    async def advance(self, history: History, exchange: Exchange, starting: str | None) -> Outcome:
         """Take the next call, or the next several if they only read. Order is kept."""
         outcome = await self._advance(history, exchange, starting)
-        if isinstance(outcome, Wait) and exchange.said_since:
+        if isinstance(outcome, Wait) and exchange.said_since and not outcome.resumes:
             # A card would leave what they wrote unread, and it may change the question.
             return [Result(outcome.call.id, _OVERTAKEN, "error")]
         return outcome
 
-    async def _advance(
-        self, history: History, exchange: Exchange, starting: str | None
-    ) -> list[Result] | Started | Wait:
+    async def _advance(self, history: History, exchange: Exchange, starting: str | None) -> Outcome:
         call, *later = exchange.pending
-        if call.id in exchange.started and call.id != starting:
+        under_way = call.id == starting or call.id in exchange.answers
+        if call.id in exchange.started and not under_way:
             return [Result(call.id, UNKNOWN, "unknown")]
         first = self._clear(history, exchange, call)
-        if not isinstance(first, _Cleared):
-            return first if isinstance(first, Wait) else [first]
-        if not first.tool.repeatable and call.id != starting:
+        if isinstance(first, Wait):
+            judged = self.mode == "auto" and call.name not in history.unknown
+            if judged and await self.judge(call, self.tools[call.name]):
+                return Decision(call.id, approved=True, person=0)
+            return first
+        if isinstance(first, Result):
+            return [first]
+        if not first.plan.repeatable and not under_way:
             return Started(call.id)
         batch = [first]
         for call in later[: _AT_ONCE - 1] if first.harmless else ():
@@ -84,51 +96,61 @@ class Executor:
         return [outcome for outcome in outcomes if isinstance(outcome, Result)]
 
     def _clear(self, history: History, exchange: Exchange, call: Call) -> _Cleared | Result | Wait:
+        context = replace(self.context, call=call.id, answers=exchange.answers.get(call.id, ()))
         try:
-            tool = self.tools.get(call.name)
+            tool = (self.orders if exchange.ordered else self.tools).get(call.name)
             if tool is None:
                 raise ToolError(f"There is no such tool. You have: {', '.join(self.tools)}.")
             if call.problem:
                 raise ToolError(call.problem)
             arguments = tool.validate(json.loads(call.arguments))
-            if tool.effect in ("workspace", "outside") and not self.may_change:
+            plan = tool.plan(context, arguments)
+            if plan.effect in ("workspace", "outside") and not self.may_change:
                 raise ToolError("Not permitted: this person is a guest, and can only read.")
         except ToolError as error:
             return Result(call.id, self._bounded(str(error)), "error")
-        if decision := exchange.decisions.get(call.id):
-            if not decision.approved:
-                why = f" An owner said: {decision.reason}" if decision.reason else ""
-                return Result(
-                    call.id, self._bounded(f"Not run: the person denied this call.{why}"), "error"
-                )
-        elif self._needs_approval(history, tool):
-            return Wait(call)
-        return _Cleared(call, tool, arguments)
+        decision = exchange.decisions.get(call.id)
+        if decision and not decision.approved:
+            why = f" An owner said: {decision.reason}" if decision.reason else ""
+            return Result(
+                call.id, self._bounded(f"Not run: the person denied this call.{why}"), "error"
+            )
+        if not decision and self._needs_approval(history, call, plan):
+            return Wait(call, scope=plan.scope)
+        return _Cleared(call, tool, context, arguments, plan)
 
-    def _needs_approval(self, history: History, tool: Tool) -> bool:
+    def _needs_approval(self, history: History, call: Call, plan: Plan) -> bool:
         # By tool rather than by arguments: a model seldom words its second try the same.
-        if tool.effect == "outside" and tool.name in history.unknown:
+        if plan.effect == "outside" and not plan.repeatable and call.name in history.unknown:
             return True
-        if tool.effect == "talk" or (self.person, tool.name) in history.allowed:
+        if plan.effect == "talk" or (self.person, call.name, plan.scope) in history.allowed:
             return False
-        return self.mode == "manual" or (self.mode == "sandbox" and tool.effect == "outside")
+        return self.mode == "manual" or (self.mode != "off" and plan.effect == "outside")
 
     async def _run(self, cleared: _Cleared, thread: asyncio.Lock) -> Result | Wait:
-        call = cleared.call
+        call, plan, nothing = cleared.call, cleared.plan, contextlib.nullcontext()
         try:
-            turn = thread if cleared.tool.blocks else contextlib.nullcontext()
-            async with turn, asyncio.timeout(_TIME_LIMIT):
-                output = await cleared.tool.run(self.context, cleared.arguments)
+            async with (
+                thread if cleared.tool.blocks else nothing,
+                self.changing(cleared.context) if plan.writes else nothing,
+                asyncio.timeout(plan.seconds),
+            ):
+                output = await cleared.tool.run(cleared.context, cleared.arguments)
         except Suspend as suspended:
-            return Wait(call, suspended.question)
+            return Wait(call, suspended.question, suspended.resumes)
+        except OutcomeUnknown as error:
+            return Result(call.id, self._bounded(f"{error} {UNKNOWN}"), "unknown")
         except (ToolError, FileProblem) as error:
             return Result(call.id, self._bounded(str(error)), "error")
         except TimeoutError:
-            return Result(call.id, f"No result after {_TIME_LIMIT} s. {UNKNOWN}", "unknown")
+            return Result(call.id, f"No result after {plan.seconds:g} s. {UNKNOWN}", "unknown")
         except Exception as error:
             log.exception("The tool %s failed", call.name)
             return Result(call.id, f"The tool failed ({type(error).__name__}).", "error")
-        return Result(call.id, self._bounded(output.text), files=output.files)
+        text = self._bounded(output.text) if output.text or not output.posts else ""
+        return Result(
+            call.id, text, "ok", output.files, output.pictures, output.posts, output.rewind_to
+        )
 
     def _bounded(self, text: str) -> str:
         # Redacted first, or the cut could leave half of a secret.

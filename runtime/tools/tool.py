@@ -1,17 +1,18 @@
-"""A tool is a typed function: its signature is the schema, and its docstring is for the model."""
+"""What a tool is. Most are typed functions: the signature is the schema, the docstring the text."""
 
 import asyncio
 import functools
 import inspect
+import json
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, Protocol
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
-from runtime.entries import Handout
+from runtime.entries import Handout, Picture
 from runtime.workspace import Workspace
 
 Effect = Literal["talk", "read", "workspace", "outside"]
@@ -26,34 +27,84 @@ class ToolError(Exception):
     """The call failed, and this tells the model why."""
 
 
-class Suspend(Exception):
-    """The call's result has to come from a person. The runtime does not look into `question`."""
+class OutcomeUnknown(ToolError):
+    """The call may or may not have taken effect."""
 
-    def __init__(self, question: object) -> None:
+
+class Suspend(Exception):
+    """The call needs a person. The runtime does not look into `question`.
+
+    Their answer is the call's result. With `resumes`, the tool is run again instead, perhaps after
+    a restart, and finds it in `Context.answers`.
+    """
+
+    def __init__(self, question: object, resumes: bool = False) -> None:
         super().__init__()
         self.question = question
+        self.resumes = resumes
 
 
 @dataclass(frozen=True, slots=True)
 class Context:
     workspace: Workspace
+    call: str = ""  # its id, unique in the conversation
+    answers: Sequence[dict[str, Any] | None] = ()  # to each `Suspend` so far; None if dismissed
 
 
 @dataclass(frozen=True, slots=True)
 class Output:
     text: str
-    files: tuple[Handout, ...] = ()
+    files: tuple[Handout, ...] = ()  # for the chat
+    pictures: tuple[Picture, ...] = ()  # for the model
+    posts: str = ""  # see `Result`
+    rewind_to: int = 0
 
 
-@dataclass(frozen=True)
-class Tool:
-    function: Callable[..., Any]
-    effect: Effect  # decides who may call it, and whether it needs approval
+class Plan(NamedTuple):
+    """What one call would do."""
+
+    effect: Effect  # decides who may make it, and whether it needs approval
     repeatable: bool  # safe to run again when a crash hid its outcome
+    writes: bool = False  # may change the workspace
+    scope: str = ""  # what "allow for this conversation" is limited to, such as one site
+    seconds: float = 120
+
+
+class Tool(Protocol):
+    @property
+    def name(self) -> str: ...
 
     @property
-    def name(self) -> str:
-        return self.function.__name__
+    def description(self) -> str: ...
+
+    @property
+    def schema(self) -> dict[str, Any]: ...
+
+    @property
+    def blocks(self) -> bool:
+        """Whether it takes a thread."""
+
+    def validate(self, arguments: dict[str, Any]) -> dict[str, Any]: ...
+
+    def plan(self, context: Context, arguments: dict[str, Any]) -> Plan:
+        """On the event loop, and more than once. A `ToolError` refuses the call."""
+
+    async def run(self, context: Context, arguments: dict[str, Any]) -> Output: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class FunctionTool:
+    """A plain function runs in a thread, and a coroutine on the event loop.
+
+    It is given the `Context` if it has a parameter called `context`.
+    """
+
+    function: Callable[..., Any]
+    name: str
+    effect: Effect
+    repeatable: bool
+    seconds: float = 120
+    planner: Callable[[Any, dict[str, Any]], Plan] | None = None  # if it depends on the call
 
     @property
     def description(self) -> str:
@@ -69,11 +120,18 @@ class Tool:
         return typing.cast(dict[str, Any], _lean(schema, schema.pop("$defs", {})))
 
     @functools.cached_property
+    def _parameters(self) -> dict[str, inspect.Parameter]:
+        return dict(inspect.signature(self.function).parameters)
+
+    @functools.cached_property
     def _model(self) -> type[BaseModel]:
         hints = typing.get_type_hints(self.function, include_extras=True)
-        _, *parameters = inspect.signature(self.function).parameters.values()
+        if untyped := self._parameters.keys() - hints.keys() - {"context"}:
+            raise TypeError(f"the parameter {min(untyped)} has no type")
         fields: dict[str, Any] = {
-            p.name: (hints[p.name], ... if p.default is p.empty else p.default) for p in parameters
+            name: (hints[name], ... if p.default is p.empty else p.default)
+            for name, p in self._parameters.items()
+            if name != "context"
         }
         config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
         return create_model(self.name, __config__=config, **fields)
@@ -87,18 +145,44 @@ class Tool:
             faults = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:10]]
             raise ToolError(f"Invalid arguments. {'; '.join(faults)}") from None
 
+    def plan(self, context: Context, arguments: dict[str, Any]) -> Plan:
+        if self.planner:
+            return self.planner(context, arguments)
+        return Plan(self.effect, self.repeatable, self.effect == "workspace", seconds=self.seconds)
+
     async def run(self, context: Context, arguments: dict[str, Any]) -> Output:
-        if not self.blocks:
-            output = await self.function(context, **arguments)
-        else:
-            call = functools.partial(self.function, context, **arguments)
-            output = await asyncio.get_running_loop().run_in_executor(_THREADS, call)
-        return output if isinstance(output, Output) else Output(output)
+        given = arguments | ({"context": context} if "context" in self._parameters else {})
+        call = functools.partial(self.function, **given)
+        output = await (in_thread(call) if self.blocks else call())
+        if isinstance(output, Output):
+            return output
+        return Output(
+            output
+            if isinstance(output, str)
+            else json.dumps(output, ensure_ascii=False, default=str)
+        )
 
 
-def tool(effect: Effect, *, repeatable: bool) -> Callable[[Callable[..., Any]], Tool]:
-    """A plain function runs in a thread; a coroutine runs on the event loop."""
-    return lambda function: Tool(function, effect, repeatable)
+def tool(
+    effect: Effect,
+    *,
+    repeatable: bool,
+    planner: Callable[[Any, dict[str, Any]], Plan] | None = None,
+) -> Callable[[Callable[..., Any]], FunctionTool]:
+    return lambda function: FunctionTool(
+        function=function,
+        name=function.__name__,
+        effect=effect,
+        repeatable=repeatable,
+        planner=planner,
+    )
+
+
+T = typing.TypeVar("T")
+
+
+async def in_thread(call: Callable[[], T]) -> T:
+    return await asyncio.get_running_loop().run_in_executor(_THREADS, call)
 
 
 def _lean(node: Any, definitions: dict[str, Any]) -> Any:

@@ -5,7 +5,7 @@ import typing
 from pathlib import Path
 
 from channels.catalogue import voice
-from gateway.cards.kinds import Outcome
+from gateway.cards.kinds import Verdict
 from runtime.entries import Reason
 
 ENGLISH, CHINESE = voice("en").phrases, voice("zh").phrases
@@ -26,6 +26,6 @@ def test_every_key_in_the_source_exists():
     uses = r'\b(?:Problem|say|line|spans|text|spellings)\(\s*"([a-z]+\.\w+)"'
     used = set(re.findall(uses, source))
     used |= {f"failure.{r}" for r in typing.get_args(Reason) if r not in ("stopped", "scope")}
-    used |= {f"outcome.{kind}" for kind in typing.get_args(Outcome.__annotations__["kind"])}
+    used |= {f"outcome.{kind}" for kind in typing.get_args(Verdict)}
     assert len(used) > 80
     assert used <= ENGLISH.keys()

@@ -1,12 +1,14 @@
 """When a call needs approval, and what happens to one whose outcome was lost."""
 
+import contextlib
+
 import pytest
 
 from runtime.entries import Call, Decision, Input, Reply, Result, Started
 from runtime.history import History
 from runtime.redact import Redactor
 from runtime.tools.executor import Executor, Wait
-from runtime.tools.tool import MAX_OUTPUT, Context, Tool
+from runtime.tools.tool import MAX_OUTPUT, Context, tool
 
 SECRET = "a-secret-of-some-length"
 
@@ -17,8 +19,18 @@ class Turn:
             self.runs += 1
             return output
 
-        tools = {"pay": Tool(pay, effect, repeatable)}
-        self.executor = Executor(tools, Context(None), 1, True, mode, Redactor([SECRET]))
+        tools = {"pay": tool(effect, repeatable=repeatable)(pay)}
+        self.executor = Executor(
+            tools=tools,
+            orders={},
+            context=Context(None),
+            person=1,
+            may_change=True,
+            mode=mode,
+            redact=Redactor([SECRET]),
+            judge=None,
+            changing=contextlib.nullcontext,
+        )
         self.runs, self.history = 0, History()
         self.add(Input("pay", "noon"), Reply("", (Call("first", "pay"),)))
 

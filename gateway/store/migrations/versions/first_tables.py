@@ -213,6 +213,7 @@ def upgrade() -> None:
         sa.Column("person_id", Id, nullable=False),
         sa.Column("account", sa.Text(), nullable=False),
         sa.Column("reply_to", sa.Text()),
+        sa.Column("ordered", sa.Boolean(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("outcome", sa.Text()),
         sa.Column("tries", sa.BigInteger(), server_default="0", nullable=False),

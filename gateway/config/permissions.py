@@ -1,0 +1,52 @@
+"""What a person's or a group's tools can reach."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
+
+from channels.settings import Ids, Section
+
+
+def _audience(names: frozenset[str]) -> frozenset[str]:
+    for name in names - {"owners", "members", "*"}:
+        if not all(name.partition(":")):
+            raise ValueError(
+                f'{name!r} must be "owners", "members", "*" or an id such as telegram:1234'
+            )
+    return names
+
+
+# Who has a tool: see `Seat.is_offered`.
+Audience = Annotated[Ids, AfterValidator(_audience)]
+OWNERS = frozenset({"owners"})
+
+
+class Profile(Section):
+    files: Literal["read", "write"] = "write"
+    network: bool = False  # for the terminal
+    read: frozenset[Path] = frozenset()  # further folders; real and absolute once loaded
+    write: frozenset[Path] = frozenset()
+
+    def __and__(self, other: "Profile") -> "Profile":
+        """What both allow. A folder lies within another's grant if it is under it."""
+
+        def shared(mine: frozenset[Path], theirs: frozenset[Path]) -> frozenset[Path]:
+            pairs = ((a, b) for a in mine for b in theirs)
+            return frozenset(
+                max(a, b) for a, b in pairs if a.is_relative_to(b) or b.is_relative_to(a)
+            )
+
+        return Profile(
+            files=min(self.files, other.files),
+            network=self.network and other.network,
+            read=shared(self.read | self.write, other.read | other.write),
+            write=shared(self.write, other.write),
+        )
+
+
+BUILT_IN = {
+    "read-only": Profile(files="read"),
+    "workspace": Profile(),
+    "network": Profile(network=True),
+}

@@ -1,0 +1,7 @@
+"""The mcp kit."""
+
+from gateway.kits.kit import Kit
+
+
+class Mcp(Kit):
+    pass

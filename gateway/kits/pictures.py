@@ -1,0 +1,7 @@
+"""The pictures kit."""
+
+from gateway.kits.kit import Kit
+
+
+class Pictures(Kit):
+    pass

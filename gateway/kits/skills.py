@@ -1,0 +1,7 @@
+"""The skills kit."""
+
+from gateway.kits.kit import Kit
+
+
+class Skills(Kit):
+    pass

@@ -1,0 +1,7 @@
+"""The terminal kit."""
+
+from gateway.kits.kit import Kit
+
+
+class Terminal(Kit):
+    pass
