@@ -8,6 +8,7 @@ python3 tasks.py bench [ARGS...] timings through each platform
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -23,6 +24,8 @@ CHECKS = [
     ["lint-imports"],
     ["pytest", "-n", "auto"],
 ]
+# What the tests need of a Debian system, beside Python's own packages.
+SYSTEM = ["bubblewrap", "curl", "fonts-noto-cjk", "git", "libseccomp2", "npm", "python3"]
 
 
 def call(*command: object) -> None:
@@ -45,6 +48,23 @@ def install(extra: str) -> None:
     stamp.write_text(digest)
 
 
+def install_system() -> None:
+    """Elsewhere than on Debian's kin, a test that lacks one of these fails and names it."""
+    if not shutil.which("apt-get"):
+        return
+
+    def has(package: str) -> bool:
+        query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}", package]
+        return subprocess.run(query, capture_output=True, text=True).stdout == "installed"
+
+    missing = [name for name in SYSTEM if not (has(name) or (name == "npm" and shutil.which(name)))]
+    if missing:
+        print(f"The tests need these packages: {' '.join(missing)}", file=sys.stderr, flush=True)
+        apt = ["apt-get", "-qq"] if os.geteuid() == 0 else ["sudo", "apt-get", "-qq"]
+        call(*apt, "update")
+        call(*apt, "install", "--yes", "--no-install-recommends", *missing)
+
+
 def main(arguments: list) -> None:
     if not (3, 11) <= sys.version_info < (3, 15):
         sys.exit(f"Peergate needs Python 3.11 to 3.14; this is {sys.version.split()[0]}.")
@@ -53,6 +73,7 @@ def main(arguments: list) -> None:
     if arguments[0] not in ("test", "bench"):
         install("all")
         os.execv(BIN / "peergate", ["peergate", *arguments])
+    install_system()
     install("test")
     if arguments[0] == "bench":
         call(BIN / "python", "-m", "tests.bench", *arguments[1:])

@@ -10,9 +10,10 @@ class Unavailable(ChannelError):
 
 
 class RateLimited(ChannelError):
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, everywhere: bool = True) -> None:
         super().__init__(f"rate limited for {seconds:g} s")
         self.seconds = seconds
+        self.everywhere = everywhere  # and not in this chat alone
 
 
 class BadCredentials(ChannelError):

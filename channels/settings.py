@@ -44,11 +44,21 @@ class Admitted(Section):
 class ChannelSettings(Admitted):
     origin: ClassVar[str] = ""  # of the platform's API, unless `api_base` names another
     needs: ClassVar[str] = ""  # a module that comes with the platform's extra
+    id_shape: ClassVar[tuple[str, str]] = (r"\S+", "an id")  # a pattern, and the same in words
     # Without a file, these variables set these keys. Any of them switches the channel on.
     variables: ClassVar[dict[str, str]] = {}
 
     proxy: str | None = None
     api_base: WebAddress | None = None
+
+    @field_validator("allow", "owners")
+    @classmethod
+    def check_ids(cls, ids: frozenset[str]) -> frozenset[str]:
+        pattern, words = cls.id_shape
+        for given in ids - {"*"}:
+            if not re.fullmatch(pattern, given):
+                raise ValueError(f"{given!r} is not {words}; the bot tells strangers theirs")
+        return ids
 
     @field_validator("proxy")
     @classmethod

@@ -85,6 +85,14 @@ def revoke(tx: Tx, config: Config, channel: str, address: str) -> None:
     stop_if_barred(tx, config, channel, address)
 
 
+def forget_knock(tx: Tx, channel: str, address: str) -> None:
+    """For a stranger who has got in another way."""
+    if (known := admissions.find(tx, channel, address)) and known.state == "pending":
+        admissions.remove(tx, channel, address)
+        for card in cards.about(tx, known.key):
+            lifecycle.close(tx, card, Outcome("linked"))
+
+
 def stop_if_barred(tx: Tx, config: Config, channel: str, address: str) -> None:
     if not any(
         granted(tx, config, channel, each) for each in chats.addresses(tx, channel, address)

@@ -14,6 +14,7 @@ from gateway.store.database import Tx
 Kind = Literal["pair", "link"]
 
 _ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # nothing that looks like something else
+_SHAPE = re.compile(f"[{_ALPHABET}]{{5}}-[{_ALPHABET}]{{5}}", re.IGNORECASE)
 _TRIES_AN_HOUR = 5
 
 
@@ -36,8 +37,10 @@ def redeem(tx: Tx, kind: Kind, channel: str, sender: Sender, code: str) -> str |
     return purpose
 
 
-def looks_like_one(text: str) -> bool:
-    return bool(re.fullmatch(f"[{_ALPHABET}]{{5}}-[{_ALPHABET}]{{5}}", text))
+def kind_of(tx: Tx, text: str) -> Kind | None:
+    """For a code that is sent with no command. Other text can have the same shape."""
+    kinds: tuple[Kind, ...] = ("pair", "link") if _SHAPE.fullmatch(text) else ()
+    return next((kind for kind in kinds if admissions.has_code(tx, _digest(kind, text))), None)
 
 
 def _digest(kind: Kind, code: str) -> str:

@@ -114,7 +114,7 @@ class Intake:
             self._notes.append("It could not be transcribed. The person has been told.")
 
     async def _show(self, path: str, data: bytes) -> None:
-        if data.startswith(b"%PDF-"):
+        if data[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-"):
             pdf = await read_pdf(data)
             if pdf.problem:
                 raise ValueError(pdf.problem)
@@ -125,8 +125,12 @@ class Intake:
             self._enclose(path, pdf.text, whole)
             return
         found = await asyncio.to_thread(_recognised, data)
-        if isinstance(found, Picture):
-            self._pictures.append(found)
+        if found == []:
+            raise ValueError(
+                "it is no picture, PDF or UTF-8 text (read_file takes other encodings)"
+            )
+        if isinstance(found, list):
+            self._pictures += found
         elif found:
             self._enclose(path, found, path if self.seat.trust != "guest" else "")
 
@@ -137,11 +141,11 @@ class Intake:
         self._enclosures.append(Enclosure(path, shown))
 
 
-def _recognised(data: bytes) -> Picture | str | None:
-    from runtime.media.pictures import read_picture
+def _recognised(data: bytes) -> list[Picture] | str:
+    from runtime.media.pictures import read_in_strips
 
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
         text = "\0"
-    return read_picture(data) if "\0" in text else text.replace("\r\n", "\n").strip()
+    return read_in_strips(data) if "\0" in text else text.replace("\r\n", "\n").strip()

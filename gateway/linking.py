@@ -4,13 +4,13 @@ from channels.catalogue import Problem, shorten
 from channels.events import Act, Chat
 from channels.markdown.blocks import CODE, Span
 from gateway import codes, queueing
-from gateway.access import Seat, is_denied, resume_seat, take_seat
-from gateway.admission import tell
+from gateway.access import Seat, granted, is_denied, resume_seat, take_seat
+from gateway.admission import forget_knock, tell
 from gateway.cards import lifecycle
 from gateway.cards.kinds import Merge, Outcome
 from gateway.config.model import Config
-from gateway.store import admissions, cards, chats, inbox, limits, links, people
-from gateway.store.database import Tx
+from gateway.store import admissions, cards, chats, inbox, limits, links, outbox, people
+from gateway.store.database import Signal, Tx
 from gateway.store.links import Account
 
 _MINUTES = 10
@@ -69,6 +69,9 @@ def _check(tx: Tx, first: Seat, second: Merge) -> None:
         raise Problem("link.already")
     if links.host_of(tx, *account) or links.to_host(tx, account):
         raise Problem("link.taken", account=account)
+    known = second.channel in first.config.channels
+    if known and granted(tx, first.config, *account) == "owner" and first.trust != "owner":
+        raise Problem("link.would_demote", account=account)
     if person and inbox.unanswered(tx, person.id):
         raise Problem("link.busy", account=account)
 
@@ -84,6 +87,7 @@ def settle(tx: Tx, first: Seat, card: cards.Card, approved: bool) -> None:
         was = people.meet(tx, second.channel, second.account, second.name, second.language)
         account, host = Account(second.channel, second.account), links.host_of(tx, *here) or here
         links.add(tx, account, was.id, host, first.person.id)
+        forget_knock(tx, *account)
     key = "link.done" if approved else "link.refused"
     tell(
         tx,
@@ -105,12 +109,7 @@ def unlink(tx: Tx, config: Config, channel: str, event: Act, words: str) -> None
     if not accounts:
         raise Problem("link.none")
     for account in accounts:
-        person = people.find(tx, *account)
-        assert person is not None
-        for chat_id in inbox.chats_of(tx, person.id, *account):
-            queueing.stop(tx, chat_id, person.id, voice=None)
-        links.remove(tx, account)
-        tell(tx, config, account.channel, Chat(account.id), person.language, "link.undone")
+        undo(tx, config, account)
     if here not in accounts:
         listed = ", ".join(map(str, accounts))
         tell(
@@ -122,3 +121,18 @@ def unlink(tx: Tx, config: Config, channel: str, event: Act, words: str) -> None
             "link.all_undone",
             accounts=listed,
         )
+
+
+def undo(tx: Tx, config: Config, account: Account) -> None:
+    """Nothing more of the first person's reaches the account, not even what was on its way."""
+    person = people.find(tx, *account)
+    assert person is not None
+    for chat_id in inbox.chats_of(tx, person.id, *account):
+        queueing.stop(tx, chat_id, person.id, voice=None)
+    for chat in chats.threads(tx, *account):
+        for card in cards.in_chat(tx, chat.id):
+            cards.remove(tx, card)
+        outbox.drop(tx, chat.id, lambda post: True)
+        tx.signals.append(Signal("halt", chat.id))
+    links.remove(tx, account)
+    tell(tx, config, account.channel, Chat(account.id), person.language, "link.undone")

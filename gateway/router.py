@@ -9,6 +9,7 @@ from msgspec import structs
 from channels import events
 from channels.catalogue import Problem, voice
 from channels.events import Act, Chat, Event, Message, Sender
+from channels.forms.answers import is_word
 from channels.protocol import Capabilities, Note, Receipt, Refusal
 from gateway import admission, codes, commands, queueing
 from gateway.access import language_for, standing, take_seat
@@ -85,7 +86,14 @@ class Router:
             address = chats.current_address(tx, self.channel, event.chat.id)
             event = structs.replace(event, chat=structs.replace(event.chat, id=address))
         if event.ticket:
-            quota.renew(tx, chats.ensure(tx, self.channel, event.chat).id, event.ticket)
+            released = quota.renew(tx, chats.ensure(tx, self.channel, event.chat).id, event.ticket)
+            if (
+                released
+                and isinstance(event, Message)
+                and not event.attachments
+                and is_word(event.text, "more")
+            ):
+                return _NOTHING
         try:
             return self._route(tx, event)
         except Problem as problem:
@@ -93,8 +101,8 @@ class Router:
 
     def _route(self, tx: Tx, event: Act) -> Receipt:
         command = commands.parse(event.text) if isinstance(event, Message) else None
-        if isinstance(event, Message) and codes.looks_like_one(event.text):
-            command = ("pair", event.text)
+        if isinstance(event, Message) and (kind := codes.kind_of(tx, event.text)):
+            command = (kind, event.text)
         if command and (unseated := commands.FOR_ANYONE.get(command[0])):
             unseated(tx, self.config, self.channel, event, command[1])
             return _NOTHING

@@ -13,6 +13,7 @@ from channels.settings import ChannelSettings
 class DiscordSettings(ChannelSettings):
     origin = "https://discord.com"
     needs = "discord"
+    id_shape = (r"[0-9]+", "a numeric id")
     variables: ClassVar[dict[str, str]] = {
         "token": "DISCORD_TOKEN",
         "gateway_url": "DISCORD_GATEWAY_URL",
@@ -36,14 +37,6 @@ class DiscordSettings(ChannelSettings):
         if url is not None and (parts.scheme not in ("ws", "wss") or not parts.hostname):
             raise ValueError("must be an address that starts with wss:// or ws://")
         return url
-
-    @field_validator("allow", "owners")
-    @classmethod
-    def _check_ids(cls, ids: frozenset[str]) -> frozenset[str]:
-        for given in ids - {"*"}:
-            if not re.fullmatch(r"[0-9]+", given):
-                raise ValueError(f"{given!r} is not a numeric id; the bot tells strangers theirs")
-        return ids
 
     @model_validator(mode="after")
     def _check_hosts(self) -> Self:

@@ -78,7 +78,7 @@ class Api:
     async def _limited(self, method: str, path: str, **options: Any) -> Any:
         route, now = f"{method} {_MESSAGE_ID.sub('', path)}", time.monotonic()
         if (wait := max(self._spent.get(route, 0), self._spent.get("", 0)) - now) > 0:
-            raise errors.RateLimited(wait)
+            raise errors.RateLimited(wait, everywhere=self._spent.get("", 0) > now)
         if now < self._paced_until:
             self._next_slot = max(self._next_slot, now) + 1 / _PER_SECOND
             await asyncio.sleep(self._next_slot - now)
@@ -111,7 +111,7 @@ class Api:
         if problem.get("global") or not problem:  # with no JSON, it is Cloudflare's
             route, self._paced_until = "", time.monotonic() + seconds + _PACED_FOR
         self._spend(route, seconds)
-        return errors.RateLimited(seconds)
+        return errors.RateLimited(seconds, everywhere=not route)
 
     def _spend(self, route: str, seconds: float) -> None:
         now = time.monotonic()

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import re
 import time
 from collections.abc import Iterator, Sequence
 
@@ -172,8 +173,11 @@ def _body(message: Outgoing) -> Json:
 def _likeness(message: Json, file: Upload | None = None) -> object:
     """What a message that is sent has in common with its copy in history."""
     rows = message.get("components", ())
+    stored = ((each["filename"], each["size"]) for each in message.get("attachments", ()))
+    files = [(file.name, len(file.data))] if file else stored
     return (
         message.get("content", "").strip(),
         [button.get("custom_id") for row in rows for button in row.get("components", ())],
-        [len(file.data)] if file else [each["size"] for each in message.get("attachments", ())],
+        # Discord changes the other characters of a name.
+        [(re.sub("[^A-Za-z0-9]", "", name), size) for name, size in files],
     )

@@ -18,6 +18,7 @@ from channels.markdown.blocks import (
     Table,
     spelt_out,
 )
+from channels.markdown.lowering import RULE
 from channels.markdown.split import utf16_units
 from channels.markdown.tables import as_text
 
@@ -45,7 +46,7 @@ class Markdown:
 
     def lower(self, block: Block) -> Iterable[Block]:
         if isinstance(block, Rule):
-            return [Paragraph([Span("──────────")])]
+            return [Paragraph([Span(RULE)])]
         return map(_short_links, as_text(block) if isinstance(block, Table) else [block])
 
     def cost(self, block: Block) -> float:

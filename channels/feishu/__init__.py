@@ -1,9 +1,8 @@
 """Feishu and Lark. Only the settings load with this package; the SDK loads when a bot is opened."""
 
-import re
 from typing import ClassVar, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from channels.protocol import Channel, Notes
 from channels.settings import ChannelSettings
@@ -14,6 +13,7 @@ _LARK = "https://open.larksuite.com"
 class FeishuSettings(ChannelSettings):
     origin = "https://open.feishu.cn"
     needs = "lark_oapi"
+    id_shape = (r"o[uc]_\w+", "an id like ou_… or oc_…")
     variables: ClassVar[dict[str, str]] = {
         "app_id": "FEISHU_APP_ID",
         "app_secret": "FEISHU_APP_SECRET",
@@ -23,16 +23,6 @@ class FeishuSettings(ChannelSettings):
     app_id: str = Field(min_length=1)
     app_secret: str = Field(min_length=1)
     domain: Literal["feishu", "lark"] = "feishu"
-
-    @field_validator("allow", "owners")
-    @classmethod
-    def _check_ids(cls, ids: frozenset[str]) -> frozenset[str]:
-        for given in ids - {"*"}:
-            if not re.fullmatch(r"o[uc]_\w+", given):
-                raise ValueError(
-                    f"{given!r} is not an id like ou_… or oc_…; the bot tells strangers theirs"
-                )
-        return ids
 
     @property
     def api_origin(self) -> str:

@@ -20,8 +20,8 @@ from channels.markdown.blocks import (
     Span,
     Table,
     plain,
-    spelt_out,
 )
+from channels.markdown.lowering import as_plain, backticks_around
 from channels.markdown.tables import as_text
 
 _BYTES = 16_000  # of a request's 30 KB; the rest is for a form or buttons
@@ -34,7 +34,6 @@ _RULERS = {"left": "---", "center": ":-:", "right": "--:"}
 _MARKUP = re.compile(r"[&<>*_~`\\\[\]|#$]|:(?=\w+:)|!\Z")
 _BLOCK_START = re.compile(r"\A(\d{1,9}(?=[.)])|(?=[-+]))(.)")
 _BREAK = re.compile(r"(?:\r\n?|\n)( *)")
-_BACKTICKS = re.compile(r"`+")
 _ADDRESS = re.compile(
     r"(https?://[\w-]+\.(?:[\w.~:/?#@!$&+,;=%-]|\(\w+\)){1,2000}(?<![.:?!,;]))", re.ASCII
 )
@@ -85,11 +84,7 @@ class Plain(Markdown):
     name = "plain"
 
     def lower(self, block: Block) -> Iterable[Block]:
-        for lowered in as_text(block) if isinstance(block, Table) else [block]:
-            if isinstance(lowered, Paragraph):
-                yield Paragraph([Span(spelt_out(lowered.spans))])
-            else:
-                yield Paragraph([Span(lowered.text if isinstance(lowered, Code) else "──────────")])
+        return as_plain(block)
 
     def text(self, blocks: Sequence[Block]) -> str:
         return defused(_GAP.join(plain(b.spans) for b in blocks if isinstance(b, Paragraph)))
@@ -103,7 +98,7 @@ def _block(block: Block) -> str:
         case Rule():
             return "---"
         case Code():
-            fence = _fence(block.text, 3)
+            fence = backticks_around(block.text, 3)
             return f"{fence}{block.language}\n{_literal(block.text)}\n{fence}"
         case Table():
             ruler = "|".join(_RULERS[align] for align in block.align)
@@ -153,7 +148,7 @@ def _inline(spans: list[Span]) -> str:
 
 def _styled(text: str, run: Span) -> str:
     if run.style & CODE:
-        fence, pad = _fence(text, 1), " " * ("`" in text)
+        fence, pad = backticks_around(text, 1), " " * ("`" in text)
         text = f"{fence}{pad}{_BREAK.sub(' ', _literal(text))}{pad}{fence}"
     else:
         text = _escaped(text) if run.url else _prose(text)
@@ -187,7 +182,3 @@ def _entity(character: str) -> str:
 def _literal(code: str) -> str:
     """Feishu does not promise that a mention in code is inert."""
     return _MENTION.sub("<\u200b", code)
-
-
-def _fence(code: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in _BACKTICKS.findall(code))])

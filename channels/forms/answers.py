@@ -21,6 +21,12 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def is_word(text: str, *names: str) -> bool:
+    """Whether the text is nothing but one of the catalogue's `typed` words."""
+    word = fold(text[:100]).strip(_WRAPPING)
+    return any(word in spellings(f"typed.{name}") for name in names)
+
+
 def read_answers(form: Form, text: str, today: date) -> dict[str, Value]:
     """`value` for the current field, or `a=1; b=2` for any fields."""
     fields = {fold(field.label): field for field in form.fields}
@@ -159,6 +165,10 @@ def _choose_words(options: Sequence[str], text: str) -> list[int]:
     """One option, or several such as "1 3" and "tea and cake"."""
     if _matches(options, text):
         return [choose(options, text)]
+    if span := re.fullmatch(r"([0-9]{1,3}) ?[-–~] ?([0-9]{1,3})", fold(text)):
+        first, last = (choose(options, end) for end in span.groups())
+        if first < last:
+            return list(range(first, last + 1))
     joiners = "|".join(map(re.escape, sorted(spellings("typed.and"))))
     chosen = []
     for phrase in re.split(rf"(?<![a-z])(?:{joiners})(?![a-z])", fold(text)):

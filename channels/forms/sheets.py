@@ -26,7 +26,9 @@ def sheet_for(card_id: str, form: Form, voice: Voice, limits: SheetLimits | None
     return Sheet(form.title, tuple(inputs), submit) if inputs else None
 
 
-def submitted(form: Form, sheet: Sheet, values: Values, today: date) -> tuple[Form, list[Problem]]:
+def submitted(
+    form: Form, sheet: Sheet, values: Values, today: date, voice: Voice
+) -> tuple[Form, list[str]]:
     """The form with each value that is valid, and what is wrong with the others."""
     answers, problems = {}, []
     for item in sheet.inputs:
@@ -34,7 +36,8 @@ def submitted(form: Form, sheet: Sheet, values: Values, today: date) -> tuple[Fo
         try:
             answers[field.name] = _value(field, item, values.get(item.key), today)
         except Problem as problem:
-            problems.append(problem)
+            label = "" if "label" in problem.values else f"{shorten(field.label, 40)}: "
+            problems.append(label + voice.text(problem.key, **problem.values))
     return form.answered(answers), problems
 
 

@@ -1,9 +1,6 @@
 """QQ. Only the settings load with this package; the SDK loads when a bot is opened."""
 
-import re
 from typing import ClassVar
-
-from pydantic import field_validator
 
 from channels.protocol import Channel, Notes
 from channels.qq.scenes import Scene
@@ -13,22 +10,15 @@ from channels.settings import ChannelSettings
 class QQSettings(ChannelSettings):
     origin = "https://api.bot.qq.com"
     needs = "botpy"
+    id_shape = (
+        rf"({'|'.join(Scene)}):\S+",
+        "an id such as user:4F0A… or group:9C1B…, never a QQ number",
+    )
     variables: ClassVar[dict[str, str]] = {"app_id": "QQ_APP_ID", "app_secret": "QQ_APP_SECRET"}
 
     app_id: str
     app_secret: str
     guilds: bool = False  # QQ closes the socket of a bot that asks for events it may not have
-
-    @field_validator("allow", "owners")
-    @classmethod
-    def _check_ids(cls, ids: frozenset[str]) -> frozenset[str]:
-        for given in ids - {"*"}:
-            if not re.fullmatch(rf"({'|'.join(Scene)}):\S+", given):
-                raise ValueError(
-                    f"{given!r} is not an id such as user:4F0A… or group:9C1B…; QQ hides QQ "
-                    "numbers from bots, and the bot tells strangers their id"
-                )
-        return ids
 
     def secrets(self) -> list[str]:
         return [*super().secrets(), self.app_secret]

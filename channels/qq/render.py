@@ -26,6 +26,7 @@ from channels.markdown.blocks import (
     plain,
     spelt_out,
 )
+from channels.markdown.lowering import RULE, backticks_around
 from channels.markdown.tables import as_records, as_text
 
 _MAX_BYTES = 3600  # QQ states no limit; messages a little over 4,000 bytes are known to fail
@@ -82,7 +83,7 @@ class Plain:
             if isinstance(lowered, Paragraph):
                 yield Paragraph([Span(spelt_out(lowered.spans))], quoted=lowered.quoted)
             else:
-                yield Paragraph([Span(lowered.text if isinstance(lowered, Code) else "──────────")])
+                yield Paragraph([Span(lowered.text if isinstance(lowered, Code) else RULE)])
 
     def cost(self, block: Block) -> float:
         text = self.text([block]) + _GAP
@@ -112,7 +113,7 @@ def _block(block: Block) -> str:
     if isinstance(block, Rule):
         return "***"
     if isinstance(block, Code):
-        fence = _backticks(block.text, 3)
+        fence = backticks_around(block.text, 3)
         return f"{fence}{block.language}\n{block.text}\n{fence}"
     assert isinstance(block, Paragraph), "`lower` leaves nothing else"
     lines, margin = _lines(block.spans), "> " * block.quoted
@@ -142,7 +143,7 @@ def _marked(text: str, style: int, url: str) -> str:
     if core != text and style and not style & CODE:
         return text.replace(core, _marked(core, style, url), 1)
     if style & CODE:
-        fence, pad = _backticks(text, 1), " " * (text[0] in "` " or text[-1] == "`")
+        fence, pad = backticks_around(text, 1), " " * (text[0] in "` " or text[-1] == "`")
         text = fence + pad + text + pad + fence
     else:
         text = _BROKEN.sub(rf"\g<0>{_BREAK}", _ESCAPED.sub(r"\\\g<0>", text))
@@ -154,7 +155,3 @@ def _marked(text: str, style: int, url: str) -> str:
             before, after = (_BREAK * (not edge.isalnum()) for edge in (text[0], text[-1]))
             text = marker + before + text + after + marker
     return f"[{text}]({url.translate(_IN_URL)})" if url else text
-
-
-def _backticks(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -18,6 +18,7 @@ TOKENS = {
 class SlackSettings(ChannelSettings):
     origin = "https://slack.com"
     needs = "slack_bolt"
+    id_shape = (r"[UWCG][A-Z0-9_]+", "a member id (U…) or a channel id (C…)")
     variables: ClassVar[dict[str, str]] = {
         "bot_token": "SLACK_BOT_TOKEN",
         "app_token": "SLACK_APP_TOKEN",
@@ -33,17 +34,6 @@ class SlackSettings(ChannelSettings):
         if not re.fullmatch(rf"{start}[!-~]+", token):
             raise ValueError(f"must be {source}, which starts with {start}")
         return token
-
-    @field_validator("allow", "owners")
-    @classmethod
-    def _check_ids(cls, ids: frozenset[str]) -> frozenset[str]:
-        for given in ids - {"*"}:
-            if not re.fullmatch(r"[UWCG][A-Z0-9_]+", given):
-                raise ValueError(
-                    f"{given!r} is not a member id (U…) or a channel id (C…); "
-                    "the bot tells strangers theirs"
-                )
-        return ids
 
     def secrets(self) -> list[str]:
         return [*super().secrets(), self.bot_token, self.app_token]

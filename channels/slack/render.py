@@ -23,8 +23,8 @@ from channels.markdown.blocks import (
     Table,
     plain,
     restyled,
-    spelt_out,
 )
+from channels.markdown.lowering import RULE, as_plain
 from channels.markdown.split import utf16_units
 from channels.markdown.tables import as_text
 from channels.slack.wire import Json
@@ -52,7 +52,7 @@ class RichText:
             case Table():
                 return as_text(block)
             case Rule():
-                return [Paragraph([Span("──────────")])]
+                return [Paragraph([Span(RULE)])]
             case Paragraph() if block.heading:
                 return [Paragraph(restyled(block.spans, BOLD), quoted=block.quoted)]
         return [block]
@@ -109,9 +109,7 @@ class Plain(RichText):
     max_chars = 3000
 
     def lower(self, block: Block) -> Iterable[Block]:
-        for lowered in super().lower(block):
-            text = spelt_out(lowered.spans) if isinstance(lowered, Paragraph) else _words(lowered)
-            yield Paragraph([Span(text)])
+        return as_plain(block)
 
     def cost(self, block: Block) -> float:
         return (utf16_units(label(_words(block))["text"]) + len(_GAP)) / self.max_chars

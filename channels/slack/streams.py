@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from channels.errors import RateLimited, Rejected
 from channels.events import Chat
 from channels.markdown.blocks import BOLD, CODE, ITALIC, STRIKE, Block, Code, Paragraph, Span, Table
+from channels.markdown.lowering import backticks_around
 from channels.markdown.tables import as_text
 from channels.outgoing import Outgoing
 from channels.slack.api import Api
@@ -109,7 +110,7 @@ def _block(block: Block) -> str:
         case Table():
             return "\n\n".join(map(_block, as_text(block)))
         case Code():
-            fence = _fence(block.text, 3)
+            fence = backticks_around(block.text, 3)
             return f"{fence}{block.language}\n{block.text}\n{fence}"
         case Paragraph():
             text = "".join(map(_span, block.spans))
@@ -120,13 +121,9 @@ def _block(block: Block) -> str:
 
 def _span(span: Span) -> str:
     if span.style & CODE:
-        fence, gap = _fence(span.text, 1), " " * ("`" in span.text)
+        fence, gap = backticks_around(span.text, 1), " " * ("`" in span.text)
         return f"{fence}{gap}{span.text}{gap}{fence}"
     text = _MARKUP.sub(r"\\\g<0>", span.text)
     marks = "".join(mark for bit, mark in _MARKS.items() if span.style & bit)
     words = text.strip()  # a mark beside a space is not one
     return text.replace(words, f"{marks}{words}{marks[::-1]}", 1) if words else text
-
-
-def _fence(code: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])

@@ -11,6 +11,7 @@ from channels.settings import ChannelSettings
 
 class TelegramSettings(ChannelSettings):
     origin = "https://api.telegram.org"
+    id_shape = (r"-?[0-9]+", "a numeric id")
     variables: ClassVar[dict[str, str]] = {"token": "TELEGRAM_BOT_TOKEN"}
 
     token: str
@@ -22,14 +23,6 @@ class TelegramSettings(ChannelSettings):
         if not re.fullmatch(r"[0-9]+:[\w-]+", token, re.ASCII):
             raise ValueError("must be the token from @BotFather, which looks like 123456:ABC-DEF")
         return token
-
-    @field_validator("allow", "owners")
-    @classmethod
-    def _check_ids(cls, ids: frozenset[str]) -> frozenset[str]:
-        for given in ids - {"*"}:
-            if not re.fullmatch(r"-?[0-9]+", given):
-                raise ValueError(f"{given!r} is not a numeric id; the bot tells strangers theirs")
-        return ids
 
     def secrets(self) -> list[str]:
         return [*super().secrets(), self.token.partition(":")[2]]

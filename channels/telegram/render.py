@@ -24,6 +24,7 @@ from channels.markdown.blocks import (
     plain,
     spelt_out,
 )
+from channels.markdown.lowering import RULE, as_plain
 from channels.markdown.split import utf16_units
 from channels.markdown.tables import as_text
 
@@ -47,7 +48,7 @@ class Classic:
     def lower(self, block: Block) -> Iterable[Block]:
         if isinstance(block, Table):
             return as_text(block)
-        return [Paragraph([Span("──────────")]) if isinstance(block, Rule) else block]
+        return [Paragraph([Span(RULE)]) if isinstance(block, Rule) else block]
 
     def cost(self, block: Block) -> float:
         text, entities = self._render(block, 0)
@@ -87,11 +88,7 @@ class Plain(Classic):
     name = "plain"
 
     def lower(self, block: Block) -> Iterable[Block]:
-        for lowered in super().lower(block):
-            if isinstance(lowered, Paragraph):
-                yield Paragraph([Span(spelt_out(lowered.spans))])
-            elif isinstance(lowered, Code):
-                yield Paragraph([Span(lowered.text)])
+        return as_plain(block)
 
 
 class Rich:

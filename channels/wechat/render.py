@@ -23,6 +23,7 @@ from channels.markdown.blocks import (
     plain,
     restyled,
 )
+from channels.markdown.lowering import backticks_around
 from channels.markdown.split import utf16_units
 from channels.markdown.tables import as_records
 
@@ -101,7 +102,7 @@ def _block(block: Block) -> str:
         case Rule():
             return "---"
         case Code():
-            fence = _ticks(block.text, 3)
+            fence = backticks_around(block.text, 3)
             return f"{fence}{block.language}\n{block.text}\n{fence}"
         case Table():
             header, *rows = map(_row, (block.header, *block.rows))
@@ -139,7 +140,7 @@ def _inline(spans: list[Span]) -> str:
     drawn = []
     for mark, text in _joined(_trimmed(_joined((_mark(span), span.text) for span in spans))):
         if mark == "`":
-            ticks, pad = _ticks(text, 1), " " * (text[0] in "` " or text[-1] in "` ")
+            ticks, pad = backticks_around(text, 1), " " * (text[0] in "` " or text[-1] in "` ")
             drawn.append(f"{ticks}{pad}{text}{pad}{ticks}")
         else:
             drawn.append(f"{mark}{_defused(text)}{mark}")
@@ -184,7 +185,3 @@ def _defused(text: str) -> str:
 
 def _widened(found: re.Match[str]) -> str:
     return chr(ord(found[0]) + 0xFEE0)
-
-
-def _ticks(code: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])

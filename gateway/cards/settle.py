@@ -63,7 +63,7 @@ def _press_on_form(
     desk: Desk, card: Card, form: Form, event: Press, can: Capabilities, action: int, number: int
 ) -> Receipt:
     words = desk.seat.voice
-    problems: list[Problem] = []
+    problems: list[str] = []
     if action == Action.CANCEL:
         cancel(desk, card)
         return Receipt()
@@ -73,12 +73,12 @@ def _press_on_form(
             return Receipt(sheet=sheet)
         if not sheet or sheet.submit.data != event.data or event.values is None:
             raise Problem("card.outdated")
-        after, problems = submitted(form, sheet, event.values, desk.today)
+        after, problems = submitted(form, sheet, event.values, desk.today, words)
     else:
         after = pressed(form, action, number)
     if after != form:
         fill(desk, card, after)
-    notice = " ".join(words.text(problem.key, **problem.values) for problem in problems[:3])
+    notice = "\n".join(problems[:3])
     return Receipt(notice, "invalid" if problems else None)
 
 
@@ -124,7 +124,7 @@ def decide(desk: Desk, card: Card, approved: bool, lasting: bool = False, reason
 
 def cancel(desk: Desk, card: Card) -> None:
     body = card.face.body
-    if isinstance(body, Approval):
+    if isinstance(body, Approval | Merge):
         decide(desk, card, approved=False)
         return
     lifecycle.close(desk.tx, card, Outcome("cancelled", _who(desk)))

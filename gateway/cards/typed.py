@@ -7,12 +7,12 @@ from msgspec import structs
 
 from channels.catalogue import Problem, shorten
 from channels.events import Message
-from channels.forms.answers import fold, read_answer, read_answers
+from channels.forms.answers import fold, is_word, read_answer, read_answers
 from gateway import queueing, scope
 from gateway.cards import lifecycle, settle, view
 from gateway.cards.kinds import Approval, Knock, Merge, Outcome, Picker, Question
 from gateway.desk import Desk
-from gateway.store import cards, outbox, turns
+from gateway.store import cards, limits, outbox, turns
 from gateway.store.cards import Card
 
 # Apps cut a long paste into several messages, and send them at once.
@@ -105,7 +105,9 @@ def intercept(desk: Desk, message: Message) -> bool:
     if _extends_paste(desk, card, message):
         return True
     seen, is_own = was_seen(desk, card), card.turn_id and card.person_id == seat.person.id
-    if seen and isinstance(card.face.body, Approval):
+    if seen and isinstance(card.face.body, Approval) and is_word(message.text, "yes", "agree"):
+        desk.say("card.use_approve")  # not explicit enough to approve, and surely no denial
+    elif seen and isinstance(card.face.body, Approval):
         decline(desk, card, message)
     elif seen and not message.attachments:
         try:
@@ -115,7 +117,9 @@ def intercept(desk: Desk, message: Message) -> bool:
             desk.show([voice.line(problem.key, **problem.values), voice.line("card.still_open")])
     elif not is_own:
         return False
-    elif queueing.enqueue(desk, message, _conversation_of(desk, card)):
+    elif queueing.enqueue(desk, message, _conversation_of(desk, card)) and (
+        not message.album or limits.take(desk.tx, f"album {seat.chat.id}", 1, 10)
+    ):
         desk.say("card.kept_for_later")
     return True
 

@@ -67,7 +67,13 @@ def _subject(face: Face, words: Voice) -> list[Block]:
             return [Paragraph(restyled(heading, BOLD)), *shown]
         case Merge():
             account = Span(f"{body.channel}:{body.account}", CODE)
-            return [words.line("link.card", name=Span(visible(body.name) or "?", CODE), id=account)]
+            return [
+                words.line(
+                    "link.card" if body.name else "link.nameless_card",
+                    name=Span(visible(body.name), CODE),
+                    id=account,
+                )
+            ]
         case Knock():
             key = "card.knock_group" if body.is_group else "card.knock"
             name, address = Span(visible(body.name), CODE), Span(body.address, CODE)

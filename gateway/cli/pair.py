@@ -2,13 +2,14 @@
 
 import argparse
 
-from gateway import admission
+from gateway import admission, linking
 from gateway.cli.offline import print_table, transact
 from gateway.config.load import load_access
 from gateway.config.model import Config
 from gateway.home import Fatal, Home
-from gateway.store import admissions, chats
+from gateway.store import admissions, chats, links
 from gateway.store.database import Tx
+from gateway.store.links import Account
 
 
 def show(home: Home, options: argparse.Namespace) -> None:
@@ -18,7 +19,9 @@ def show(home: Home, options: argparse.Namespace) -> None:
         for name, settings in config.channels.items()
         for address in sorted(settings.owners | settings.allow)
     ]
-    for known in transact(home, admissions.everyone):
+    everyone, linked = transact(home, lambda tx: (admissions.everyone(tx), links.everyone(tx)))
+    rows += [[str(account), f"as {host}", "link", ""] for account, host in linked]
+    for known in everyone:
         rows.append([known.key, known.state, "pairing", known.name + " (group)" * known.is_group])
     if rows:
         print_table(["WHO", "STATE", "FROM", "NAME"], rows)
@@ -60,6 +63,10 @@ def revoke(home: Home, options: argparse.Namespace) -> None:
     def work(tx: Tx) -> str:
         channel, address = _who(tx, config, options.who)
         known = admissions.find(tx, channel, address)
+        if links.host_of(tx, channel, address):
+            linking.undo(tx, config, Account(channel, address))
+            if known is None or _configured(tx, config, channel, address):
+                return f"the link of {channel}:{address}"
         if not (known and known.state in ("owner", "denied")):
             _check_not_configured(tx, config, channel, address)
         if known is None:
@@ -78,12 +85,16 @@ def code(home: Home, options: argparse.Namespace) -> None:
 
 
 def _who(tx: Tx, config: Config, given: str) -> tuple[str, str]:
-    channel, _, address = given.strip().rpartition(":")
+    channel, _, address = given.strip().partition(":")
     names = sorted(config.channels)
-    if not channel and len(names) == 1:
-        channel = names[0]
-    if channel not in names or not address or address[0] in "*@":
+    if channel not in names and len(names) == 1:  # an id can hold a colon of its own
+        channel, address = names[0], given.strip()
+    if channel not in names or not address or address == "*":
         raise Fatal(f"Write it as CHANNEL:ID, where the channel is one of: {', '.join(names)}.")
+    try:
+        config.channels[channel].check_ids(frozenset({address}))
+    except ValueError as error:
+        raise Fatal(f"Write it as CHANNEL:ID. {error}.") from None
     return channel, chats.current_address(tx, channel, address)
 
 

@@ -9,7 +9,7 @@ from channels.events import Act, Message
 from channels.markdown.blocks import CODE, Span
 from gateway import queueing, scope
 from gateway.desk import Desk
-from gateway.store import conversations, inbox, turns
+from gateway.store import conversations, inbox, outbox, turns
 from runtime.entries import Usage
 
 
@@ -37,6 +37,10 @@ def stop(desk: Desk, event: Act) -> None:
     seat = desk.seat
     whose = None if seat.trust == "owner" else seat.person.id
     busy = desk.is_busy(seat.chat.id, whose)
+    if event.ticket and not (seat.chat.is_group and whose):  # or a long answer would block the chat
+        busy |= bool(
+            outbox.drop(desk.tx, seat.chat.id, lambda post: bool(post.markdown or post.file))
+        )
     if not queueing.stop(desk.tx, seat.chat.id, whose, seat.voice, busy):
         desk.say("stop.nothing")
 

@@ -166,6 +166,9 @@ def _channel(name: str, table: dict[str, Any], environment: Mapping[str, str]) -
     platform = table.pop("platform", name)
     if kind.needs and not find_spec(kind.needs):
         raise ValueError(f"channels.{name}: install Peergate with its `{platform}` or `all` extra")
+    for key in kind.variables.keys() - table.keys():
+        if name == platform and kind.model_fields[key].is_required():
+            raise ValueError(f"channels.{name}.{key}: is missing; set it, or {kind.variables[key]}")
     settings = _validated(kind, table, "channels", name)
     variable, proxy = system_proxy(settings.api_origin, environment)
     if proxy and "proxy" not in table:

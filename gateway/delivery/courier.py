@@ -51,7 +51,8 @@ class Courier:
             chat, (stub, line) = self.mail.chat.on_platform, last
             can = self.channel.capabilities(chat)
             await self.channel.send(
-                chat, Outgoing([line], can.dialects[0], attempt=Attempt(stub=stub))
+                chat,
+                Outgoing(with_prefix([line], can), can.dialects[0], attempt=Attempt(stub=stub)),
             )
 
     async def _anywhere(self, post: Post) -> str | None:
@@ -120,8 +121,8 @@ class Courier:
                 parts[index : index + 1], stored = simpler, False
                 continue
             index += 1
-            if not last:
-                await self.database.run(outbox.set_parts_sent, mail, index)
+            if not last and not await self.database.run(outbox.set_parts_sent, mail, index):
+                break
         return message_id
 
     async def _place(

@@ -54,6 +54,10 @@ class Lanes:
         if unfinished := [*self.previews.values(), *self.tidying]:
             await asyncio.wait(unfinished, timeout=1)
 
+    def slow_down(self, channel: str, error: errors.RateLimited) -> None:
+        if error.everywhere:
+            self.limited_until[channel] = time.monotonic() + error.seconds
+
     async def _drain(self, chat_id: int) -> None:
         if preview := self.previews.get(chat_id):  # or it could land on top of the answer
             await asyncio.wait([preview])
@@ -65,7 +69,7 @@ class Lanes:
             try:
                 following = await self._try(link.channel, mail, post, failures)
             except errors.RateLimited as error:
-                self.limited_until[mail.chat.channel] = time.monotonic() + error.seconds
+                self.slow_down(mail.chat.channel, error)
                 await self._rest(chat_id, error.seconds)
             except errors.WindowClosed as error:
                 refusals += 1

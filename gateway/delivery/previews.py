@@ -88,7 +88,7 @@ class Previews:
         try:
             await call
         except RateLimited as error:
-            self._lanes.limited_until[chat.channel] = time.monotonic() + error.seconds
+            self._lanes.slow_down(chat.channel, error)
         except (ChannelError, StoreError, TimeoutError) as error:
             log.debug("A preview was dropped: %r", error)
 

@@ -16,9 +16,10 @@ _MAX_REFUSED = 4  # tickets, with no part sent between them
 _decode = json.Decoder(tuple[str, Stub]).decode
 
 
-def renew(tx: Tx, chat_id: int, ticket: Ticket) -> None:
+def renew(tx: Tx, chat_id: int, ticket: Ticket) -> bool:
+    """True if something was held for it."""
     tickets.replace(tx, chat_id, ticket)
-    outbox.release(tx, chat_id)
+    return outbox.release(tx, chat_id)
 
 
 def stub_for(tx: Tx, mail: Mail, key: str) -> Stub | None:

@@ -77,6 +77,10 @@ def add_code(tx: Tx, digest: str, purpose: str, seconds: float) -> None:
     tx.run(_ADD_CODE, digest=digest, purpose=purpose, expires_at=tx.now + seconds)
 
 
+def has_code(tx: Tx, digest: str) -> bool:
+    return bool(tx.first(select(codes.c.digest).where(codes.c.digest == digest)))
+
+
 def spend_code(tx: Tx, digest: str) -> str | None:
     """Return its purpose."""
     rows = tx.all(_SPEND, given=digest, now=tx.now)

@@ -1,6 +1,6 @@
 """What the bot owes each chat, in order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct, json
@@ -154,9 +154,10 @@ def count_refusal(tx: Tx, mail: Mail) -> int:
     return sum(row[0] for row in tx.all(_REFUSED, mail=mail.id))
 
 
-def release(tx: Tx, chat_id: int) -> None:
-    if tx.run(_RELEASE, chat=chat_id, state="waiting"):
+def release(tx: Tx, chat_id: int) -> bool:
+    if released := tx.run(_RELEASE, chat=chat_id, state="waiting"):
         tx.signals.append(Signal("mail", chat_id))
+    return bool(released)
 
 
 def stub(tx: Tx, mail: Mail) -> str | None:
@@ -172,8 +173,9 @@ def set_parts(tx: Tx, mail: Mail, parts: str, count_sent: int) -> None:
     tx.run(_CHANGE, mail=mail.id, parts=parts, parts_sent=count_sent)
 
 
-def set_parts_sent(tx: Tx, mail: Mail, count: int) -> None:
-    tx.run(_CHANGE, mail=mail.id, parts_sent=count, tickets_refused=0)
+def set_parts_sent(tx: Tx, mail: Mail, count: int) -> bool:
+    """False if the row has been dropped meanwhile."""
+    return bool(tx.run(_CHANGE, mail=mail.id, parts_sent=count, tickets_refused=0))
 
 
 def sent(tx: Tx, mail: Mail, message_id: str | None) -> None:
@@ -181,6 +183,13 @@ def sent(tx: Tx, mail: Mail, message_id: str | None) -> None:
     kept = None if mail.frees_slot else message_id
     if mail.slot and kept != mail.replaces:
         set_slot(tx, mail.chat.id, mail.slot, kept)
+
+
+def drop(tx: Tx, chat_id: int, unwanted: Callable[[Post], bool]) -> int:
+    """Of all that a chat is still owed. Return how many posts went."""
+    owed = select(_o.id, _o.body).where(_waiting | _held | _dead, _o.chat_id == chat_id)
+    ids = [row.id for row in tx.all(owed) if unwanted(json.decode(row.body, type=Post))]
+    return sum(tx.run(_REMOVE, mail=row_id) for row_id in ids)
 
 
 def bury(tx: Tx, mail: Mail, error: str) -> None:

@@ -10,20 +10,30 @@ from runtime.entries import Picture
 MAX_SIDE = 1568  # providers shrink anything larger themselves
 _MAX_PIXELS = 80_000_000
 _MAX_LOSSLESS = 300_000  # bytes
-_FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "BMP")
+_FORMATS = ("JPEG", "PNG", "GIF", "WEBP")
 
 
 def read_picture(data: bytes) -> Picture | None:
     """None if it is no picture. Raises `ValueError` for one that cannot be shown."""
+    return next(iter(read_in_strips(data, most=1)), None)
+
+
+def read_in_strips(data: bytes, most: int = 8) -> list[Picture]:
+    """As `read_picture`, but a long screenshot is cut up, since shrinking would blur its text."""
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
             lossless = image.format != "JPEG"
             image.draft("RGB", (MAX_SIDE, MAX_SIDE))
             if image.width * image.height > _MAX_PIXELS:
                 raise ValueError("it has too many pixels")
-            return as_picture(ImageOps.exif_transpose(image), lossless)
+            upright = ImageOps.exif_transpose(image)
+            width, height = upright.size
+            count = min(most, height // (2 * width) + 1) if height > max(3 * width, MAX_SIDE) else 1
+            step = -(-height // count)
+            boxes = ((0, top, width, min(top + step, height)) for top in range(0, height, step))
+            return [as_picture(upright.crop(box), lossless) for box in boxes]
     except UnidentifiedImageError:
-        return None
+        return []
     except Image.DecompressionBombError:
         raise ValueError("it has too many pixels") from None
     except (OSError, SyntaxError):
@@ -32,6 +42,8 @@ def read_picture(data: bytes) -> Picture | None:
 
 def as_picture(image: Image.Image, lossless: bool) -> Picture:
     """Drawn anew, so that its metadata, such as where it was taken, goes to no provider."""
+    if image.mode.startswith("I"):  # 16 bits of grey, which `convert` would clip
+        image = image.convert("I").point(lambda grey: grey / 257)
     image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     image.thumbnail((MAX_SIDE, MAX_SIDE))
     flat = Image.new("RGB", image.size, "white")

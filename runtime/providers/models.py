@@ -102,9 +102,10 @@ class Models:
 
 def _lighten(history: History, ref: str, error: ModelError) -> bool:
     """Leave out what may have been refused: signatures expire, and some models have no eyes."""
-    about_pictures = error.reason != "rate_limit" and re.search(
-        "image|vision|multimodal", str(error).lower()
-    )
+    said = str(error).lower()
+    # Some servers call this a fault of their own, but so would one whose image store is down.
+    lasting = not error.passing or "support" in said
+    about_pictures = lasting and re.search(r"\b(image|vision|multimodal)", said)
     if error.reason != "rejected" and not about_pictures:
         return False
     carried = {type(m) for m in history.messages if history.replays_native(m, ref)}

@@ -5,6 +5,7 @@ import json
 import statistics
 import time
 
+from tests.bench.lag import lag
 from tests.standins.serving import until
 
 
@@ -84,4 +85,6 @@ async def _tally(stage, people, answers):
     return {"lost": copies.count(0), "duplicated": sum(count > 1 for count in copies)}
 
 
-SCENARIOS = {each.__name__: each for each in (start, latency, crowd, slowcrowd, long, crash, flood)}
+SCENARIOS = {
+    each.__name__: each for each in (start, latency, crowd, slowcrowd, long, crash, flood, lag)
+}

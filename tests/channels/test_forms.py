@@ -27,7 +27,11 @@ FORM = Form("Title", (SELECT, SEVERAL, SIZES, DAY, SURE, TEXT))
     [
         (SELECT, ["1", "１", "1.", "(1)", "#1", "cafe", " CAFÉ! ", '"café"'], "☕ Café"),
         (SIZES, ["1"], "1"),
-        (SEVERAL, ["2,3", "3 2", "2、3", "2 and 3", "gin and tonic，tea, green"], list(DRINKS[1:])),
+        (
+            SEVERAL,
+            ["2,3", "2-3", "3 2", "2、3", "2 and 3", "gin and tonic，tea, green"],
+            list(DRINKS[1:]),
+        ),
         (DAY, ["2027-02-01", "2027/2/1", "2027年2月1日", "1st of Feb 2027", "明天"], "2027-02-01"),
         (DAY, ["14.03.2027", "3/14/2027", "March 14, 2027", "20270314"], "2027-03-14"),
         (SURE, ["YES", "y", "Yes!", "好", "👍"], True),

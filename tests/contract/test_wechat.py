@@ -123,11 +123,11 @@ async def test_what_the_quota_leaves_over_follows_the_next_message(gateway, mode
     await gateway.start()
     assert len(ann.replies()) == 9
 
-    ann.says("go on")
-    await ann.sees("You said: go on")
+    ann.says("and then?")
+    await ann.sees("You said: and then?")
     openings = [message.text.partition(".")[0] for message in ann.replies()]
     pages = [f"Page {number}" for number in range(12)]
-    assert openings[:8] + openings[9:] == [*pages, "You said: go on"]
+    assert openings[:8] + openings[9:] == [*pages, "You said: and then?"]
 
 
 async def test_a_day_old_message_is_answered_once_the_person_writes_again(gateway, platform, ann):
@@ -269,3 +269,16 @@ async def test_a_file_from_elsewhere_or_with_a_bad_key_is_refused(gateway, serve
 def test_the_cipher_is_the_one_that_tencents_client_uses():
     key, sealed = bytes(range(16)), bytes.fromhex("5d8749e2af7531b2bf6661e9e5daf012")
     assert (encrypt(b"hello", key), decrypt(sealed, key)) == (sealed, b"hello")
+
+
+async def test_more_only_releases_what_is_held_and_stop_drops_it(gateway, model, ann):
+    model.will(say("\n\n".join(f"Part {number}. " + "x" * 1500 for number in range(40))))
+    await gateway.start()
+    ann.says("go")
+    await ann.sees("There is more")
+    await until(lambda: gateway.query("SELECT 1 FROM outbox WHERE state = 'held'"))
+    ann.says("继续")
+    await ann.sees("There is more")
+    ann.says("/stop")
+    await ann.sees("Stopped.")
+    assert (len(ann.replies("Part")), len(model.requests)) == (16, 1)

@@ -170,11 +170,13 @@ async def test_a_denied_person_is_no_guest_and_an_old_code_makes_no_owner(
     await gateway.cli("pair", "deny", "99")
     await gateway.restart(channels={"telegram": {"owners": ["1"]}})
     sam.says(*codes(gateway.output))
+    ann.says("KX7PQ-4M2ZT")
+    await ann.sees("You said: KX7PQ-4M2ZT")
     await sam.sees("wrong, used or expired")
     sam.mentions("hello", family)
     ann.mentions("hi", family)
     await family.sees("You said: hi")
-    assert len(family.replies()) == len(model.requests) == 1
+    assert len(family.replies()) == len(model.requests) - 1 == 1
 
 
 async def test_a_bare_approve_never_admits_a_stranger(gateway, model, olga, sam):

@@ -191,10 +191,12 @@ async def test_only_an_explicit_approval_approves(gateway, model, ann, manual):
     await ann.sees("nothing is approved")
     ann.says("/answer yes")
     await ann.sees("Reply with /approve or /deny")
-    ann.says("yes")
+    ann.says("Yes!")
+    await ann.sees("Reply with /approve or /deny")
+    ann.says("yes but shorter")
     await ann.sees("Not done")
     assert model.requests[-1].results == ["Not run: the person denied this call."]
-    assert model.requests[-1].user_text.endswith("yes")
+    assert model.requests[-1].user_text.endswith("yes but shorter")
     assert card.text.endswith("✗ Denied")
 
     await asked()

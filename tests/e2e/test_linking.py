@@ -22,7 +22,7 @@ async def code_from(person):
 
 
 async def links(first, second):
-    second.says(f"/link {await code_from(first)}")
+    second.says(await code_from(first))
     await first.taps("Approve")
     await second.sees("You are now")
 
@@ -120,3 +120,28 @@ async def test_a_linked_account_has_the_firsts_rights_for_as_long_as_the_first_d
     await ann.sees("Unlinked: work:9")
     await third.sees("as it was before")
     assert not model.requests
+
+
+async def test_the_operator_sees_a_link_and_revoking_it_stops_what_was_on_its_way(
+    gateway, model, work, ann
+):
+    boss, second = work.person(1, "Boss"), work.person(99, "Ann at work")
+    await gateway.start()
+    boss.says(await code_from(ann))
+    await boss.sees("work:1 is an owner")
+    second.says("hello")
+    knock = await boss.is_offered("Deny")
+    await links(ann, second)
+    await until(lambda: not knock.buttons)
+    listed = [line.split() for line in (await gateway.cli("pair")).stdout.splitlines()]
+    assert [row for row in listed if row[0] == "work:99"] == [
+        ["work:99", "as", "telegram:7", "link"]
+    ]
+
+    outage = work.fail(429, times=10**6)
+    second.says("my secret")
+    await until(lambda: outage.hits)
+    assert "the link of work:99" in (await gateway.cli("pair", "revoke", "work:99")).stdout
+    outage.end()
+    await second.sees("as it was before")
+    assert not second.replies("secret")

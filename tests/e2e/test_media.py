@@ -69,7 +69,14 @@ async def test_documents_come_as_text_and_scans_as_pictures(gateway, model, ann)
     assert "it is damaged" in await sends("cut.png", picture("red", (900, 900))[:200])
     Image.new("1", (12_000, 12_000)).save(bomb := io.BytesIO(), "PNG")
     assert "too many pixels" in await sends("bomb.png", bomb.getvalue())
-    assert (await sends("a.bin", b"\xff\0")).endswith("(2 bytes)]\nread a.bin")
+    assert (await sends("a.bin", b"\xff\0")).endswith("other encodings).]\nread a.bin")
+
+    await sends("long.png", picture("red", (1080, 9000)))
+    assert [image.size for image in opened(model.requests[-1])[1:]] == [(941, 1568)] * 5
+    Image.new("I;16", (9, 9), 32768).save(grey := io.BytesIO(), "PNG")
+    model.will(error(503, "provisioned capacity for images exceeded"))
+    await sends("grey.png", grey.getvalue())
+    assert opened(model.requests[-1])[-1].getpixel((0, 0)) == (127, 127, 127)
 
 
 async def test_a_voice_note_that_cannot_be_transcribed_says_why(gateway, model, ann):
