@@ -117,8 +117,8 @@ def _advance(
         turns.finish(tx, turn, last.reason if isinstance(last, Ended) else None)
         inbox.answered(tx, turn.person_id, turn.id)
     elif seat and step.wait and (step.wait.resumes or not own):
-        approvers.ask_for_turn(tx, seat, turn, step.wait)
         turns.set_waiting(tx, turn)
+        approvers.ask_for_turn(tx, seat, turn, step.wait)
     else:
         return Progress(conversation, turn, seat, entries, own[ready : ready + 1])
     if queue or turns.next_due(tx, conversation.id):

@@ -7,12 +7,13 @@ from gateway import admission
 from gateway.access import Seat, language_for
 from gateway.cards import lifecycle, view
 from gateway.cards.kinds import Approval, Question
-from gateway.store import chats, outbox, people
+from gateway.config.load import TERMINAL
+from gateway.store import chats, outbox, people, turns
 from gateway.store.cards import Card
 from gateway.store.database import Tx
 from gateway.store.outbox import File, Post
 from gateway.store.turns import Turn
-from runtime.entries import Call
+from runtime.entries import Call, Result
 from runtime.tools.executor import Wait
 
 _ON_CARD = 1500  # characters of arguments
@@ -33,11 +34,17 @@ def ask_for_turn(tx: Tx, seat: Seat, turn: Turn, wait: Wait) -> None:
         lifecycle.ask(tx, seat, body, turn.id, turn.reply_to)
         return
     asker = f"{shorten(seat.person.label, 60)} ({seat.who})"
+    # Not the terminal, which is seldom open.
+    channels = [name for name in config.channels if name != TERMINAL]
     owners = [
-        (name, account)
-        for name in config.channels
-        for account in admission.owners(tx, config, name)
+        (name, account) for name in channels for account in admission.owners(tx, config, name)
     ]
+    if not owners:
+        refusal = Result(
+            call.id, "Not run: it needs an owner's approval, and the bot has no owner.", "error"
+        )
+        turns.hand_in(tx, turns.get(tx, turn.id), refusal)
+        return
     for channel, account in owners:
         owner = people.find(tx, channel, account)
         language = language_for(config, owner.language if owner else "")

@@ -141,3 +141,9 @@ async def test_a_members_approval_goes_to_every_owner_on_any_channel(gateway, mo
         await until(lambda: "✗ Cancelled" in card.text)
         assert not any(message.buttons for message in ann.replies())
         gateway.kill()
+
+
+async def test_with_no_owner_to_ask_the_call_is_refused(gateway, model, ann):
+    gateway.channel["owners"] = []
+    await gateway.start(defaults={"approval": "manual", "approvers": "owners"})
+    assert "the bot has no owner" in (await results(ann, model, call("list_files")))[0]
