@@ -1,12 +1,21 @@
 """The `[web]` table."""
 
 import functools
-from typing import Annotated
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field, model_validator
 
-from channels.settings import Ids, Section
+from channels.settings import Ids, Section, WebAddress
 from runtime.web.guard import Guard
+
+Service = Literal["brave", "tavily", "searxng"]
+
+_KEYS: dict[Service, str] = {
+    "brave": "brave_api_key",
+    "tavily": "tavily_api_key",
+    "searxng": "searxng_url",
+}
 
 
 def _destinations(names: frozenset[str]) -> frozenset[str]:
@@ -14,12 +23,38 @@ def _destinations(names: frozenset[str]) -> frozenset[str]:
     return names
 
 
+def _key(key: str) -> str:
+    if not (key.isascii() and key.isprintable()):
+        raise ValueError("has characters that no key has; copy it again")
+    return key
+
+
 class WebSettings(Section):
     allow: Annotated[Ids, AfterValidator(_destinations)] = frozenset()  # besides public addresses
+    proxy: str | None = None
+    no_proxy: Ids = frozenset()
+    search: Literal[Service, "off"] | None = None  # None: the first that is configured
+    brave_api_key: Annotated[str, AfterValidator(_key), Field(repr=False)] = ""
+    tavily_api_key: Annotated[str, AfterValidator(_key), Field(repr=False)] = ""
+    searxng_url: WebAddress | None = None
+    api_base: WebAddress | None = None  # in place of Brave's or Tavily's origin
+
+    @model_validator(mode="after")
+    def _check_search(self) -> Self:
+        if self.search and self.search != "off" and not getattr(self, key := _KEYS[self.search]):
+            raise ValueError(f'search = "{self.search}" needs `{key}`, or {key.upper()}')
+        return self
+
+    @property
+    def service(self) -> Service | None:
+        if self.search == "off":
+            return None
+        return self.search or next((n for n, key in _KEYS.items() if getattr(self, key)), None)
 
     @functools.cached_property
     def guard(self) -> Guard:
         return Guard(self.allow)
 
     def secrets(self) -> list[str]:
-        return []
+        passwords = [urlsplit(url or "").password or "" for url in (self.proxy, self.searxng_url)]
+        return [self.brave_api_key, self.tavily_api_key, *passwords]
