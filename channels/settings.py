@@ -24,6 +24,16 @@ def _web_address(url: str) -> str:
     return url
 
 
+def _proxy(proxy: str | None) -> str | None:
+    proxy = re.sub(r"^socks(5h)?://", "socks5://", proxy or "")
+    if proxy and "://" not in proxy:
+        proxy = f"http://{proxy}"
+    if proxy and not re.fullmatch(r"(http|socks[45])://\S+:[0-9]{1,5}/?", proxy):
+        raise ValueError("must look like http://host:port or socks5://host:port")
+    return proxy or None
+
+
+Proxy = Annotated[str | None, AfterValidator(_proxy)]
 Ids = Annotated[frozenset[str], BeforeValidator(_listed)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 
@@ -48,7 +58,7 @@ class ChannelSettings(Admitted):
     # Without a file, these variables set these keys. Any of them switches the channel on.
     variables: ClassVar[dict[str, str]] = {}
 
-    proxy: str | None = None
+    proxy: Proxy = None
     api_base: WebAddress | None = None
 
     @field_validator("allow", "owners")
@@ -59,16 +69,6 @@ class ChannelSettings(Admitted):
             if not re.fullmatch(pattern, given):
                 raise ValueError(f"{given!r} is not {words}; the bot tells strangers theirs")
         return ids
-
-    @field_validator("proxy")
-    @classmethod
-    def _check_proxy(cls, proxy: str | None) -> str | None:
-        proxy = re.sub(r"^socks(5h)?://", "socks5://", proxy or "")
-        if proxy and "://" not in proxy:
-            proxy = f"http://{proxy}"
-        if proxy and not re.fullmatch(r"(http|socks[45])://\S+:[0-9]{1,5}/?", proxy):
-            raise ValueError("must look like http://host:port or socks5://host:port")
-        return proxy or None
 
     @property
     def api_origin(self) -> str:

@@ -6,6 +6,7 @@ following links. So a link that is swapped in after the check fails instead of l
 
 import contextlib
 import errno
+import itertools
 import os
 import stat
 import threading
@@ -17,11 +18,13 @@ from pathlib import Path
 
 MAX_FILE = 50 << 20
 
+Stamp = tuple[int, ...]
+
 _PERSONAL = ("user.md", "memory.md")  # stay private while a shared workspace is selected
 _INSTRUCTIONS = ("SOUL.md", "AGENTS.md")
 _GUARDED = frozenset({"soul.md", "agents.md", ".agents", ".git"})
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
-_SCRATCH = ".peergate-tmp-"
+SCRATCH = ".peergate-tmp-"
 _MAX_DEPTH = 64
 _LOCKS = [threading.RLock() for _ in range(64)]
 
@@ -63,48 +66,77 @@ class Workspace:
 
     def read(self, path: str, limit: int = MAX_FILE) -> bytes:
         with _explained(path):
-            root, parts = self._locate(path)
-            with _folder(root, parts[:-1]) as folder:
+            root, parts = self.locate(path)
+            with open_folder(root, parts[:-1]) as folder:
                 return _read(folder, parts[-1] if parts else ".", path, limit)
 
     def write(self, path: str, data: bytes) -> None:
         """All or nothing, and on disk before it returns."""
         with _explained(path):
-            root, parts = self._locate(path, writing=True)
+            root, parts = self.locate(path, writing=True)
             if not parts or path.endswith("/"):
                 raise IsADirectoryError(errno.EISDIR, "Is a directory")
             if root == self.private:
                 root.mkdir(parents=True, exist_ok=True)
-            with self.locked(path), _folder(root, parts[:-1], create=True) as folder:
+            with self.locked(path), open_folder(root, parts[:-1], create=True) as folder:
                 _replace(folder, parts[-1], data)
 
     def locked(self, path: str) -> contextlib.AbstractContextManager[object]:
         """Keeps other conversations out of the file's workspace between a read and a write."""
         with _explained(path):
-            return _LOCKS[hash(self._locate(path)[0]) % len(_LOCKS)]
+            return _LOCKS[hash(self.locate(path)[0]) % len(_LOCKS)]
 
     def items(self, path: str) -> list[Item]:
         """What a folder holds, by name; for a file, that file. Links are listed as files."""
         with _explained(path):
-            root, parts = self._locate(path)
+            root, parts = self.locate(path)
             if not parts and root == self.private and not root.exists():
                 return []  # it is made on the first write
             home = "~/" if self.shared and root == self.private else ""
             home = f"{root}/" if path.startswith("/") else home
             prefix = home + "".join(f"{part}/" for part in parts)
-            with _folder(root, parts[:-1]) as parent:
+            with open_folder(root, parts[:-1]) as parent:
                 found = os.stat(parts[-1] if parts else ".", dir_fd=parent, follow_symlinks=False)
             if not stat.S_ISDIR(found.st_mode):
                 return [Item(prefix[:-1], False, found.st_size)]
-            with _folder(root, parts) as folder, os.scandir(folder) as entries:
-                listed = [_item(prefix, e) for e in entries if not e.name.startswith(_SCRATCH)]
+            with open_folder(root, parts) as folder, os.scandir(folder) as entries:
+                listed = [_item(prefix, e) for e in entries if not e.name.startswith(SCRATCH)]
             return sorted(listed, key=lambda item: item.path)
 
+<<<<<<< ours
+    def stamps(self, path: str, name: str, limit: int) -> dict[str, Stamp | None]:
+        """For each folder or link in `path`, a value that changes when its file `name` does.
+
+        It is None where only a read can tell. A folder of over `limit` entries is refused.
+        """
+        with _explained(path), _folder(*self.locate(path)) as folder, os.scandir(folder) as scan:
+            entries = list(itertools.islice(scan, limit + 1))
+            if len(entries) > limit:
+                raise FileProblem(f"{path} holds more than {limit:,} items.")
+            return {
+                entry.name: None if entry.is_symlink() else _stamp(folder, f"{entry.name}/{name}")
+                for entry in entries
+                if entry.is_symlink() or entry.is_dir(follow_symlinks=False)
+            }
+
     def _locate(self, path: str, writing: bool = False) -> tuple[Path, tuple[str, ...]]:
+=======
+    def may_change(self, root: Path, parts: tuple[str, ...]) -> bool:
+        """For the very item at this place. If that is a link, it is not followed."""
+        path = root.joinpath(*parts)
+        mount = next((m for m in self.mounts[::-1] if path.is_relative_to(m.path)), None)
+        if root == self.shared and not self.owner and _guarded(root, "/".join(parts), parts):
+            return False
+        return (
+            mount.writable if mount and root not in (self.private, self.shared) else self.writable
+        )
+
+    def locate(self, path: str, writing: bool = False) -> tuple[Path, tuple[str, ...]]:
+>>>>>>> theirs
         root, relative = self.root, os.path.normpath(path or ".")
         writable = self.writable
         if mount := next(
-            (m for m in self.mounts[::-1] if Path(relative).is_relative_to(m.path)), None
+            (m for m in self.mounts[::-1] if f"{relative}/".startswith(f"{m.path}/")), None
         ):
             root, relative, writable = (
                 mount.path,
@@ -158,7 +190,7 @@ def _explained(path: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _folder(root: Path, parts: tuple[str, ...], create: bool = False) -> Iterator[int]:
+def open_folder(root: Path, parts: tuple[str, ...], create: bool = False) -> Iterator[int]:
     folder = os.open(root, _FOLDER)
     try:
         for part in parts:
@@ -191,7 +223,7 @@ def _read(folder: int, name: str, path: str, limit: int) -> bytes:
 
 def _replace(folder: int, name: str, data: bytes) -> None:
     # A fixed name, so that the next try clears away what a crash left.
-    scratch = f"{_SCRATCH}{zlib.crc32(os.fsencode(name)):x}"
+    scratch = f"{SCRATCH}{zlib.crc32(os.fsencode(name)):x}"
     with contextlib.suppress(FileNotFoundError):
         os.unlink(scratch, dir_fd=folder)
     descriptor = os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder)
@@ -213,3 +245,11 @@ def _replace(folder: int, name: str, data: bytes) -> None:
 def _item(prefix: str, entry: os.DirEntry[str]) -> Item:
     found = entry.stat(follow_symlinks=False)
     return Item(prefix + entry.name, stat.S_ISDIR(found.st_mode), found.st_size)
+
+
+def _stamp(folder: int, path: str) -> Stamp | None:
+    try:
+        found = os.stat(path, dir_fd=folder, follow_symlinks=False)
+    except OSError:
+        return None
+    return (found.st_ino, found.st_size, found.st_ctime_ns) if stat.S_ISREG(found.st_mode) else None

@@ -27,6 +27,8 @@ def complete(data: dict[str, Any], environment: Mapping[str, str]) -> None:
             channels[platform] = given | channels[platform]
         elif given.keys() & settings.variables.keys() and not named_otherwise:
             channels[platform] = given
+    if isinstance(web := data.setdefault("web", {}), dict):
+        data["web"] = _web(variables, with_proxy="proxy" not in web) | web
     if listen := variables.get("PEERGATE_LISTEN"):
         data.setdefault("server", {}).setdefault("listen", listen)
 
@@ -39,6 +41,15 @@ def system_proxy(origin: str, environment: Mapping[str, str]) -> tuple[str, str]
     if exempt["no"].startswith("*,") or urllib.request.proxy_bypass_environment(host, exempt):  # type: ignore[attr-defined]
         return "", ""
     return given.get(f"{urlsplit(origin).scheme}_proxy") or given.get("all_proxy") or ("", "")
+
+
+def _web(variables: Mapping[str, str], with_proxy: bool) -> dict[str, str]:
+    names = ("BRAVE_API_KEY", "TAVILY_API_KEY", "SEARXNG_URL")
+    given = {name.lower(): variables[name] for name in names if name in variables}
+    if with_proxy and (proxy := system_proxy("https://anywhere.invalid", variables)[1]):
+        exempt = variables.get("no_proxy") or variables.get("NO_PROXY", "")
+        given |= {"proxy": proxy, "no_proxy": f"{exempt},localhost,127.0.0.1"}
+    return given
 
 
 def _providers(data: dict[str, Any], variables: Mapping[str, str]) -> None:

@@ -74,6 +74,7 @@ async def stage(name, wire):
             Gateway(Path(folder), platform, model, wire) as gateway,
         ):
             gateway.cold, gateway.channel["allow"] = True, ["*"]
+            del gateway.config["sandbox"]
             ready = Stage(gateway, platform, model)
             await gateway.start()
             await ready.talk(platform.person(7, "Ann"), 2)  # what is built on first use

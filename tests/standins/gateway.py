@@ -48,6 +48,7 @@ class Gateway:
             "providers": [self.provider],
             "defaults": {"chat_model": "main/chat"},
             "channels": {},
+            "sandbox": {"kind": "off"},  # its probe takes time
             "server": {"listen": self.listen},
         }
         self.env = {"PATH": os.environ["PATH"], "HOME": str(folder), "LANG": "C.UTF-8", "TZ": "UTC"}
