@@ -1,7 +1,296 @@
-"""The undo kit."""
+"""Checkpoints around every call that writes, and `/diff`, `/undo` and `/rewind`."""
 
-from gateway.kits.kit import Kit
+import asyncio
+import contextlib
+import functools
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping, Sequence
+from pathlib import Path
+
+from channels.catalogue import Problem, shorten, spellings
+from channels.forms.fields import Field, Form
+from channels.markdown.blocks import Block, Code
+from gateway.cards.view import visible
+from gateway.config.model import Config
+from gateway.home import Home
+from gateway.kits.kit import ChatContext, Kit, Order, Told
+from gateway.store.outbox import File, Post
+from runtime.checkpoints.keeper import Keeper
+from runtime.checkpoints.ledger import Author, Ledger
+from runtime.checkpoints.patch import Pair, make_patch
+from runtime.checkpoints.timeline import Line, Place, Selection, Timeline
+from runtime.tools.files import edit_file, write_file
+from runtime.tools.tool import Suspend, in_thread
+from runtime.workspace import FileProblem
+
+_LISTED, _COMPARED, _TURNS = 20, 500, 30
+_IN_CHAT = 2500  # characters of a diff
+_LEFT = ("kept", "no_copy", "forbidden", "occupied", "failed")
 
 
 class Undo(Kit):
-    pass
+    def __init__(self, home: Home, config: Config) -> None:
+        super().__init__(home, config)
+        self._keeper = Keeper()
+        self._pruning: asyncio.Task[None] | None = None
+
+    @property
+    def orders(self) -> Mapping[str, Order]:
+        return {"diff": self._diff, "undo": self._undo, "rewind": self._rewind}
+
+    def start(self) -> None:
+        self._pruning = asyncio.create_task(self._prune())
+
+    async def close(self) -> None:
+        if self._pruning:
+            self._pruning.cancel()
+        await self._keeper.close()
+
+    @contextlib.asynccontextmanager
+    async def changing(self, context: ChatContext) -> AsyncIterator[None]:
+        async with contextlib.AsyncExitStack() as stack:
+            for root, parts in await in_thread(lambda: _reach(context)):
+                store = self._place(context, root).store
+                await stack.enter_async_context(
+                    self._keeper.watching(store, _author(context), parts)
+                )
+            yield
+
+    async def _diff(self, context: ChatContext, words: str) -> Told:
+        timeline, voice = await self._timeline(context), context.seat.voice
+        selection = await in_thread(lambda: timeline.last(words.strip()))
+        warnings = self._warnings(context, selection)
+        if not (lines := await in_thread(selection.lines)):
+            return Told([Post(blocks=[_nothing(context, words), *warnings])])
+        blocks = [voice.line("undo.changes"), _listing(context, lines, "+-"), *warnings]
+        if lost := [n.name for n in lines if n.change.before and not n.change.before.restorable]:
+            blocks.append(voice.line("undo.no_copy", files=_names(context, lost)))
+        patch = await make_patch([_pair(context, line) for line in lines[:_COMPARED]])
+        text = await in_thread(lambda: self.config.redact(patch.text))
+        if text:
+            blocks.append(Code(visible(text[:_IN_CHAT].replace("\r\n", "\n")).rstrip("\n"), "diff"))
+        if left_out := patch.left_out + [line.name for line in lines[_COMPARED:]]:
+            blocks.append(voice.line("undo.not_shown", files=_names(context, left_out)))
+        if len(text) <= _IN_CHAT:
+            return Told([Post(blocks=blocks)])
+        if len(data := text.encode()) > context.max_upload:
+            return Told([Post(blocks=[*blocks, voice.line("undo.cut")])])
+        copy = await in_thread(lambda: context.hand_out("changes.diff", data))
+        file = File(copy.name, context.seat.language, copy.ref)
+        return Told([Post(blocks=[*blocks, voice.line("undo.attached")]), Post(file=file)])
+
+    async def _undo(self, context: ChatContext, words: str) -> Told:
+        _check_rights(context)
+        if not context.workspace.writable:
+            raise Problem("undo.read_only")
+        timeline, voice = await self._timeline(context), context.seat.voice
+        selection = await in_thread(lambda: timeline.last(words.strip(), _asked_about(context)))
+        if not words.strip() and self._missed(context, selection):
+            del self._keeper.missed[context.seat.peer.id]
+            raise Problem("undo.missed_last")
+        warnings = self._warnings(context, selection)
+        if not selection.reversals:
+            return Told([Post(blocks=[_nothing(context, words), *warnings])])
+        lines = await self._revert(context, selection)
+        done = [line.name for line in lines if line.outcome == "reverted"]
+        blocks = _report(context, lines) or [voice.line("undo.none_reverted")]
+        note = f"The person reverted the last changes to: {_quoted(done)}" if done else ""
+        return Told([Post(blocks=blocks + warnings)], note)
+
+    async def _rewind(self, context: ChatContext, words: str) -> Told:
+        _check_rights(context)
+        turn, label = _chosen_turn(context, words.strip())
+        timeline = await self._timeline(context)
+        selection = await in_thread(lambda: timeline.since(turn))
+        if not context.workspace.writable and selection.reversals:
+            raise Problem("undo.read_only")
+        lines = await self._revert(context, selection)
+        blocks = [context.seat.voice.line("undo.rewound", text=label), *_report(context, lines)]
+        note = "The person took the conversation and its files back to this point."
+        if left := [line.name for line in lines if line.outcome != "reverted"]:
+            note += f" These still have later changes: {_quoted(left)}"
+        return Told([Post(blocks=blocks + self._warnings(context, selection))], note, turn)
+
+    async def _revert(self, context: ChatContext, selection: Selection) -> list[Line]:
+        """Nothing is touched until any question has been answered about the files as they are."""
+        voice, run = context.seat.voice, self._keeper.run
+        for (store, _), reversal in selection.reversals.items():
+            await run(store.folder, functools.partial(store.check, reversal))
+        await in_thread(lambda: selection.exclude(context.workspace))
+        names, digest = await in_thread(selection.conflicts)
+        # The field's name comes back with the answer, and says what the question was about.
+        subject, answer = f"{selection.turn}-{digest}", _last_answer(context)
+        if spellings("undo.keep") & set(answer.values()) and _asked_about(context):
+            await in_thread(selection.keep_conflicts)
+        elif names and subject not in answer:
+            key = "undo.conflict_again" if _asked_about(context) else "undo.conflict"
+            title = voice.text(key, files=_names(context, names))
+            options = voice.text("undo.overwrite"), voice.text("undo.keep")
+            field = Field(subject, voice.text("undo.question"), "select", options)
+            raise Suspend(Form(title, (field,)), resumes=True)
+        for (store, _), reversal in selection.reversals.items():
+            await run(store.folder, functools.partial(store.revert, reversal, _author(context)))
+        return await in_thread(selection.lines)
+
+    async def _timeline(self, context: ChatContext) -> Timeline:
+        workspace, ledgers = context.workspace, dict[Place, Ledger]()
+        if workspace.shared and not await in_thread(workspace.shared.is_dir):
+            raise Problem("undo.folder_missing")
+        for root in (workspace.root, workspace.private, *(m.path for m in workspace.mounts)):
+            place = self._place(context, root)
+            if all(root != known.store.root for known in ledgers):
+                ledgers[place] = await self._keeper.run(place.store.folder, place.store.read)
+        return Timeline(_author(context), workspace, ledgers)
+
+    def _place(self, context: ChatContext, root: Path) -> Place:
+        if root == context.workspace.private:
+            folder, prefix = context.folder / "checkpoints", "~/"
+        else:
+            name = hashlib.sha256(os.fsencode(root)).hexdigest()[:32]
+            folder, prefix = self.home.path / "checkpoints" / name, f"{root}/"
+        store = self._keeper.store(folder, root)
+        return Place(store, "" if root == context.workspace.root else prefix)
+
+    def _missed(self, context: ChatContext, selection: Selection) -> bool:
+        missed = self._keeper.missed.get(context.seat.peer.id)
+        return missed is not None and missed.turn >= selection.turn
+
+    def _warnings(self, context: ChatContext, selection: Selection) -> list[Block]:
+        voice, blocks = context.seat.voice, list[Block]()
+        if selection.unlisted:
+            blocks.append(voice.line("undo.unlisted", files=_names(context, selection.unlisted)))
+        if selection.incomplete:
+            blocks.append(voice.line("undo.pruned"))
+        if self._missed(context, selection):
+            blocks.append(voice.line("undo.missed"))
+        return blocks
+
+    async def _prune(self) -> None:
+        """Checkpoints that are in use are pruned as they are written. This is for the others."""
+
+        def ledgers() -> list[Path]:
+            patterns = ("peers/*/checkpoints/ledger", "checkpoints/*/ledger")
+            return [path for pattern in patterns for path in self.home.path.glob(pattern)]
+
+        await asyncio.sleep(5)  # after what start-up has to catch up with
+        while True:
+            for ledger in await in_thread(ledgers):
+                await self._keeper.expire(ledger.parent)
+            await asyncio.sleep(86400)
+
+
+def _author(context: ChatContext) -> Author:
+    return Author(context.seat.peer.id, context.conversation.id, context.turn)
+
+
+def _reach(context: ChatContext) -> list[tuple[Path, tuple[str, ...]]]:
+    """The folders that a call can change, each with the one file if that is known. Blocks."""
+    workspace, call = context.workspace, context.history.open[context.turn].call(context.call)
+    if call.name in (write_file.name, edit_file.name):
+        try:
+            root, parts = workspace.locate(str(json.loads(call.arguments)["path"]), writing=True)
+        except (FileProblem, OSError, ValueError):
+            return []  # the call will be refused too
+        return [(root, parts)] if parts else []
+    with contextlib.suppress(OSError):
+        workspace.private.mkdir(parents=True, exist_ok=True)
+    roots = [workspace.root, workspace.private] if workspace.writable else []
+    roots += [mount.path for mount in workspace.mounts if mount.writable]
+    return [(root, ()) for root in dict.fromkeys(roots)]
+
+
+def _check_rights(context: ChatContext) -> None:
+    if context.seat.trust == "guest":
+        raise Problem("access.guest")
+    if None in context.answers:
+        raise Problem("undo.cancelled")
+
+
+def _last_answer(context: ChatContext) -> dict[str, str]:
+    return (context.answers[-1] if context.answers else None) or {}
+
+
+def _asked_about(context: ChatContext) -> int:
+    """The turn that the last question about conflicts was for. Others may have run since."""
+    turn = next(iter(_last_answer(context)), "").partition("-")[0]
+    return int(turn) if turn.isdecimal() else 0
+
+
+def _chosen_turn(context: ChatContext, words: str) -> tuple[int, str]:
+    voice, labels, seen = context.seat.voice, dict[str, int](), Counter[str]()
+    # Repeats are counted from the oldest, so that a label keeps its meaning as turns are added.
+    for turn, said in sorted(context.history.said.items()):
+        label = text = shorten(context.seat.config.redact(said[:1000]), 60) or "📎"
+        while label in labels:
+            seen[text] += 1
+            label = f"{text} ({seen[text] + 1})"
+        labels[label] = turn
+    newest = list(labels)[::-1]
+    if not newest:
+        raise Problem("undo.no_turns")
+    if asked := _asked_about(context):
+        label = next((label for label in newest if labels[label] == asked), "")
+    elif context.answers:
+        label = _last_answer(context)["turn"]
+    elif not words:
+        title = voice.text("undo.which_turn")
+        field = Field("turn", title, "select", tuple(newest[:_TURNS]))
+        raise Suspend(Form(title, (field,)), resumes=True)
+    elif words.isdecimal() and len(words) < 9 and 1 <= int(words) <= len(newest):
+        label = newest[int(words) - 1]
+    else:
+        raise Problem("undo.rewind_usage", most=len(newest))
+    if label not in labels:
+        raise Problem("undo.turn_gone")
+    return labels[label], label
+
+
+def _nothing(context: ChatContext, words: str) -> Block:
+    if path := words.strip():
+        return context.seat.voice.line("undo.nothing_at", path=_shown(context, path, 200))
+    return context.seat.voice.line("undo.nothing")
+
+
+def _report(context: ChatContext, lines: list[Line]) -> list[Block]:
+    voice, blocks = context.seat.voice, list[Block]()
+    if done := [line for line in lines if line.outcome == "reverted"]:
+        blocks += [voice.line("undo.reverted"), _listing(context, done, "-+")]
+    for outcome in _LEFT:
+        if names := [line.name for line in lines if line.outcome == outcome]:
+            blocks.append(voice.line(f"undo.{outcome}", files=_names(context, names)))
+    return blocks
+
+
+def _listing(context: ChatContext, lines: list[Line], signs: str) -> Block:
+    """The signs are for a file that the turn made, and for one that it deleted."""
+    rows = []
+    for name, _, change, _ in lines[:_LISTED]:
+        sign = "~" if change.before and change.after else signs[change.after is None]
+        rows.append(f"{sign} {_shown(context, name, 120)}")
+    if len(lines) > _LISTED:
+        rows.append(context.seat.voice.text("undo.more", count=f"{len(lines) - _LISTED:,}"))
+    return Code("\n".join(rows))
+
+
+def _names(context: ChatContext, names: Sequence[str]) -> str:
+    listed = ", ".join(_shown(context, name, 40) for name in names[:5])
+    more = context.seat.voice.text("undo.more", count=f"{len(names) - 5:,}")
+    return f"{listed} {more}" if len(names) > 5 else listed
+
+
+def _shown(context: ChatContext, name: str, size: int) -> str:
+    name = visible(context.seat.config.redact(name)).replace("\n", "\\n").replace("\t", "\\t")
+    return name if len(name) <= size else f"…{name[1 - size :]}"
+
+
+def _quoted(names: list[str]) -> str:
+    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    return json.dumps([name[-200:] for name in names[:_LISTED]], ensure_ascii=False) + more
+
+
+def _pair(context: ChatContext, line: Line) -> Pair:
+    copies = os.fsencode(line.place.store.copies.folder)
+    return Pair(_shown(context, line.name, 1000), copies, line.change.before, line.change.after)

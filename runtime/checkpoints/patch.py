@@ -1,0 +1,100 @@
+"""Changes as a unified diff. It is made in a child process, as some texts take very long."""
+
+import asyncio
+import contextlib
+import difflib
+import io
+import os
+import resource
+import signal
+import sys
+from pathlib import Path
+
+import msgspec
+
+from runtime.checkpoints.versions import Copies, Version
+
+MAX_TEXT = 1 << 20  # of one file, and of the whole diff
+
+_SECONDS, _SECONDS_EACH = 20, 2
+_CHILDREN = asyncio.Semaphore(2)
+
+
+class Pair(msgspec.Struct):
+    name: str
+    copies: bytes  # the folder
+    before: Version | None
+    after: Version | None
+
+
+class Patch(msgspec.Struct):
+    text: str = ""
+    left_out: list[str] = []  # names of what is not text, or is too long
+
+
+async def make_patch(pairs: list[Pair]) -> Patch:
+    path = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}  # and none of our secrets
+    pipe, nowhere = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
+    async with _CHILDREN:
+        child = await asyncio.create_subprocess_exec(
+            sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe, stderr=nowhere, env=path
+        )
+        try:
+            asked = child.communicate(msgspec.msgpack.encode(pairs))
+            output, _ = await asyncio.wait_for(asked, 3 * _SECONDS)
+            return msgspec.msgpack.decode(output, type=Patch)
+        except (TimeoutError, msgspec.DecodeError):
+            return Patch(left_out=[pair.name for pair in pairs])
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                child.kill()
+
+
+def _lines(copies: Copies, version: Version | None) -> list[str]:
+    if version is None or version.kind == "folder":
+        return []
+    if version.kind == "link":
+        return [f"-> {version.content.decode(errors='replace')}\n"]
+    data = copies.read(version.digest) if version.digest and version.size <= MAX_TEXT else None
+    if data is None or b"\0" in data:
+        raise ValueError("not text")
+    return io.StringIO(data.decode(), newline="\n").readlines()
+
+
+def _compare(pair: Pair) -> str:
+    copies, before, after = Copies(Path(os.fsdecode(pair.copies))), pair.before, pair.after
+    names = f"a/{pair.name}" if before else "/dev/null", f"b/{pair.name}" if after else "/dev/null"
+    lines = difflib.unified_diff(_lines(copies, before), _lines(copies, after), *names)
+    text = "".join(
+        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
+    )
+    if before and after and before.kind == after.kind and before.mode != after.mode:
+        return f"mode {before.mode:o} => {after.mode:o} {pair.name}\n{text}"
+    return text
+
+
+def _give_up(*_: object) -> None:
+    raise TimeoutError
+
+
+def _make(pairs: list[Pair]) -> Patch:
+    signal.signal(signal.SIGPROF, _give_up)
+    texts, left_out, room = [], [], MAX_TEXT
+    for pair in pairs:
+        text = None
+        with contextlib.suppress(ValueError, OSError):
+            signal.setitimer(signal.ITIMER_PROF, _SECONDS_EACH)
+            text = _compare(pair)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        if text is None or len(text) > room:
+            left_out.append(pair.name)
+        else:
+            texts.append(text)
+            room -= len(text)
+    return Patch("".join(texts), left_out)
+
+
+if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_CPU, (_SECONDS, _SECONDS))
+    given = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=list[Pair])
+    sys.stdout.buffer.write(msgspec.msgpack.encode(_make(given)))
