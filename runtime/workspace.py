@@ -103,13 +103,16 @@ class Workspace:
                 listed = [_item(prefix, e) for e in entries if not e.name.startswith(SCRATCH)]
             return sorted(listed, key=lambda item: item.path)
 
-<<<<<<< ours
     def stamps(self, path: str, name: str, limit: int) -> dict[str, Stamp | None]:
         """For each folder or link in `path`, a value that changes when its file `name` does.
 
         It is None where only a read can tell. A folder of over `limit` entries is refused.
         """
-        with _explained(path), _folder(*self.locate(path)) as folder, os.scandir(folder) as scan:
+        with (
+            _explained(path),
+            open_folder(*self.locate(path)) as folder,
+            os.scandir(folder) as scan,
+        ):
             entries = list(itertools.islice(scan, limit + 1))
             if len(entries) > limit:
                 raise FileProblem(f"{path} holds more than {limit:,} items.")
@@ -119,8 +122,6 @@ class Workspace:
                 if entry.is_symlink() or entry.is_dir(follow_symlinks=False)
             }
 
-    def _locate(self, path: str, writing: bool = False) -> tuple[Path, tuple[str, ...]]:
-=======
     def may_change(self, root: Path, parts: tuple[str, ...]) -> bool:
         """For the very item at this place. If that is a link, it is not followed."""
         path = root.joinpath(*parts)
@@ -132,7 +133,6 @@ class Workspace:
         )
 
     def locate(self, path: str, writing: bool = False) -> tuple[Path, tuple[str, ...]]:
->>>>>>> theirs
         root, relative = self.root, os.path.normpath(path or ".")
         writable = self.writable
         if mount := next(
