@@ -1,13 +1,13 @@
 """Roles: `NAME.md` files whose text is a prompt, under optional front matter. These calls block."""
 
 import functools
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+from runtime import front_matter
+
 _MAX_SIZE = 256 << 10
 
 
@@ -47,9 +47,7 @@ def load_role(folder: Path, name: str) -> Role:
     try:
         if path.stat().st_size > _MAX_SIZE:
             raise RoleProblem(f"roles/{path.name} is over {_MAX_SIZE >> 10} KB")
-        return _parse(path.read_text("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise RoleProblem(f"roles/{path.name} must be saved as UTF-8") from None
+        return _parse(path.read_bytes())
     except OSError as error:
         raise RoleProblem(f"roles/{path.name}: {error.strerror}") from None
     except ValueError as error:
@@ -57,28 +55,18 @@ def load_role(folder: Path, name: str) -> Role:
 
 
 @functools.lru_cache(maxsize=64)
-def _parse(text: str) -> Role:
-    found = _FRONT_MATTER.match(text)
-    if found is None:
-        if text.lstrip().startswith("---"):  # its limits would silently become prose
-            raise ValueError("the front matter has no closing ---")
-        return Role(text.strip())
-    import yaml
-
+def _parse(data: bytes) -> Role:
+    front, prompt = front_matter.split(data)
+    if front is None:
+        return Role(prompt)
     try:
-        header = msgspec.convert(yaml.load(found[1], yaml.BaseLoader) or {}, _Header)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f"line {mark.line + 1} of " if mark else ""
-        raise ValueError(
-            f"{where}the front matter is not YAML; put quotes around a value that has a colon"
-        ) from None
+        header = msgspec.convert(front_matter.fields(front), _Header)
     except msgspec.ValidationError as error:
         raise ValueError(f"in the front matter: {error}") from None
     tools, skills, mcp = (_names(key, getattr(header, key)) for key in ("tools", "skills", "mcp"))
     if tools is not None:  # a role that lists its tools gets no others by saying nothing
         skills, mcp = skills or frozenset(), mcp or frozenset()
-    return Role(text[found.end() :].strip(), header.description, header.model, tools, skills, mcp)
+    return Role(prompt, header.description, header.model, tools, skills, mcp)
 
 
 def _names(key: str, given: list[str] | str | None) -> frozenset[str] | None:
