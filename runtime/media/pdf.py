@@ -1,21 +1,13 @@
 """A PDF's text, and its pictured pages. It is read in a child process, which may crash or hang."""
 
-import asyncio
-import contextlib
-import os
-import resource
-import sys
-
 import msgspec
 
 from runtime.entries import Picture
+from runtime.media.child import Unworkable, in_child
 
-_SECONDS = 30
 _MAX_PAGES = 2000
 _MAX_PICTURES = 8
 _MAX_TEXT = 5_000_000
-_MAX_MEMORY = 2 << 30
-_CHILDREN = asyncio.Semaphore(2)
 
 
 class Pdf(msgspec.Struct):
@@ -25,23 +17,14 @@ class Pdf(msgspec.Struct):
 
 
 async def read_pdf(data: bytes) -> Pdf:
-    path = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}  # and none of our secrets
-    pipe, nowhere = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
-    async with _CHILDREN:
-        child = await asyncio.create_subprocess_exec(
-            sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe, stderr=nowhere, env=path
-        )
-        try:
-            output, _ = await asyncio.wait_for(child.communicate(data), _SECONDS)
-            return msgspec.msgpack.decode(output, type=Pdf)
-        except (TimeoutError, msgspec.DecodeError):
-            return Pdf(problem="it is too complex to read")
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                child.kill()
+    try:
+        return await in_child(parse_pdf, data)
+    except Unworkable as error:
+        return Pdf(problem=str(error))
 
 
-def _read(data: bytes) -> Pdf:
+def parse_pdf(data: bytes) -> Pdf:
+    """Only ever in a child process."""
     import pypdfium2
 
     from runtime.media.pictures import MAX_SIDE, as_picture
@@ -68,10 +51,3 @@ def _read(data: bytes) -> Pdf:
             pages.append("[Any later pages were not read.]")
             break
     return Pdf("\n".join(pages).encode(errors="replace").decode(), pictures)
-
-
-if __name__ == "__main__":
-    with contextlib.suppress(ValueError, OSError):  # macOS has no such limit
-        resource.setrlimit(resource.RLIMIT_AS, (_MAX_MEMORY, _MAX_MEMORY))
-    resource.setrlimit(resource.RLIMIT_CPU, (_SECONDS, _SECONDS))  # in case its parent is killed
-    sys.stdout.buffer.write(msgspec.msgpack.encode(_read(sys.stdin.buffer.read())))

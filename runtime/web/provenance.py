@@ -1,0 +1,96 @@
+"""Tells a URL that the model was given from one that it composed, which could carry data out."""
+
+import contextlib
+import json
+import re
+from collections.abc import Container, Iterable
+from urllib.parse import unquote
+
+from runtime.entries import Call, Result
+from runtime.history import Heard, Message
+from runtime.tools.tool import ToolError
+from runtime.web.fetch import web_url
+
+_SCHEME = re.compile("^https?://", re.IGNORECASE)
+_ORIGIN = re.compile("^(https?://)?[^/?#]*", re.IGNORECASE)
+_QUOTED = re.compile(r"^> .*", re.MULTILINE)
+# What may stand on either side of a URL, in prose, Markdown or JSON. A part of a URL is another.
+_BEFORE = r"(?<![A-Za-z0-9./@%=&?#+-])"
+_AFTER = r"""/?(?=[#)\]]|[.,;:!?'*_]{0,3}(?:[^!-~]|[<>"`|\\)\]]|$))"""
+
+
+def was_given(
+    text: str, messages: Iterable[Message], readers: Container[str], writers: Container[str]
+) -> bool:
+    """Whether a person wrote this URL, or a result held it before the model had written it.
+
+    `readers` and `writers` are the workspace's tools. With a writer the model can put a URL
+    together without ever spelling it, so from then on their results count as its own words.
+    """
+    wanted = _Wanted(text)
+    said: list[str] = []  # by the model, and not yet looked into
+    spelt = wrote = False
+
+    def is_echo() -> bool:
+        nonlocal spelt
+        spelt = spelt or any(map(wanted.is_spelt_in, said))
+        said.clear()
+        return spelt
+
+    for message in messages:
+        if isinstance(message, Heard):
+            if wanted.is_in(message.text) and (  # where a quotation may be of the model
+                wanted.is_in(_QUOTED.sub("", message.text)) or not is_echo()
+            ):
+                return True
+            continue
+        calls = message.reply.calls
+        said += [message.reply.text, *(_words(call, message.results[call.id]) for call in calls)]
+        wrote = wrote or any(call.name in writers for call in calls)
+        for call in calls:
+            result = message.results[call.id]
+            if result.status != "ok":  # errors repeat their arguments
+                continue
+            if call.name == "web_fetch" and wanted.is_target_of(call):
+                return True  # whatever it carries has gone already
+            own = wrote and (call.name in readers or call.name in writers)
+            if not own and wanted.is_in(result.text) and not is_echo():
+                return True
+    return False
+
+
+class _Wanted:
+    def __init__(self, text: str) -> None:
+        self._url = url = web_url(text)
+        spellings = {text.strip().partition("#")[0], str(url), url.human_repr()}
+        self._bare = {_SCHEME.sub("", s).removesuffix("/") for s in spellings if self._is(s)}
+        self._plain = unquote(str(url).partition("://")[2]).removesuffix("/").lower()
+        schemes = "https?" if url.scheme == "https" else "http"
+        bare = "|".join(map(re.escape, sorted(self._bare)))
+        self._pattern = re.compile(f"(?:(?i:{schemes})://|{_BEFORE})(?:{bare}){_AFTER}")
+
+    def is_in(self, text: str) -> bool:
+        return any(bare in text for bare in self._bare) and bool(self._pattern.search(text))
+
+    def is_spelt_in(self, text: str) -> bool:
+        """Loosely, since whatever echoes a URL may trim or decode it."""
+        once = unquote(text)
+        return self._plain in once.lower() or self._plain in unquote(once).lower()
+
+    def is_target_of(self, call: Call) -> bool:
+        return self._is(str(json.loads(call.arguments).get("url")))
+
+    def _is(self, text: str) -> bool:
+        with contextlib.suppress(ToolError):
+            return web_url(text) == self._url
+        return False
+
+
+def _words(call: Call, result: Result) -> str:
+    """Its arguments, without JSON's escapes."""
+    if call.name == "web_fetch" and result.status == "ok":
+        # Without the host, or a link to any folder above the page would look like an echo.
+        return _ORIGIN.sub("", str(json.loads(call.arguments).get("url")).strip())
+    if "\\u" not in call.arguments and "\\/" not in call.arguments:
+        return call.arguments
+    return json.dumps(json.loads(call.arguments), ensure_ascii=False)
