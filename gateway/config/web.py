@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
-from channels.settings import Ids, Section, WebAddress
+from channels.settings import Ids, Proxy, Section, WebAddress
 from runtime.web.guard import Guard
 
 Service = Literal["brave", "tavily", "searxng"]
@@ -31,7 +31,7 @@ def _key(key: str) -> str:
 
 class WebSettings(Section):
     allow: Annotated[Ids, AfterValidator(_destinations)] = frozenset()  # besides public addresses
-    proxy: str | None = None
+    proxy: Proxy = None
     no_proxy: Ids = frozenset()
     search: Literal[Service, "off"] | None = None  # None: the first that is configured
     brave_api_key: Annotated[str, AfterValidator(_key), Field(repr=False)] = ""

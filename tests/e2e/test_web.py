@@ -187,7 +187,7 @@ async def test_a_proxy_is_given_the_checked_address(gateway, site, services, doe
         secure.append(f"127.0.0.1:{site._runner.addresses[-1][1]}")
     gateway.env["SSL_CERT_FILE"], gateway.cold = str(trusted), True
     async with Proxy() as proxy, Site() as private:
-        table = {"proxy": proxy.url.replace("socks", "socks5"), "allow": [site.address, *secure]}
+        table = {"proxy": proxy.url, "allow": [site.address, *secure]}
         await gateway.start(web=table | services.settings("searxng"))
         named = site.has("/a", "the text").replace("127.0.0.1", "localhost")  # it takes no names
         plain, encrypted, forged, refused = await fetches(
