@@ -50,6 +50,7 @@ async def in_child(function: Callable[[A], R], argument: A, whose: Hashable = No
         finally:
             with contextlib.suppress(ProcessLookupError):
                 child.kill()
+            await child.communicate()  # its place is free only once it is gone
     if problem:
         raise Unworkable(problem)
     kind: type[R] = typing.get_type_hints(function)["return"]

@@ -93,7 +93,8 @@ async def session_for(
                 f"Refused: {host} is not at a public address. "
                 "Only the operator can allow it, with `allow` under [web]."
             ) from None
-        raise ToolError(f"Could not read from {host}: {_cause(error)}.") from None
+        way = " through the proxy" if proxy else ""
+        raise ToolError(f"Could not read from {host}{way}: {_cause(error)}.") from None
     except Exception as error:
         if not type(error).__module__.startswith(("aiohttp_socks", "python_socks")):
             raise

@@ -1,6 +1,7 @@
 """The web's pure parts, and the limits that a whole program would take too long to reach."""
 
 import asyncio
+import contextlib
 import json
 
 import pytest
@@ -40,7 +41,7 @@ def test_only_public_addresses_pass():
         ("10.0.0.1:80", ("a", "10.0.0.1", 80), ("10.0.0.1", "10.0.0.2", 80)),
         ("[FD00:0::1]:80", ("a", "fd00::1", 80), ("a", "fd00::1", 81)),
         ("fd00::1:80", ("a", "fd00::1:80", 1), ("a", "fd00::1", 80)),
-        ("内网.lan", ("xn--v6qr54h.lan", "10.0.0.1", 80), ("lan", "10.0.0.1", 80)),
+        ("bücher.lan", ("xn--bcher-kva.lan", "10.0.0.1", 80), ("lan", "10.0.0.1", 80)),
     ],
 )
 def test_an_entry_allows_just_what_it_names(entry, permitted, refused):
@@ -95,6 +96,12 @@ def test_the_models_own_words_do_not_count_when_they_come_back():
     assert not is_given(url, ("web_fetch", url, f"Denied: {url}", "error"))
     assert not is_given(url, ("terminal", "cat start secret", url))
     assert not is_given(url, ("terminal", "cat start secret > a", ""), ("read_file", "a", url))
+
+
+@given(st.lists(st.sampled_from([*"/:@[]%#?.\\ \n\ud800℀茶a0", "http://", "xn--", "%ff", "::1"])))
+def test_any_url_is_judged_or_refused_with_a_reason(pieces):
+    with contextlib.suppress(ToolError):
+        assert not is_given("".join(pieces), "请看")
 
 
 @given(st.text("ab \n茶", max_size=200), st.integers(1, 30))
