@@ -139,9 +139,9 @@ def _bars(chart: Chart, encoding: Spec, across: str, along: str) -> list[Spec]:
     room = _WIDTH * 0.75 / (len(every) * len(chart.series))
     if across == "x" and longest * 6.5 > room:
         return layers
-    encoding[along]["scale"] = {"padding": 18 if across == "x" else 8 * longest}
-    if min(values) >= 0:  # the padding is for the numbers, and must not lift the bars
-        encoding[along]["scale"]["domainMin"] = 0
+    low, high = min(0, *values), max(0, *values)
+    spare = ((high - low) or 1) * (0.06 if across == "x" else 0.018 * longest)  # for the numbers
+    encoding[along]["scale"] = {"domain": [low and low - spare, high + spare], "nice": False}
     for sign, side in ((1, ">="), (-1, "<")):
         place: Spec = {"dy": -8 * sign}
         if across == "y":

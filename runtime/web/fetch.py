@@ -30,7 +30,7 @@ def web_url(text: str, base: URL | None = None) -> URL:
         else:
             url = URL(text if _SCHEME.match(text) else f"https://{text.removeprefix('//')}")
         usable = url.scheme in ("http", "https") and url.host and url.port
-    except ValueError:
+    except (ValueError, IndexError):  # the latter from yarl, for stray brackets
         raise ToolError("That is not a valid URL.") from None
     if not usable:
         raise ToolError("Only http:// and https:// URLs with a host can be fetched.")

@@ -63,14 +63,16 @@ class _Wanted:
     def __init__(self, text: str) -> None:
         self._url = url = web_url(text)
         spellings = {text.strip().partition("#")[0], str(url), url.human_repr()}
-        self._bare = {_SCHEME.sub("", s).removesuffix("/") for s in spellings if self._is(s)}
+        bare = {_SCHEME.sub("", s).removesuffix("/") for s in spellings if self._is(s)}
         self._plain = unquote(str(url).partition("://")[2]).removesuffix("/").lower()
         schemes = "https?" if url.scheme == "https" else "http"
-        bare = "|".join(map(re.escape, sorted(self._bare)))
-        self._pattern = re.compile(f"(?:(?i:{schemes})://|{_BEFORE})(?:{bare}){_AFTER}")
+        self._before = re.compile(rf"(?:(?i:{schemes})://|{_BEFORE})\Z")
+        # A pattern that starts with plain text is found many times faster.
+        self._patterns = [re.compile(re.escape(each) + _AFTER) for each in bare]
 
     def is_in(self, text: str) -> bool:
-        return any(bare in text for bare in self._bare) and bool(self._pattern.search(text))
+        starts = (found.start() for pattern in self._patterns for found in pattern.finditer(text))
+        return any(self._before.search(text, max(0, at - len("https://")), at) for at in starts)
 
     def is_spelt_in(self, text: str) -> bool:
         """Loosely, since whatever echoes a URL may trim or decode it."""

@@ -122,6 +122,7 @@ async def test_each_failure_names_its_cause(gateway, site, fetches):
         f"file://{gateway.home}/config.toml": "Only http",
         f"http://me:pw@{site.address}/": "user name",
         "http://[oops/": "not a valid URL",
+        "http://]a[:@": "not a valid URL",
         site.has("/endless", endless): "limit of 20 MB",
         site.has("/bomb", bomb, Content_Encoding="gzip"): "limit of 5 MB",
         site.has("/garbled", b"not gzip", Content_Encoding="gzip"): "garbled",
