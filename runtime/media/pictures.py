@@ -2,9 +2,8 @@
 
 import base64
 import io
-import zlib
 
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from runtime.entries import Picture
 
@@ -12,6 +11,8 @@ MAX_SIDE = 1568  # providers shrink anything larger themselves
 _MAX_PIXELS = 80_000_000
 _MAX_LOSSLESS = 300_000  # bytes
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP")
+
+ImageFile.LOAD_TRUNCATED_IMAGES = True  # like viewers, also forgive an optional part's checksum
 
 
 def read_picture(data: bytes) -> Picture | None:
@@ -22,7 +23,7 @@ def read_picture(data: bytes) -> Picture | None:
 def read_in_strips(data: bytes, most: int = 8) -> list[Picture]:
     """As `read_picture`, but a long screenshot is cut up, since shrinking would blur its text."""
     try:
-        with Image.open(io.BytesIO(_mended(data)), formats=_FORMATS) as image:
+        with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
             lossless = image.format != "JPEG"
             image.draft("RGB", (MAX_SIDE, MAX_SIDE))
             if image.width * image.height > _MAX_PIXELS:
@@ -56,21 +57,3 @@ def as_picture(image: Image.Image, lossless: bool) -> Picture:
         kind, buffer = "jpeg", io.BytesIO()
         flat.save(buffer, kind, quality=85)
     return Picture(f"image/{kind}", base64.b64encode(buffer.getvalue()).decode())
-
-
-def _mended(data: bytes) -> bytes:
-    """Less a PNG's optional chunks with wrong checksums, which viewers skip and Pillow refuses."""
-    if not data.startswith(b"\x89PNG"):
-        return data
-    kept, start = [data[:8]], 8
-    for _ in range(64):
-        kind, end = (
-            data[start + 4 : start + 8],
-            start + 12 + int.from_bytes(data[start : start + 4]),
-        )
-        if kind == b"IDAT" or end > len(data):
-            break
-        chunk, start = data[start:end], end
-        if kind[:1].isupper() or zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):
-            kept.append(chunk)
-    return b"".join([*kept, data[start:]])

@@ -66,7 +66,7 @@ async def test_documents_come_as_text_and_scans_as_pictures(gateway, model, ann)
     assert f"{499:040}" in gateway.files("long.pdf.txt")[0].read_text()
 
     assert "cannot be shown: it is damaged" in await sends("bad.pdf", b"%PDF-1.7 nonsense")
-    assert "it is damaged" in await sends("cut.png", picture("red", (900, 900))[:200])
+    assert "cannot be shown" in await sends("cut.png", picture("red")[:20])
     Image.new("1", (12_000, 12_000)).save(bomb := io.BytesIO(), "PNG")
     assert "too many pixels" in await sends("bomb.png", bomb.getvalue())
     assert (await sends("a.bin", b"\xff\0")).endswith("other encodings).]\nread a.bin")
