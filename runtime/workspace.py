@@ -12,20 +12,23 @@ import stat
 import threading
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+from runtime.sandbox import usage
 
 MAX_FILE = 50 << 20
 
 Stamp = tuple[int, ...]
 
 _PERSONAL = ("user.md", "memory.md")  # stay private while a shared workspace is selected
-_INSTRUCTIONS = ("SOUL.md", "AGENTS.md")
-_GUARDED = frozenset({"soul.md", "agents.md", ".agents", ".git"})
+_INSTRUCTIONS = ("SOUL.md", "AGENTS.md", ".agents", ".git")
+_GUARDED = frozenset(name.casefold() for name in _INSTRUCTIONS)
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 SCRATCH = ".peergate-tmp-"
 _MAX_DEPTH = 64
+_MAX_LINKS = 40
 _LOCKS = [threading.RLock() for _ in range(64)]
 
 
@@ -59,10 +62,29 @@ class Workspace:
     owner: bool = False  # may change a shared workspace's instruction files
     writable: bool = True
     mounts: tuple[Mount, ...] = ()  # a folder before those inside it
+    private_limit: int | None = None  # bytes
+    shared_limit: int | None = None
 
     @property
     def root(self) -> Path:
         return self.shared or self.private
+
+    @property
+    def limits(self) -> dict[Path, int]:
+        pairs = ((self.private, self.private_limit), (self.shared, self.shared_limit))
+        return {root: limit for root, limit in pairs if root and limit}
+
+    def guards(self, real: Path) -> bool:
+        """Whether the file is one that only owners may change, and this is not an owner."""
+        if self.owner or not self.shared or not real.is_relative_to(self.shared):
+            return False
+        if _is_guarded(real.relative_to(self.shared).parts):
+            return True
+        for name in _INSTRUCTIONS:  # it may be a link, and then all that it depends on is guarded
+            *steps, end = _steps(self.shared, name)
+            if real in steps or real.is_relative_to(end):
+                return True
+        return False
 
     def read(self, path: str, limit: int = MAX_FILE) -> bytes:
         with _explained(path):
@@ -79,6 +101,8 @@ class Workspace:
             if root == self.private:
                 root.mkdir(parents=True, exist_ok=True)
             with self.locked(path), open_folder(root, parts[:-1], create=True) as folder:
+                if limit := self.limits.get(root):
+                    _make_room(root, folder, parts[-1], len(data), limit)
                 _replace(folder, parts[-1], data)
 
     def locked(self, path: str) -> contextlib.AbstractContextManager[object]:
@@ -126,7 +150,7 @@ class Workspace:
         """For the very item at this place. If that is a link, it is not followed."""
         path = root.joinpath(*parts)
         mount = next((m for m in self.mounts[::-1] if path.is_relative_to(m.path)), None)
-        if root == self.shared and not self.owner and _guarded(root, "/".join(parts), parts):
+        if self.guards(path):
             return False
         return (
             mount.writable if mount and root not in (self.private, self.shared) else self.writable
@@ -160,7 +184,8 @@ class Workspace:
             raise FileProblem(f"{path} leads outside the workspace.")
         if writing and not writable:
             raise FileProblem(f"Not permitted: {path} can only be read.")
-        if writing and root == self.shared and not self.owner and _guarded(root, relative, parts):
+        named = root == self.shared and not self.owner and _is_guarded(relative.split("/"))
+        if writing and (named or self.guards(root.joinpath(*parts))):
             raise FileProblem(f"Only an owner can change {path} in a shared workspace.")
         return root, parts
 
@@ -171,11 +196,33 @@ def _resolved(root: Path, relative: str) -> tuple[str, ...] | None:
     return tuple(real[len(inside) :].split("/")[:-1]) if real.startswith(inside) else None
 
 
-def _guarded(root: Path, relative: str, parts: tuple[str, ...]) -> bool:
+def _is_guarded(names: Iterable[str]) -> bool:
     # Folded, because some file systems ignore case and width.
-    names = {unicodedata.normalize("NFKC", n).casefold() for n in (*relative.split("/"), *parts)}
-    linked = (_resolved(root, name) for name in _INSTRUCTIONS)
-    return bool(names & _GUARDED) or parts in linked
+    return any(unicodedata.normalize("NFKC", name).casefold() in _GUARDED for name in names)
+
+
+def _steps(folder: Path, name: str) -> list[Path]:
+    """Each entry that is looked up on the way to a file, and then the file."""
+    steps: list[Path] = []
+    ahead, links = [name], 0
+    while ahead and links <= _MAX_LINKS:
+        part = ahead.pop(0)
+        steps.append(entry := folder.parent if part == ".." else folder / part)
+        try:
+            ahead[:0] = entry.readlink().parts
+            links += 1
+        except OSError:
+            folder = entry
+    return [*steps, steps[-1] if ahead else folder]
+
+
+def _make_room(root: Path, folder: int, name: str, size: int, limit: int) -> None:
+    try:
+        growth = size - os.stat(name, dir_fd=folder, follow_symlinks=False).st_size
+    except FileNotFoundError:
+        growth = max(size, usage.LEAST)
+    if growth > 0 and not usage.claim(root, growth, limit):
+        raise FileProblem(f"The workspace is full: it holds {limit >> 20} MB. Delete some files.")
 
 
 @contextlib.contextmanager

@@ -1,16 +1,33 @@
-"""The terminal kit."""
+"""Shell commands in the sandbox, and the sessions that outlive a call."""
 
+import asyncio
+import logging
+import secrets
 import weakref
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
 
+from pydantic import Field
+
+from gateway.access import Seat
 from gateway.config.model import Config
 from gateway.home import Home
-from gateway.kits.kit import Kit
+from gateway.kits.kit import ChatContext, Kit, Offer
+from runtime.roles import Role
 from runtime.sandbox.job import Kind, Limits
 from runtime.sandbox.launch import Sandbox
-from runtime.web.guard import Guard
+from runtime.sandbox.session import Session
+from runtime.tools.tool import FunctionTool, Plan, ToolError
+from runtime.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 _KINDS: tuple[Kind, ...] = ("bubblewrap", "landlock")
 _SANDBOXES: weakref.WeakValueDictionary[Home, Sandbox] = weakref.WeakValueDictionary()
+_MAX_COMMAND = 100_000  # bytes; Linux takes no argument over 128 KB
+_MAX_LINE = 4000  # bytes; a terminal drops the rest of a longer one
+_FIRST_WORDS = 3  # seconds that a new session has to say them
+_KEPT = 3600  # seconds for which an ended session's output can be read
 
 
 def sandbox_of(home: Home, config: Config) -> Sandbox:
@@ -19,11 +36,176 @@ def sandbox_of(home: Home, config: Config) -> Sandbox:
     sandbox = Sandbox(
         [kind for kind in _KINDS if settings.kind in ("auto", kind)],
         Limits(settings.memory_mb << 20, settings.processes, settings.workspace_mb << 20),
-        Guard(getattr(config.web, "allow", ())),
+        config.web.guard,
         [home.path, *(workspace.path for workspace in config.workspaces)],
     )
     return _SANDBOXES.setdefault(home, sandbox)
 
 
+@dataclass(frozen=True, slots=True)
+class _Held:
+    session: Session
+    context: ChatContext  # of the call that started it
+    background: bool
+
+    def belongs_to(self, seat: Seat) -> bool:
+        mine = self.context.seat
+        return (mine.peer.id, mine.person.id) == (seat.peer.id, seat.person.id)
+
+    def runs_for(self, chat_id: int, person_id: int | None) -> bool:
+        seat = self.context.seat
+        named = seat.chat.id == chat_id and person_id in (None, seat.person.id)
+        return named and not self.session.ended.done()
+
+
 class Terminal(Kit):
-    pass
+    names = ("terminal", "terminal_session")
+
+    def __init__(self, home: Home, config: Config) -> None:
+        super().__init__(home, config)
+        self._sandbox, self._settings = sandbox_of(home, config), config.sandbox
+        self._held: dict[str, _Held] = {}
+        self._tools = [
+            FunctionTool(
+                function=function,
+                name=function.__name__,
+                effect="workspace",
+                repeatable=False,
+                planner=planner,
+            )
+            for function, planner in (
+                (self.terminal, self._plan_command),
+                (self.terminal_session, self._plan_action),
+            )
+        ]
+
+    def start(self) -> None:
+        if self._settings.kind != "off":
+            asyncio.get_running_loop().run_in_executor(None, self._announce)
+
+    def _announce(self) -> None:
+        if problem := self._sandbox.problem():
+            log.warning("There is no terminal tool, because no sandbox works here: %s.", problem)
+        else:
+            log.info("The terminal's sandbox is %s.", self._sandbox.kind)
+
+    def offer(self, seat: Seat, role: Role | None, workspace: Workspace) -> Offer:
+        if self._sandbox.problem():
+            return Offer()
+        network = seat.peer_profile.network
+        reach = "reaches the public web through $HTTPS_PROXY" if network else "has no network"
+        return Offer(self._tools, f"The terminal {reach}.")
+
+    def is_busy(self, chat_id: int, person_id: int | None) -> bool:
+        return any(held.runs_for(chat_id, person_id) for held in list(self._held.values()))
+
+    def halt(self, chat_id: int, person_id: int | None) -> None:
+        for held in self._held.values():
+            if held.runs_for(chat_id, person_id):
+                held.session.stop()
+
+    async def close(self) -> None:
+        for held in self._held.values():
+            held.session.stop()
+        if ends := [held.session.ended for held in self._held.values()]:
+            await asyncio.wait(ends, timeout=4)
+
+    async def terminal(self, context: ChatContext, command: str, background: bool = False) -> str:
+        """Run a bash command in the workspace. Its processes and $TMPDIR end with it.
+
+        For long or interactive work, `background` starts a session.
+        """
+        settings = self._settings
+        session = await Session.start(
+            self._sandbox,
+            command,
+            replace(
+                context.workspace,
+                private_limit=settings.workspace_mb << 20,
+                shared_limit=settings.shared_workspace_mb << 20,
+            ),
+            network=context.seat.profile.network,
+            seconds=settings.session_timeout if background else settings.timeout,
+            max_output=settings.output_mb << 20,
+            interactive=background,
+        )
+        name, loop = secrets.token_hex(4), asyncio.get_running_loop()
+        self._held[name] = _Held(session, context, background)
+        session.ended.add_done_callback(
+            lambda _: loop.call_later(_KEPT if background else 0, self._held.pop, name, None)
+        )
+        try:
+            await (session.settle(_FIRST_WORDS) if background else session.wait())
+        except asyncio.CancelledError:
+            session.stop()
+            await asyncio.wait([session.ended], timeout=2)  # so that it changes nothing later
+            raise
+        return self._report(name, session)
+
+    async def terminal_session(
+        self,
+        context: ChatContext,
+        session: str,
+        action: Literal["read", "write", "stop"],
+        text: str = "",
+        wait: Annotated[float, Field(ge=0, le=60)] = 5,
+    ) -> str:
+        """Get a session's new output, type `text` (end lines with \\n), or stop it."""
+        running, note = self._find(context, session).session, ""
+        if action == "stop":
+            running.stop()
+            await running.wait()
+        elif action == "write" and (left := await running.write(text.encode(), 10)):
+            note = f"\n[It did not take the last {left:,} bytes]"
+        await running.settle(wait)
+        return self._report(session, running) + note
+
+    def _plan_command(self, context: ChatContext, arguments: dict[str, Any]) -> Plan:
+        command, seat = arguments["command"], context.seat
+        if "\0" in command or not command.strip():
+            raise ToolError("`command` is empty, or holds a NUL character.")
+        if len(command.encode()) > _MAX_COMMAND:
+            raise ToolError(f"`command` is over {_MAX_COMMAND:,} bytes. Put it in a file.")
+        if arguments["background"] and len(self._running(seat)) >= self._settings.sessions:
+            raise ToolError(f"Too many sessions. Stop one of: {', '.join(self._running(seat))}.")
+        effect: Literal["outside", "workspace"] = "outside" if seat.profile.network else "workspace"
+        return Plan(effect, repeatable=False, writes=True, seconds=self._settings.timeout + 60)
+
+    def _plan_action(self, context: ChatContext, arguments: dict[str, Any]) -> Plan:
+        began = self._find(context, arguments["session"]).context
+        if arguments["action"] != "write":
+            return Plan("read", repeatable=False)
+        now, then = context.workspace, began.workspace
+        network = began.seat.profile.network
+        if now != then or network > context.seat.profile.network:
+            raise ToolError("The workspace or rights changed since it began. Start a new session.")
+        if any(len(line) > _MAX_LINE for line in arguments["text"].encode().splitlines()):
+            raise ToolError(f"A line of `text` is over {_MAX_LINE:,} bytes. Put it in a file.")
+        return Plan("outside" if network else "workspace", repeatable=False, writes=True)
+
+    def _running(self, seat: Seat) -> list[str]:
+        return [
+            name
+            for name, held in self._held.items()
+            if held.background and held.belongs_to(seat) and not held.session.ended.done()
+        ]
+
+    def _find(self, context: ChatContext, name: str) -> _Held:
+        held = self._held.get(name)
+        if held is None or not held.belongs_to(context.seat):
+            running = ", ".join(self._running(context.seat)) or "none"
+            raise ToolError(f"This person has no such session. Theirs: {running}.")
+        return held
+
+    def _report(self, name: str, session: Session) -> str:
+        if session.ended.done():
+            self._held.pop(name, None)
+            status, reason = session.ended.result()
+            state = "Stopped" if status is None else f"Exit status {status}" if status else ""
+            state = ": ".join(filter(None, (state, reason)))
+        else:
+            state = f"Session {name} is running"
+        output = session.take().rstrip()
+        if not (output or state):
+            state = "Exit status 0"
+        return "\n".join(filter(None, (output, state and f"[{state}]")))

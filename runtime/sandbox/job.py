@@ -45,4 +45,4 @@ class Job:
 
 class Ending(NamedTuple):
     status: int | None  # as a shell gives it; None if the program did not end by itself
-    reason: str = ""  # why not, worded for the model
+    reason: str = ""  # why not, or what hindered it; worded for the model

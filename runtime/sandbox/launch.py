@@ -165,7 +165,7 @@ class Sandbox:
             theirs.close()
             status, reason = _ending(line.recv(4096))
         last = said.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        return "" if status == 0 else last or reason or "a trial command was not confined"
+        return "" if status == 0 else reason or last or "a trial command was not confined"
 
 
 def _keeper(line: socket.socket) -> tuple[list[str], dict[str, Any]]:
