@@ -19,6 +19,8 @@ services:
       - 127.0.0.1:8080:8080
     volumes:
       - data:/data
+    # The sandbox uses Landlock, so it needs no privilege and no other seccomp profile.
+    pids_limit: 4096
     cap_drop: [ALL]
     security_opt: [no-new-privileges:true]
 

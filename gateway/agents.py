@@ -102,4 +102,6 @@ class Outfitter:
             owner=seat.trust == "owner",
             writable=writable,
             mounts=tuple(Mount(*mount) for mount in sorted(mounts.items())),
+            private_limit=seat.config.sandbox.workspace_mb << 20,
+            shared_limit=seat.config.sandbox.shared_workspace_mb << 20,
         )

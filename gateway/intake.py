@@ -1,6 +1,7 @@
 """Makes a message whole before the model reads it: its speaker, its quote and its files."""
 
 import asyncio
+import contextlib
 import logging
 import time
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from gateway.store.inbox import Letter, Queued
 from runtime.entries import Enclosure, Picture
 from runtime.media.pdf import read_pdf
 from runtime.media.speech import MAX_VOICE, Listener, Untranscribed
+from runtime.workspace import Full
 
 log = logging.getLogger(__name__)
 
@@ -84,9 +86,8 @@ class Intake:
         except Exception as error:  # noqa: BLE001 - the message is answered whatever befell its file
             log.warning("An attachment was not saved: %r", error)
             limit = error.limit >> 20 if isinstance(error, TooLarge) else 0
-            self._problems.append(
-                Problem("file.too_large" if limit else "file.lost", name=name, limit=limit)
-            )
+            cause = "too_large" if limit else "no_room" if isinstance(error, Full) else "lost"
+            self._problems.append(Problem(f"file.{cause}", name=name, limit=limit))
             self._notes.append(
                 f"The attachment {name} could not be saved. The person has been told."
             )
@@ -102,7 +103,8 @@ class Intake:
         if self.seat.trust == "guest":
             return ""
         folder = self.home.peer(self.seat.peer.id)
-        return self.prefix + await asyncio.to_thread(uploads.save, folder, name, data)
+        limit = self.seat.config.sandbox.workspace_mb << 20
+        return self.prefix + await asyncio.to_thread(uploads.save, folder, name, data, limit)
 
     async def _hear(self, name: str, data: bytes) -> None:
         try:
@@ -121,7 +123,8 @@ class Intake:
             self._pictures += pdf.pictures
             whole = ""
             if len(pdf.text) > _SHOWN:
-                whole = await self._save(uploads.safe_name(f"{path}.txt"), pdf.text.encode())
+                with contextlib.suppress(Full):
+                    whole = await self._save(uploads.safe_name(f"{path}.txt"), pdf.text.encode())
             self._enclose(path, pdf.text, whole)
             return
         found = await asyncio.to_thread(_recognised, data)

@@ -32,10 +32,9 @@ async def download(channel: Channel, attachment: Attachment) -> bytes:
     return await channel.download(attachment)
 
 
-def save(folder: Path, name: str, data: bytes) -> str:
+def save(folder: Path, name: str, data: bytes, limit: int) -> str:
     """The original stays out of the tools' reach. The copy never replaces a different file."""
-    Workspace(folder).write(f"attachments/{hashlib.sha256(data).hexdigest()}", data)
-    workspace, given = Workspace(folder / "workspace"), PurePosixPath(name)
+    workspace, given = Workspace(folder / "workspace", private_limit=limit), PurePosixPath(name)
     path = f"uploads/{name}"
     with workspace.locked("uploads"):
         for number in itertools.count(2):
@@ -47,6 +46,7 @@ def save(folder: Path, name: str, data: bytes) -> str:
             if sizes == [len(data)] and workspace.read(path) == data:  # as after a crash
                 break
             path = f"uploads/{given.stem}-{number}{given.suffix}"
+    Workspace(folder).write(f"attachments/{hashlib.sha256(data).hexdigest()}", data)
     return path
 
 

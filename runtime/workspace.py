@@ -40,6 +40,10 @@ class Missing(FileProblem):
     pass
 
 
+class Full(FileProblem):
+    pass
+
+
 @dataclass(frozen=True, slots=True)
 class Item:
     path: str
@@ -222,7 +226,7 @@ def _make_room(root: Path, folder: int, name: str, size: int, limit: int) -> Non
     except FileNotFoundError:
         growth = max(size, usage.LEAST)
     if growth > 0 and not usage.claim(root, growth, limit):
-        raise FileProblem(f"The workspace is full: it holds {limit >> 20} MB. Delete some files.")
+        raise Full(f"The workspace is full: its limit is {limit >> 20} MB. Delete some files.")
 
 
 @contextlib.contextmanager

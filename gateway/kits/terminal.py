@@ -4,7 +4,7 @@ import asyncio
 import logging
 import secrets
 import weakref
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -119,11 +119,7 @@ class Terminal(Kit):
         session = await Session.start(
             self._sandbox,
             command,
-            replace(
-                context.workspace,
-                private_limit=settings.workspace_mb << 20,
-                shared_limit=settings.shared_workspace_mb << 20,
-            ),
+            context.workspace,
             network=context.seat.profile.network,
             seconds=settings.session_timeout if background else settings.timeout,
             max_output=settings.output_mb << 20,

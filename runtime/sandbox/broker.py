@@ -12,7 +12,7 @@ import os
 import stat
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from runtime.sandbox.kernel import (
     AT_EMPTY_PATH,
@@ -60,7 +60,7 @@ class Broker:
         self._reach, self._landlock, self._file_limit = reach, landlock, file_limit
 
     def handlers(self) -> dict[str, Handler]:
-        table: dict[str, tuple[Callable[..., int | None], *tuple[object, ...]]] = {}
+        table: dict[str, tuple[Any, ...]] = {}  # a method, and where it finds its arguments
         if self._landlock:  # it does not cover a file's metadata
             if (size := _STAT_SIZES.get(machine := os.uname().machine)) is None:
                 raise OSError(f"{machine} is not supported")
@@ -99,7 +99,9 @@ class Broker:
                 "renameat": (self._rename, _AT, At(2, 3), None),
                 "renameat2": (self._rename, _AT, At(2, 3), 4),
             }
-        return {name: functools.partial(*entry) for name, entry in table.items()}
+        return {
+            name: functools.partial(method, *places) for name, (method, *places) in table.items()
+        }
 
     def _stat(self, at: At, out: int, size: int, call: Call) -> int:
         found = ctypes.create_string_buffer(size)

@@ -118,7 +118,8 @@ def _landlock(reach: Reach) -> None:
     read = AccessFs.READ_FILE | AccessFs.EXECUTE
     write = ~(AccessFs.MAKE_CHAR | AccessFs.MAKE_BLOCK)
     rules = Landlock(strict=False)
-    machine = [Path(name) for name in (*MACHINE, f"/proc/{os.getpid()}")]
+    own = (f"/proc/self/{name}" for name in ("cmdline", "maps", "stat", "statm", "status"))
+    machine = [Path(name) for name in (*MACHINE, *own)]
     for path, writable in {
         **dict.fromkeys([*reach.system, *filter(Path.exists, machine)], False),
         **reach.folders,

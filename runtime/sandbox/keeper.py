@@ -51,7 +51,11 @@ class Watch:
         while not self.breach:
             time.sleep(max(_LOOK_EVERY, min(took * 10, 10)))
             began = time.thread_time()
-            if breach := check():
+            try:
+                breach = check()
+            except (OSError, MemoryError):
+                breach = "its limits could not be watched"
+            if breach:
                 self.breach = breach
             took = time.thread_time() - began
 

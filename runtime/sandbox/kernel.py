@@ -55,6 +55,9 @@ def freeze_devices() -> None:
     """Root owns /dev/null, and could change its mode for the whole machine."""
     syscall("unshare", 0x20000)  # CLONE_NEWNS
     syscall("mount", None, b"/dev", None, 0x1023, None)  # this bind, read-only and nosuid
+    for stream in range(3):  # these were opened before
+        if os.path.samestat(os.fstat(stream), Path(os.devnull).stat()):
+            os.dup2(os.open(os.devnull, os.O_RDWR), stream)
 
 
 def load(program: bytes, flags: int = 0) -> int:
@@ -115,7 +118,7 @@ class Call(contextlib.ExitStack):
         """Returns its number in the caller."""
         fields = (replacing is not None, descriptor, replacing or 0, flags & os.O_CLOEXEC)
         order = bytearray(struct.pack("QIIII", self._id, *fields))
-        return fcntl.ioctl(self._listener, _ADD_FD, order)
+        return int(fcntl.ioctl(self._listener, _ADD_FD, order))
 
     def answer(self, result: int | None, error: int = 0) -> None:
         """With None, the kernel makes the call itself."""

@@ -49,6 +49,8 @@ class Program:
         with self._line, contextlib.suppress(ConnectionError):
             while more := await asyncio.get_running_loop().sock_recv(self._line, 4096):
                 said += more
+        with contextlib.suppress(TimeoutError):  # it can wait for pipes that nobody reads
+            await asyncio.wait_for(self._keeper.wait(), 1)
         return _ending(said)
 
 
@@ -126,7 +128,8 @@ class Sandbox:
         for folder in self._hidden:
             if any(folder.is_relative_to(path) for path in SYSTEM):
                 return f"{folder} lies among the system's files, which every command can read"
-        self._bwrap = shutil.which("bwrap") or ""
+        if found := shutil.which("bwrap"):
+            self._bwrap = str(Path(found).absolute())  # it is started from a workspace
         problems = []
         for kind in self._kinds:
             try:

@@ -68,11 +68,15 @@ class Reach:
         """A folder takes along what it holds."""
         if not self.may_change(path) or any(area.is_relative_to(path) for area in self._areas):
             return False
-        return path.is_symlink() or not any(
+        if path.is_symlink() or not path.is_dir():
+            return True
+        unread: list[OSError] = []
+        guarded = any(
             self._workspace.guards(Path(folder, name))
-            for folder, folders, files in os.walk(path)
+            for folder, folders, files in os.walk(path, onerror=unread.append)
             for name in (*folders, *files)
         )
+        return not (guarded or unread)
 
     def is_brokered(self, path: Path) -> bool:
         return _under(path, self.brokered)
