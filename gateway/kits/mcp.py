@@ -1,7 +1,79 @@
-"""The mcp kit."""
+"""The tools of the operator's MCP servers."""
 
-from gateway.kits.kit import Kit
+import asyncio
+import logging
+
+from gateway.access import Seat
+from gateway.config.model import Config
+from gateway.home import Home
+from gateway.kits.kit import Kit, Offer
+from gateway.kits.mcp_calls import Calls
+from gateway.kits.mcp_servers import Source
+from gateway.kits.mcp_tools import Relay, Remote, Search
+from runtime.roles import Role
+from runtime.tools.tool import Tool, in_thread
+from runtime.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+# What one peer's prompt holds of them. A server that does not fit is reached by search.
+_MAX_TOOLS = 30
+_MAX_BYTES = 16_000
 
 
 class Mcp(Kit):
-    pass
+    def __init__(self, home: Home, config: Config) -> None:
+        super().__init__(home, config)
+        self._sources = [Source(home, config, name) for name in config.mcp]
+        self._calls = Calls()
+        self._tasks: list[asyncio.Task[None]] = []
+        # Peers keep the pair once they have had it, as a card may be waiting on one of its calls.
+        self._searching: set[int] = set()
+
+    def start(self) -> None:
+        self._tasks = [asyncio.create_task(_keep(source)) for source in self._sources]
+
+    def offer(self, seat: Seat, role: Role | None, workspace: Workspace) -> Offer:
+        sources = [source for source in self._sources if source.is_offered(seat, role)]
+        tools: list[Tool] = []
+        peer, room = seat.peer.id, _MAX_BYTES
+        for source in sources:
+            listing = source.catalogue(peer).tools
+            fits = listing is not None and len(tools) + len(listing) <= _MAX_TOOLS
+            plain = [tool for tool in listing.values() if tool.plain] if listing and fits else []
+            if (size := sum(tool.size for tool in plain)) > room:
+                plain, size = [], 0
+            tools += [Remote(source, tool, self._calls) for tool in plain]
+            room -= size
+            if listing is None or len(plain) < len(listing):
+                self._searching.add(peer)
+        if sources and peer in self._searching:
+            tools += [Search(sources), Relay(sources, peer, self._calls)]
+        return Offer(tools)
+
+    def is_busy(self, chat_id: int, person_id: int | None) -> bool:
+        return any(
+            source.server.left_by(lambda origin: origin.is_within(chat_id, person_id))
+            for source in self._sources
+        )
+
+    def halt(self, chat_id: int, person_id: int | None) -> None:
+        for call in self._calls.running(lambda origin: origin.is_within(chat_id, person_id)):
+            call.task.cancel()
+        for source in self._sources:
+            for session in source.server.left_by(lambda at: at.is_within(chat_id, person_id)):
+                session.end()
+
+    async def close(self) -> None:
+        for task in [*self._tasks, *(call.task for call in self._calls.running(lambda _: True))]:
+            task.cancel()
+        await asyncio.gather(*(source.server.close() for source in self._sources))
+
+
+async def _keep(source: Source) -> None:
+    if source.shared:
+        await source.server.keep(source.shared)
+    elif source.sandbox and (problem := await in_thread(source.sandbox.problem)):
+        log.warning("MCP server %s is not offered: %s", source.name, problem)
+    else:
+        await source.server.prepare()

@@ -1,0 +1,105 @@
+"""A configured MCP server: who has it, and where it runs for them."""
+
+import functools
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from gateway.access import Seat
+from gateway.config.environment import system_proxy
+from gateway.config.model import Config
+from gateway.home import Fatal, Home
+from gateway.kits.kit import ChatContext
+from gateway.kits.terminal import sandbox_of
+from runtime.mcp.catalogue import Catalogue, prefix
+from runtime.mcp.routes import Address, Route, in_sandbox, on_host
+from runtime.mcp.server import Server
+from runtime.roles import Role
+
+_INHERITED = ("HOME", "LANG", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "USER")
+
+
+class Source:
+    def __init__(self, home: Home, config: Config, name: str) -> None:
+        self.name, self.settings = name, (settings := config.mcp[name])
+        self.server = Server(name, settings.forms, settings.timeout, settings.max_sessions)
+        self.sandbox = sandbox_of(home, config) if settings.sandbox else None
+        self._home, self._redact = home, config.redact
+        self._readable = [self._path(folder) for folder in settings.read]
+        if any(folder.is_relative_to(home.path / "peers") for folder in self._readable):
+            raise Fatal(f"mcp.{name}.read: that would expose a peer's files to the others.")
+        # In a sandbox, what a server lists depends on one peer's files, so no other may see it.
+        self._catalogues: dict[int, Catalogue] = {}
+        self.shared = None if settings.sandbox else self._shared_route()
+
+    def is_offered(self, seat: Seat, role: Role | None) -> bool:
+        """Blocks."""
+        selected = role is None or role.mcp is None or self.name in role.mcp
+        allowed = selected and seat.is_offered(self.settings.allow)
+        return allowed and not (self.sandbox and self.sandbox.problem())
+
+    def catalogue(self, peer: int) -> Catalogue:
+        """Blocks the first time."""
+        if self.shared:
+            return self.shared.catalogue
+        if peer not in self._catalogues:
+            self._catalogues.setdefault(peer, self._catalogue_in(self._home.peer(peer)))
+        return self._catalogues[peer]
+
+    def route(self, context: ChatContext) -> Route:
+        if self.shared:
+            return self.shared
+        assert self.sandbox
+        peer, network = context.seat.peer.id, context.seat.profile.network
+        command, readable = self._confined
+        launch = functools.partial(
+            in_sandbox,
+            self.sandbox,
+            command,
+            self.settings.env,
+            readable,
+            context.workspace,
+            network,
+        )
+        # A process keeps the rights that it started with, so other rights take another.
+        return Route(launch, self.catalogue(peer), (peer, context.workspace, network))
+
+    def _shared_route(self) -> Route:
+        settings, catalogue = self.settings, self._catalogue_in(self._home.path)
+        if settings.url:
+            headers = {name: value.strip() for name, value in settings.headers.items()}
+            proxy = system_proxy(settings.url, os.environ)[1]
+            return Route(Address(settings.url, headers, proxy), catalogue)
+        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        environment |= {"PATH": _search_path()} | settings.env
+        folder = self._path(settings.cwd) if settings.cwd else None
+        command = [os.path.expanduser(settings.command), *settings.args]  # noqa: PTH111
+        return Route(functools.partial(on_host, command, environment, folder), catalogue)
+
+    @functools.cached_property
+    def _confined(self) -> tuple[Sequence[str], Sequence[Path]]:
+        given = os.path.expanduser(self.settings.command)  # noqa: PTH111
+        found = shutil.which(given, path=self.settings.env.get("PATH", _search_path()))
+        if found is None:
+            return [given, *self.settings.args], self._readable
+        # Not the file itself: a virtual environment's Python is a link out of it.
+        program = Path(found).parent.resolve() / Path(found).name
+        ours = [Path(sys.prefix).resolve(), Path(sys.base_prefix).resolve()]
+        readable = [*self._readable, *(ours if program.is_relative_to(ours[0]) else ())]
+        return [str(program), *self.settings.args], readable
+
+    def _catalogue_in(self, folder: Path) -> Catalogue:
+        identity = self.settings.model_dump_json(include={"command", "args", "url", "cwd"})
+        return Catalogue(
+            self.name, identity, folder / "mcp" / f"{prefix(self.name)}.json", self._redact
+        )
+
+    def _path(self, given: str) -> Path:
+        return (self._home.path / os.path.expanduser(given)).resolve()  # noqa: PTH111
+
+
+def _search_path() -> str:
+    """Last comes our own environment, where `pip install` may have put a server."""
+    return os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
