@@ -77,7 +77,7 @@ async def test_a_server_that_others_wrote(gateway, model, olga, use, everything,
         await olga.sees("The server “all” asks: Please provide")
         skipped = "check firstLine email homepage birthdate number untitledSingleSelectEnum"
         skipped += " untitledMultipleSelectEnum legacyTitledEnum"
-        answers = "name=Olga; integer=500; titledSingleSelectEnum=Wonder Woman"
+        answers = "/answer name=Olga; integer=500; titledSingleSelectEnum=Wonder Woman"
         answers += "; titledMultipleSelectEnum=Salmon, Trout"
         olga.says("; ".join([answers, *(f"{name}=skip" for name in skipped.split())]))
         await olga.sees("Integer takes a whole number, at least 1, at most 100.")
@@ -284,9 +284,11 @@ async def test_groups_guests_and_roles(gateway, model, telegram, olga, sam, use)
 
 async def test_a_server_runs_once_per_peer_in_the_sandbox(gateway, model, ann, bob, use):
     confined = {"sandbox": True, "allow": "members"}
-    await serve(gateway, model, box=standin(read=[str(HERE)], **confined))
+    time = program("mcp-server-time", **confined)
+    await serve(gateway, model, box=standin(read=[str(HERE)], **confined), time=time)
     for person in (ann, bob):
         assert "box__write" in await use(person, "mcp_search", query="write")
+    assert "+09:00" in await use(ann, "time__get_current_time", timezone="Asia/Tokyo")
     await use(ann, "box__write", path="note.txt")
     [note] = gateway.files("note.txt")
     assert await use(ann, "box__read", path=str(note)) == '"mine"'
@@ -296,9 +298,12 @@ async def test_a_server_runs_once_per_peer_in_the_sandbox(gateway, model, ann, b
     await until(lambda: "grown" in (note.parents[1] / "mcp/box.json").read_text())
     assert "no such tool" in await use(bob, "box__grown")
     started = psutil.Process(gateway.process.pid).children(recursive=True)
+    boxes = [p for p in started if p.cmdline()[1:2] == ["-IS"] and p.cwd() == str(note.parent)]
     ann.says("/stop")
-    bob.says("/stop")
-    assert started
+    assert boxes
+    await until(lambda: all(is_gone(process.pid) for process in boxes))
+    assert not all(is_gone(process.pid) for process in started)
+    assert await gateway.stop() == 0
     await until(lambda: all(is_gone(process.pid) for process in started))
 
 
@@ -329,6 +334,12 @@ async def test_importing_keeps_the_file_as_it_was(gateway, tmp_path):
     assert config.read_text().startswith(before)
     assert 'KEY = "${HOME}"' in config.read_text()
     assert (config.read_text().count("[mcp."), config.stat().st_mode & 0o777) == (1, 0o640)
+    assert (await gateway.cli("mcp")).stdout.split()[-4:] == [
+        "odd",
+        "host",
+        sys.executable,
+        "owners",
+    ]
     assert "odd: already configured" in (await gateway.cli("mcp", "import", source)).stdout
     await gateway.start()
     await until(lambda: "MCP server odd: 10 tools" in gateway.output)
