@@ -283,6 +283,7 @@ async def test_groups_guests_and_roles(gateway, model, telegram, olga, sam, use)
 
 
 async def test_a_server_runs_once_per_peer_in_the_sandbox(gateway, model, ann, bob, use):
+    gateway.configure(sandbox={"kind": "auto"})
     confined = {"sandbox": True, "allow": "members"}
     time = program("mcp-server-time", **confined)
     await serve(gateway, model, box=standin(read=[str(HERE)], **confined), time=time)
