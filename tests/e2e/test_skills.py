@@ -187,3 +187,25 @@ async def test_the_command_line_installs_for_a_running_bot(gateway, model, tmp_p
     assert again.status == 1
     assert "already installed: pdf. Add --force to replace." in again.stderr
     assert "pdf   office    skills/pdf  Fills forms" in (await gateway.cli("skills")).stdout
+
+
+@pytest.mark.parametrize("kind", ["bubblewrap", "landlock"])
+async def test_a_bundled_script_runs_in_the_terminal(gateway, model, shelf, ann, kind):
+    greet, payroll = write_skill(shelf, "greet"), write_skill(shelf, "payroll", body="Salaries.")
+    (greet / "words.txt").write_text("Good morning")
+    (script := greet / "greet.sh").write_text('#!/bin/sh\ncat "${0%/*}/words.txt"\n')
+    script.chmod(0o755)
+    (roles := gateway.home / "roles").mkdir()
+    (roles / "host.md").write_text("---\nskills: greet\n---\nWelcome people.")
+    await gateway.start(sandbox={"kind": kind})
+    command = f"{script}; cat {payroll}/SKILL.md {gateway.home}/config.toml; echo x > {script}"
+    (result,) = (await asks(ann, model, call("terminal", command=command))).results
+    assert "Good morning" in result
+    assert "Salaries." in result
+    assert "chat_model" not in result
+    assert script.read_text().startswith("#!/bin/sh")
+
+    ann.says("/role host")
+    (result,) = (await asks(ann, model, call("terminal", command=command))).results
+    assert "Good morning" in result
+    assert "Salaries." not in result
