@@ -34,7 +34,7 @@ class Program:
     def __init__(self, keeper: asyncio.subprocess.Process, line: socket.socket) -> None:
         self.stdin, self.stdout, self.stderr = keeper.stdin, keeper.stdout, keeper.stderr
         self._keeper, self._line = keeper, line
-        self._ending = asyncio.create_task(self._hear())
+        self.ended = asyncio.create_task(self._hear())
 
     def stop(self) -> None:
         with contextlib.suppress(OSError):
@@ -42,7 +42,7 @@ class Program:
 
     async def wait(self) -> Ending:
         """Until none of its processes is left. Its pipes may still hold output."""
-        return await asyncio.shield(self._ending)
+        return await asyncio.shield(self.ended)
 
     async def _hear(self) -> Ending:
         said = b""
@@ -65,6 +65,7 @@ class Sandbox:
         self._bwrap = ""
         self._problem: str | None = None
         self._probing = threading.Lock()
+        self._running: dict[Program, Workspace] = {}
 
     def problem(self) -> str:
         """Why nothing can be run, or nothing. Blocks until the first caller has found out."""
@@ -118,7 +119,22 @@ class Sandbox:
         except BaseException:
             line.close()
             raise
-        return Program(keeper, line)
+        program = Program(keeper, line)
+        self._running[program] = workspace
+        program.ended.add_done_callback(lambda _: self._running.pop(program))
+        return program
+
+    def writers(self, folder: Path) -> set[Path]:
+        """The peers, by private workspace, with a running program that can change a folder."""
+        return {
+            each.private
+            for each in list(self._running.values())
+            if (each.writable and folder in (each.root, each.private))
+            or any(
+                m.writable and (folder.is_relative_to(m.path) or m.path.is_relative_to(folder))
+                for m in each.mounts
+            )
+        }
 
     def _choose(self) -> str:
         if sys.platform != "linux":

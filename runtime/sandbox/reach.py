@@ -10,7 +10,13 @@ from runtime.workspace import Workspace
 
 DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty")
 # The rest of /proc would show other people's command lines.
-MACHINE = ("/proc/cpuinfo", "/proc/meminfo", "/proc/loadavg", "/sys/devices/system/cpu")
+MACHINE = (
+    "/proc/cpuinfo",
+    "/proc/meminfo",
+    "/proc/stat",
+    "/proc/loadavg",
+    "/sys/devices/system/cpu",
+)
 
 
 class Reach:
@@ -44,7 +50,8 @@ class Reach:
         self.folders: dict[Path, bool] = {}
         for area, writable in sorted(self._areas.items()):
             direct = writable and area not in self.brokered
-            if not _under(area, (f for f, w in self.folders.items() if w or not direct)):
+            around = [self.folders[above] for above in area.parents if above in self.folders]
+            if not around or (direct and not any(around)):
                 self.folders[area] = direct
         self.system = [path for pattern in SYSTEM for path in _matches(pattern)]
         self.devices = [Path(name) for name in DEVICES]
@@ -59,10 +66,12 @@ class Reach:
         return f"{path}/".startswith(self._seen) or path in self._above
 
     def may_change(self, path: Path) -> bool:
-        inside = [area for area in self._areas if path.is_relative_to(area)]
-        if not inside:
-            return path.is_relative_to(self.scratch)
-        return self._areas[max(inside)] and not self._workspace.guards(path)
+        for area in (path, *path.parents):
+            if area == self.scratch:
+                return True
+            if area in self._areas:
+                return self._areas[area] and not self._workspace.guards(path)
+        return False
 
     def may_move(self, path: Path) -> bool:
         """A folder takes along what it holds."""

@@ -3,6 +3,9 @@
 from pathlib import Path
 
 from runtime.sandbox.job import Limits
+from runtime.sandbox.launch import Sandbox
+from runtime.web.guard import Guard
+from runtime.workspace import Workspace
 
 MB = 1 << 20
 # It has no parent, no session in common with the shell, and a new id every moment.
@@ -60,3 +63,20 @@ def test_files_without_a_name_are_bounded_too(shell):
     ran = shell(f"{hide}; sleep 500", Limits(file=MB))
     assert "File too large" in ran.output
     assert ran.reason == "its temporary files grew past 1 MB"
+
+
+async def test_a_program_is_piped_to_and_counts_as_a_writer_while_it_runs(tmp_path):
+    sandbox = Sandbox(["landlock"], Limits(), Guard())
+    workspace = Workspace(tmp_path / "ann")
+    program = await sandbox.start(
+        ["sh", "-c", "read a; echo $a $B; cat"], workspace, env={"B": "b"}
+    )
+    program.stdin.write(b"a\n")
+    assert await program.stdout.readline() == b"a b\n"
+    assert sandbox.writers(workspace.root) == {workspace.private}
+    assert sandbox.writers(tmp_path / "bob") == set()
+    program.stdin.close()
+    assert await program.wait() == (0, "")
+    assert sandbox.writers(workspace.root) == set()
+    missing = await sandbox.start(["no-such-program"], workspace)
+    assert "could not start" in (await missing.wait()).reason
