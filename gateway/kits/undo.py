@@ -17,6 +17,7 @@ from gateway.cards.view import visible
 from gateway.config.model import Config
 from gateway.home import Home
 from gateway.kits.kit import ChatContext, Kit, Order, Told
+from gateway.kits.terminal import sandbox_of
 from gateway.store.outbox import File, Post
 from runtime.checkpoints.keeper import Keeper
 from runtime.checkpoints.ledger import Author, Ledger
@@ -34,7 +35,7 @@ _LEFT = ("kept", "no_copy", "forbidden", "occupied", "failed")
 class Undo(Kit):
     def __init__(self, home: Home, config: Config) -> None:
         super().__init__(home, config)
-        self._keeper = Keeper()
+        self._keeper, self._sandbox = Keeper(), sandbox_of(home, config)
         self._pruning: asyncio.Task[None] | None = None
 
     @property
@@ -54,9 +55,9 @@ class Undo(Kit):
         async with contextlib.AsyncExitStack() as stack:
             for root, parts in await in_thread(lambda: _reach(context)):
                 store = self._place(context, root).store
-                await stack.enter_async_context(
-                    self._keeper.watching(store, _author(context), parts)
-                )
+                others = self._sandbox.writers(root) - {context.workspace.private}
+                watching = self._keeper.watching(store, _author(context), parts, bool(others))
+                await stack.enter_async_context(watching)
             yield
 
     async def _diff(self, context: ChatContext, words: str) -> Told:

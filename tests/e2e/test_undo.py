@@ -3,6 +3,7 @@
 import pytest
 
 from tests.standins.models import call, reply, say
+from tests.standins.serving import until
 
 
 @pytest.fixture
@@ -212,3 +213,67 @@ async def test_a_checkpoint_that_cannot_be_written_is_owned_up_to(gateway, does,
     assert contents(gateway) == {"a": "one", "b": "two"}
     await orders(ann, "/undo", "Reverted")
     assert contents(gateway) == {"b": "two"}
+
+
+async def test_what_a_command_did_is_undone_with_its_repository(gateway, does, ann):
+    def run(command):
+        return does(ann, call("terminal", command=command))
+
+    await gateway.start(sandbox={"kind": "auto"})
+    await run("git init -q repo && cd repo && echo '*' > .gitignore && echo one > f && ln -s f l")
+    before = {path: path.read_bytes() for path in gateway.files()}
+    await run("rm -r repo && mkfifo pipe && echo x > \"$(printf 'odd\\377\\nname')\"")
+    shown = await orders(ann, "/diff", "The last changes")
+    assert "+ odd\\xff\\nname\n+ pipe\n- repo/.gitignore\n- repo/f\n" in shown
+    await orders(ann, "/undo", "Reverted")
+    assert {path: path.read_bytes() for path in gateway.files()} == before
+    assert "No commits yet" in (await run("git -C repo status"))[0]
+
+
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+async def test_a_command_that_is_cut_short_can_be_undone(gateway, model, does, ann, ending):
+    await gateway.start(sandbox={"kind": "auto"})
+    await does(ann, write("a", "one"))
+    model.will(call("terminal", command="echo two > a; touch b; sleep 600"))
+    ann.says("go")
+    await until(lambda: gateway.files("b"))
+    if ending == "stop":
+        await orders(ann, "/stop", "Stopped")
+        ann.says("/undo")
+    else:
+        model.will(say("Interrupted"))
+        await gateway.restart()
+        await ann.sees("Interrupted")
+        await orders(ann, "/undo", "may be someone else's: a, b")
+        await ann.taps("Overwrite")
+    await ann.sees("Reverted")
+    assert contents(gateway) == {"a": "one"}
+
+
+async def test_a_running_command_neither_delays_nor_takes_anothers_write(
+    gateway, model, handbook, does, ann, bob
+):
+    await gateway.start(sandbox={"kind": "auto"})
+    await joins(ann, bob)
+    model.will(call("terminal", command="touch ann; until [ -e bob ]; do sleep .05; done"))
+    ann.says("go")
+    await until((handbook / "ann").exists)
+    model.respond = lambda _: say("Done")
+    model.will(write("bob", "Bob's"))
+    bob.says("go")
+    await bob.sees("Done")
+    await ann.sees("Done")
+    await orders(ann, "/undo", "Reverted")
+    assert [path.name for path in handbook.iterdir()] == ["bob"]
+
+
+async def test_what_anothers_background_command_may_have_done_is_asked_about(
+    gateway, handbook, does, ann, bob
+):
+    await gateway.start(sandbox={"kind": "auto"})
+    await joins(ann, bob)
+    waits = "echo waiting; until [ -e ann ]; do sleep .05; done; touch bob; sleep 600"
+    await does(bob, call("terminal", command=waits, background=True))
+    await does(ann, call("terminal", command="touch ann; until [ -e bob ]; do sleep .05; done"))
+    await orders(ann, "/undo", "may be someone else's: ann, bob")
+    assert (handbook / "bob").exists()
