@@ -129,7 +129,7 @@ class Workspace:
                 return [Item(prefix[:-1], False, found.st_size)]
             with open_folder(root, parts) as folder, os.scandir(folder) as entries:
                 listed = [_item(prefix, e) for e in entries if not e.name.startswith(SCRATCH)]
-            return sorted(listed, key=lambda item: item.path)
+            return sorted(filter(None, listed), key=lambda item: item.path)
 
     def stamps(self, path: str, name: str, limit: int) -> dict[str, Stamp | None]:
         """For each folder or link in `path`, a value that changes when its file `name` does.
@@ -153,24 +153,18 @@ class Workspace:
     def may_change(self, root: Path, parts: tuple[str, ...]) -> bool:
         """For the very item at this place. If that is a link, it is not followed."""
         path = root.joinpath(*parts)
-        mount = next((m for m in self.mounts[::-1] if path.is_relative_to(m.path)), None)
-        if self.guards(path):
-            return False
-        return (
-            mount.writable if mount and root not in (self.private, self.shared) else self.writable
-        )
+        return self._is_writable(root, path) and not self.guards(path)
+
+    def _is_writable(self, root: Path, real: Path) -> bool:
+        mounts = () if root in (self.private, self.shared) else self.mounts[::-1]
+        return next((m.writable for m in mounts if real.is_relative_to(m.path)), self.writable)
 
     def locate(self, path: str, writing: bool = False) -> tuple[Path, tuple[str, ...]]:
         root, relative = self.root, os.path.normpath(path or ".")
-        writable = self.writable
-        if mount := next(
-            (m for m in self.mounts[::-1] if f"{relative}/".startswith(f"{m.path}/")), None
-        ):
-            root, relative, writable = (
-                mount.path,
-                os.path.relpath(relative, mount.path),
-                mount.writable,
-            )
+        if relative.startswith("/"):  # as a shell prints them
+            folders = (self.private, self.root, *(mount.path for mount in self.mounts[::-1]))
+            if found := next((f for f in folders if f"{relative}/".startswith(f"{f}/")), None):
+                root, relative = found, os.path.relpath(relative, found)
         elif path == "~" or path.startswith("~/"):
             root, relative = self.private, os.path.normpath(path[2:] or ".")
         elif relative.lower() in _PERSONAL:
@@ -183,10 +177,8 @@ class Workspace:
             raise FileProblem(
                 "The shared workspace's folder is missing. The operator must restore it."
             )
-        parts = _resolved(root, relative)
-        if parts is None:
-            raise FileProblem(f"{path} leads outside the workspace.")
-        if writing and not writable:
+        parts = _resolved(root, relative, path)
+        if writing and not self._is_writable(root, root.joinpath(*parts)):
             raise FileProblem(f"Not permitted: {path} can only be read.")
         named = root == self.shared and not self.owner and _is_guarded(relative.split("/"))
         if writing and (named or self.guards(root.joinpath(*parts))):
@@ -194,10 +186,25 @@ class Workspace:
         return root, parts
 
 
-def _resolved(root: Path, relative: str) -> tuple[str, ...] | None:
-    """Roots are real paths already."""
-    real, inside = os.path.realpath(f"{root}/{relative}") + "/", f"{root}/"
-    return tuple(real[len(inside) :].split("/")[:-1]) if real.startswith(inside) else None
+def _resolved(root: Path, relative: str, path: str) -> tuple[str, ...]:
+    """Roots are real paths already. Not `realpath`, which follows any number of links."""
+    real, ahead, links = "", f"{root}/{relative}".split("/")[::-1], 0
+    while ahead:
+        if links > _MAX_LINKS or len(real) > 8192:
+            raise FileProblem(f"{path} leads through too many links.")
+        if (part := ahead.pop()) == "..":
+            real = real.rpartition("/")[0]
+        elif part not in ("", "."):
+            try:
+                target = os.readlink(f"{real}/{part}")  # noqa: PTH115 - every turn pays for this
+            except OSError:
+                real += f"/{part}"
+            else:
+                ahead += target.split("/")[::-1]
+                real, links = "" if target.startswith("/") else real, links + 1
+    if not f"{real}/".startswith(inside := f"{root}/"):
+        raise FileProblem(f"{path} leads outside the workspace.")
+    return tuple(f"{real}/"[len(inside) :].split("/")[:-1])
 
 
 def _is_guarded(names: Iterable[str]) -> bool:
@@ -244,6 +251,10 @@ def _explained(path: str) -> Iterator[None]:
 def open_folder(root: Path, parts: tuple[str, ...], create: bool = False) -> Iterator[int]:
     folder = os.open(root, _FOLDER)
     try:
+        # A root can lie in a folder that some shell may change. There is no shell without /proc.
+        with contextlib.suppress(FileNotFoundError):
+            if os.readlink(f"/proc/self/fd/{folder}").lower() != str(root).lower():  # noqa: PTH115
+                raise OSError(errno.ELOOP, "Its folder has been replaced by a link")
         for part in parts:
             if create:
                 with contextlib.suppress(FileExistsError):
@@ -293,8 +304,11 @@ def _replace(folder: int, name: str, data: bytes) -> None:
     os.fsync(folder)
 
 
-def _item(prefix: str, entry: os.DirEntry[str]) -> Item:
-    found = entry.stat(follow_symlinks=False)
+def _item(prefix: str, entry: os.DirEntry[str]) -> Item | None:
+    try:
+        found = entry.stat(follow_symlinks=False)
+    except FileNotFoundError:  # a running command has deleted it
+        return None
     return Item(prefix + entry.name, stat.S_ISDIR(found.st_mode), found.st_size)
 
 
