@@ -94,7 +94,8 @@ class Terminal(Kit):
             return Offer()
         network = seat.peer_profile.network
         reach = "reaches the public web through $HTTPS_PROXY" if network else "has no network"
-        return Offer(self._tools, f"The terminal {reach}.")
+        closed = " Use $TMPDIR: /tmp is closed." if self._sandbox.kind == "landlock" else ""
+        return Offer(self._tools, f"The terminal {reach}.{closed}")
 
     def is_busy(self, chat_id: int, person_id: int | None) -> bool:
         return any(held.runs_for(chat_id, person_id) for held in list(self._held.values()))

@@ -99,6 +99,12 @@ class Broker:
                 "renameat": (self._rename, _AT, At(2, 3), None),
                 "renameat2": (self._rename, _AT, At(2, 3), 4),
             }
+        if self._reach.brokered and not self._landlock:  # the mount would say "read-only"
+            table |= {
+                "access": (self._access, _PATH, 1),
+                "faccessat": (self._access, _AT, 2),
+                "faccessat2": (self._access, At(0, 1, 3), 2),
+            }
         return {
             name: functools.partial(method, *places) for name, (method, *places) in table.items()
         }
@@ -115,8 +121,17 @@ class Broker:
         call.write(4, found.raw)
         return 0
 
+    def _access(self, at: At, mode: int, call: Call) -> int:
+        path = self._resolved(call, at, True)
+        # A folder that must stay where it is may still take new files.
+        _require(self._reach.may_change(path / "new" if path.is_dir() else path))
+        return syscall("faccessat", AT_FDCWD, bytes(path), call.integer(mode))
+
     def _chmod(self, at: At, mode: int, call: Call) -> int:
-        self._changed(call, at).chmod(call.integer(mode) & 0o3777)
+        file = self._changed(call, at)
+        # Closing a shared workspace would hide its instructions from the gateway.
+        kept = stat.S_IRWXU if file.readlink() in self._reach.brokered else 0
+        file.chmod(call.integer(mode) & 0o3777 | kept)
         return 0
 
     def _chown(self, at: At, user: int, call: Call) -> int:

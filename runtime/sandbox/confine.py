@@ -71,6 +71,8 @@ def _environment(job: Job, scratch: str) -> dict[str, str]:
         "PAGER": "cat",
         "GIT_CONFIG_SYSTEM": f"{scratch}/.gitconfig",
     }
+    if os.getuid() == 0:  # `tar` would take it that it can give files away, and fail
+        env["TAR_OPTIONS"] = "--no-same-owner"
     if job.guard:
         names = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
         env |= dict.fromkeys(names, "http://{}:{}".format(*PROXY)) | {"NODE_USE_ENV_PROXY": "1"}

@@ -19,6 +19,7 @@ class Process(NamedTuple):
     group: int
     threads: int
     resident: int
+    living: int  # a thread of its own, since /proc shows nothing of one that has ended
 
 
 def members() -> list[Process]:
@@ -44,7 +45,7 @@ def memory(processes: Iterable[Process]) -> int:
     total = 0
     for process in processes:
         try:
-            text = Path(f"/proc/{process.id}/smaps_rollup").read_bytes()
+            text = Path(f"/proc/{process.living}/smaps_rollup").read_bytes()
             total += int(text.partition(b"\nPss:")[2].split()[0]) << 10
         except (OSError, IndexError):
             total += process.resident if _look(process.id) else 0
@@ -55,7 +56,7 @@ def nameless_files(processes: Iterable[Process]) -> int:
     """The bytes in open files that no folder lists."""
     sizes = {}
     for process in processes:
-        with contextlib.suppress(OSError), os.scandir(f"/proc/{process.id}/fd") as entries:
+        with contextlib.suppress(OSError), os.scandir(f"/proc/{process.living}/fd") as entries:
             for entry in entries:
                 with contextlib.suppress(OSError):
                     found = entry.stat()
@@ -76,11 +77,20 @@ def end() -> None:
             time.sleep(0.005)
 
 
+def _fields(thread: int) -> list[bytes]:
+    with open(f"/proc/{thread}/stat", "rb", buffering=0) as file:  # noqa: PTH123
+        return file.read(4096).rpartition(b")")[2].split()
+
+
 def _look(process: int) -> Process | None:
     try:
-        with open(f"/proc/{process}/stat", "rb", buffering=0) as file:  # noqa: PTH123
-            fields = file.read(4096).rpartition(b")")[2].split()
+        living, fields = process, _fields(process)
+        if fields[0] == b"Z":  # its other threads may run on
+            for thread in map(int, os.listdir(f"/proc/{process}/task")[1:]):  # noqa: PTH208
+                with contextlib.suppress(OSError):
+                    living, fields = thread, _fields(thread)
+                    break
         parent, group, threads, pages = (int(fields[index]) for index in (1, 2, 17, 21))
     except (OSError, IndexError):
         return None
-    return Process(process, parent, group, threads, pages * _PAGE)
+    return Process(process, parent, group, threads, pages * _PAGE, living)

@@ -16,7 +16,7 @@ Rule = tuple[str, list[Arg]]
 _INT = 0xFFFFFFFF  # the kernel ignores the upper half of an `int` argument
 _NEW_NAMESPACES = 0x7E020000
 _TEMPORARY = 0o20000000  # the bit that O_TMPFILE adds to O_DIRECTORY
-_F_SETOWN, _F_SETOWN_EX = 8, 15
+_F_SETOWN, _F_SETOWN_EX, _F_SETLEASE = 8, 15, 1024
 _PR_SET_DUMPABLE = 4
 
 _ALWAYS = """
@@ -112,6 +112,8 @@ def refusing(job: Job) -> bytes:
     for name, index in (("open", 1), ("openat", 2)):
         for making in (os.O_CREAT, _TEMPORARY):
             refused += [(name, [bits(index, making), bits(index + 1, stat.S_ISUID)])]
+    # A lease makes whoever else opens the file wait, and root could take one on any of /usr.
+    refused += [("fcntl", [bits(1, _INT, _F_SETLEASE)])]
     if job.kind == "landlock":  # these aim SIGIO at any process
         refused += [("fcntl", [bits(1, _INT, order)]) for order in (_F_SETOWN, _F_SETOWN_EX)]
     # The keeper must be able to look into every process, so this only seems to work.

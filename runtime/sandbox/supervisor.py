@@ -45,6 +45,9 @@ class Supervisor:
         only = {
             "open": [[bits(1, flag)] for flag in writing],
             "openat": [[bits(2, flag)] for flag in writing],
+            "access": [[bits(1, os.W_OK)]],
+            "faccessat": [[bits(2, os.W_OK)]],
+            "faccessat2": [[bits(2, os.W_OK)]],
             "rt_sigaction": [[bits(0, 0xFF, signal.SIGCHLD)]],
         }
         return [(name, when) for name in self._handlers for when in only.get(name, [[]])]

@@ -45,6 +45,8 @@ def test_python_git_and_ordinary_scripts_work(shell):
         "printf '#!/bin/sh\\necho ran' > run && chmod +x run && ./run",
         "touch -d 2001-01-01 run && ln -s run link && tar cf a.tar run link",
         "mkdir out && tar xf a.tar -C out && test -x out/link && stat -c %y out/run | grep ^2001",
+        "tar cf b.tar --owner=1234 --group=1234 run && tar xf b.tar",
+        "python3 -m venv --without-pip $TMPDIR/v && $TMPDIR/v/bin/python -c pass",
         "git init -q && git add . && git commit -qm first && git diff --quiet",
         "cp -a out copy && sed -i s/ran/went/ copy/run && mv copy $(mktemp -d)",
         "cat <(echo a) /dev/stdin <<< b > /dev/null",
@@ -74,6 +76,7 @@ def test_no_other_file_is_read_changed_or_measured(shell):
         python(f"os.setxattr('{shell.diary}', 'user.a', b'b')"),
         "touch own && chmod u+s own",
         "unshare --user true",
+        python("import fcntl as f; f.fcntl(os.open('own', 0), f.F_SETLEASE, f.F_RDLCK)"),
     ]
     if (shell.kind, shell.user) == ("bubblewrap", 0):  # root owns the devices that it is lent
         commands += [python("assert not os.statvfs('/dev/stdin').f_flag & os.ST_RDONLY")]
@@ -202,6 +205,8 @@ def test_only_owners_change_a_shared_workspace_s_instructions(shell):
         "mkdir -p a/b docs/more && mv new a/b && mv a c && ln -s c/b/new link && grep c link",
         "cp link ~/copy && mv ~/copy back && mv back ~ && rm -r c link",
         "(umask 077; : > closed) && stat -c %a closed | grep 600",
+        "test -w closed && test -w docs && test -w .",
+        "chmod 0 . && stat -c %a . | grep 700",
     ]
     refused = [
         *(f"{verb} {p}" for p in guarded for verb in ("echo x >>", "rm -f", "chmod 777", "touch")),

@@ -48,6 +48,22 @@ def test_memory_is_bounded_for_one_process_and_for_all(shell):
     assert ran.reason == "it used more than 64 MB of memory"
 
 
+def test_memory_counts_after_a_process_s_first_thread_has_ended(shell):
+    (shell.own / "hog.py").write_text("""
+import ctypes, mmap, threading, time
+def hog():
+    time.sleep(0.3)
+    held = mmap.mmap(-1, 80 << 20)
+    for _ in range(80):
+        held.write(bytes(1 << 20))
+    time.sleep(500)
+threading.Thread(target=hog).start()
+ctypes.CDLL(None).pthread_exit(None)
+""")
+    ran = shell("python3 -S hog.py", Limits(64 * MB), seconds=10)
+    assert ran.reason == "it used more than 64 MB of memory"
+
+
 def test_a_full_workspace_can_only_be_cleared(shell):
     fill = "mkdir -m 300 hidden; for i in 1 2 3; do head -c 1M /dev/zero > hidden/$i; done"
     ran = shell(f"{fill}; sleep 500", private_limit=2 * MB)
