@@ -137,7 +137,7 @@ class Terminal(Kit):
             session.stop()
             await asyncio.wait([session.ended], timeout=2)  # so that it changes nothing later
             raise
-        return self._report(name, session)
+        return self._report(name, session, background)
 
     async def terminal_session(
         self,
@@ -155,7 +155,7 @@ class Terminal(Kit):
         elif action == "write" and (left := await running.write(text.encode(), 10)):
             note = f"\n[It did not take the last {left:,} bytes]"
         await running.settle(wait)
-        return self._report(session, running) + note
+        return self._report(session, running, True) + note
 
     def _plan_command(self, context: ChatContext, arguments: dict[str, Any]) -> Plan:
         command, seat = arguments["command"], context.seat
@@ -194,7 +194,7 @@ class Terminal(Kit):
             raise ToolError(f"This person has no such session. Theirs: {running}.")
         return held
 
-    def _report(self, name: str, session: Session) -> str:
+    def _report(self, name: str, session: Session, background: bool) -> str:
         if session.ended.done():
             self._held.pop(name, None)
             status, reason = session.ended.result()
@@ -203,6 +203,6 @@ class Terminal(Kit):
         else:
             state = f"Session {name} is running"
         output = session.take().rstrip()
-        if not (output or state):
+        if not state and (background or not output):  # or it would seem to be running
             state = "Exit status 0"
         return "\n".join(filter(None, (output, state and f"[{state}]")))

@@ -52,6 +52,10 @@ async def test_commands_and_an_interactive_session(gateway, model, ann, kind):
     await types("\x03", "KeyboardInterrupt")
     result = await uses(model, ann, "terminal_session", session=session, action="stop")
     assert "[Stopped" in result
+    result = await uses(model, ann, "terminal", command="echo done", background=True)
+    while "is running" in result:
+        result = await uses(model, ann, "terminal_session", session=named(result), action="read")
+    assert result.endswith("[Exit status 0]")
     assert not running(gateway)
 
 
