@@ -183,7 +183,8 @@ class History:
         exchange = self.open[self._turn]
         exchange.results[result.call] = result
         if result.status == "unknown":
-            self.unknown.add(exchange.call(result.call).name)
+            self.unknown.add(name := exchange.call(result.call).name)
+            self.allowed = {grant for grant in self.allowed if grant[1] != name}
         if len(exchange.results) == len(exchange.reply.calls):
             exchange.number = self.head
             self.messages.append(self.open.pop(self._turn))

@@ -109,6 +109,8 @@ class Executor:
                 raise ToolError("Not permitted: this person is a guest, and can only read.")
         except ToolError as error:
             return Result(call.id, self._bounded(str(error)), "error")
+        except Exception as error:  # noqa: BLE001 - such as from a validator in the operator's tool
+            return _failed(call, error)
         decision = exchange.decisions.get(call.id)
         if decision and not decision.approved:
             why = f" An owner said: {decision.reason}" if decision.reason else ""
@@ -120,20 +122,22 @@ class Executor:
         return _Cleared(call, tool, context, arguments, plan)
 
     def _needs_approval(self, history: History, call: Call, plan: Plan) -> bool:
+        # A lost outcome withdraws the tool's grants, so one that stands was given since.
+        if plan.effect == "talk" or (self.person, call.name, plan.scope) in history.allowed:
+            return False
         # By tool rather than by arguments: a model seldom words its second try the same.
         if plan.effect == "outside" and not plan.repeatable and call.name in history.unknown:
             return True
-        if plan.effect == "talk" or (self.person, call.name, plan.scope) in history.allowed:
-            return False
         return self.mode == "manual" or (self.mode != "off" and plan.effect == "outside")
 
     async def _run(self, cleared: _Cleared, thread: asyncio.Lock) -> Result | Wait:
         call, plan, nothing = cleared.call, cleared.plan, contextlib.nullcontext()
+        limit = None
         try:
             async with (
                 thread if cleared.tool.blocks else nothing,
                 self.changing(cleared.context) if plan.writes else nothing,
-                asyncio.timeout(plan.seconds),
+                asyncio.timeout(plan.seconds) as limit,
             ):
                 output = await cleared.tool.run(cleared.context, cleared.arguments)
         except Suspend as suspended:
@@ -143,10 +147,13 @@ class Executor:
         except (ToolError, FileProblem) as error:
             return Result(call.id, self._bounded(str(error)), "error")
         except TimeoutError:
-            return Result(call.id, f"No result after {plan.seconds:g} s. {UNKNOWN}", "unknown")
-        except Exception as error:
-            log.exception("The tool %s failed", call.name)
-            return Result(call.id, f"The tool failed ({type(error).__name__}).", "error")
+            ours = limit and limit.expired()
+            text = f"No result after {plan.seconds:g} s." if ours else "The tool timed out."
+            if cleared.harmless:
+                return Result(call.id, text, "error")
+            return Result(call.id, f"{text} {UNKNOWN}", "unknown")
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - the latter would end the gateway
+            return _failed(call, error)
         text = self._bounded(output.text) if output.text or not output.posts else ""
         return Result(
             call.id, text, "ok", output.files, output.pictures, output.posts, output.rewind_to
@@ -159,3 +166,8 @@ class Executor:
             text = f"{text[:MAX_OUTPUT]}\n[{len(text) - MAX_OUTPUT:,} more characters left out]"
         # A file name that is not UTF-8 holds surrogates, which cannot be stored or sent.
         return text.encode(errors="replace").decode() if text.strip() else "(empty)"
+
+
+def _failed(call: Call, error: BaseException) -> Result:
+    log.error("The tool %s failed", call.name, exc_info=error)
+    return Result(call.id, f"The tool failed ({type(error).__name__}).", "error")

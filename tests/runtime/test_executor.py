@@ -1,6 +1,9 @@
 """When a call needs approval, and what happens to one whose outcome was lost."""
 
+import asyncio
 import contextlib
+import sys
+from dataclasses import replace
 
 import pytest
 
@@ -71,3 +74,42 @@ async def test_after_a_crash_it_is_not_run_and_repeating_it_needs_approval_in_ev
 async def test_output_is_redacted_before_it_is_cut():
     [result] = await Turn(output="x" * (MAX_OUTPUT - 15) + SECRET * 9, repeatable=True).advance()
     assert result.text.endswith("[REDACTED][REDA\n[75 more characters left out]")
+
+
+async def test_allowing_the_tool_again_after_a_lost_outcome_lasts():
+    turn = Turn(mode="sandbox")
+    turn.add(Decision("first", True, 1, lasting=True), Result("first", "", "unknown"))
+    for name, person, asked in (("second", 2, True), ("third", 1, True), ("fourth", 1, False)):
+        turn.add(Reply("", (Call(name, "pay"),)))
+        assert isinstance(await turn.advance(), Wait) == asked
+        turn.add(Decision(name, True, person, lasting=True), Result(name, "paid"))
+
+
+async def outcome_of(function, effect="read", **options):
+    turn = Turn()
+    made = replace(tool(effect, repeatable=effect == "read")(function), **options)
+    turn.executor = replace(turn.executor, tools={"pay": made})
+    [result] = await turn.advance(starting="first")
+    return result.status, result.text
+
+
+async def test_a_time_out_is_an_unknown_outcome_only_if_the_call_could_have_one():
+    async def hangs():
+        await asyncio.Event().wait()
+
+    def gives_up():
+        raise TimeoutError
+
+    assert await outcome_of(hangs, seconds=0.01) == ("error", "No result after 0.01 s.")
+    assert (await outcome_of(hangs, "outside", seconds=0.01))[0] == "unknown"
+    status, text = await outcome_of(gives_up, "outside")
+    assert (status, "120 s" in text) == ("unknown", False)
+
+
+async def test_a_tools_own_faults_end_only_its_call():
+    def leaves():
+        sys.exit(2)
+
+    broken = await outcome_of(leaves, planner=lambda context, arguments: arguments["x"])
+    assert broken == ("error", "The tool failed (KeyError).")
+    assert await outcome_of(leaves) == ("error", "The tool failed (SystemExit).")
