@@ -8,6 +8,7 @@ from gateway.access import Seat
 from gateway.config.model import Config
 from gateway.home import Home
 from gateway.kits.kit import ChatContext, Kit, Offer
+from gateway.kits.skills import Skills
 from gateway.kits.terminal import Terminal
 from runtime.media.child import Unworkable, in_child
 from runtime.roles import Role
@@ -22,6 +23,7 @@ from runtime.web.shelf import Shelf
 from runtime.workspace import Workspace
 
 _READERS = {each.name for each in FILE_TOOLS if each.effect == "read"}
+_READERS |= {Skills.use_skill.__name__, Skills.find_skills.__name__}  # a skill may be a file there
 _WRITERS = {each.name for each in FILE_TOOLS if each.effect != "read"} | {*Terminal.names}
 
 

@@ -2,14 +2,17 @@
 
 import asyncio
 import contextlib
+import functools
 import os
 import socket
 import urllib.request
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import aiohttp
+from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
 from runtime.tools.tool import ToolError
@@ -18,6 +21,7 @@ from runtime.web.guard import Guard
 _HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Peergate)", "Accept-Encoding": "gzip, deflate"}
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10)  # callers set the whole deadline
 _MAX_HEADER = 32 << 10  # some sites' security policies pass the usual 8 KB
+_LOOKUPS = ThreadPoolExecutor(32, "dns")
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,26 @@ class Route:
         exempt = {"no": ",".join(self.direct)}
         bypass = urllib.request.proxy_bypass_environment  # type: ignore[attr-defined]
         return None if bypass(f"{url.raw_host}:{url.port}", exempt) else self.proxy
+
+
+class _Resolver(AbstractResolver):
+    """The loop's own looks up very few names at once, and the models and platforms need it."""
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        look_up = functools.partial(socket.getaddrinfo, host, port, family, socket.SOCK_STREAM)
+        found = await asyncio.get_running_loop().run_in_executor(_LOOKUPS, look_up)
+        flags = socket.AI_NUMERICHOST | socket.AI_NUMERICSERV
+        return [
+            ResolveResult(
+                hostname=host, host=str(address[0]), port=port, family=kind, proto=0, flags=flags
+            )
+            for kind, _, _, _, address in found
+        ]
+
+    async def close(self) -> None:
+        pass
 
 
 class _Tunnel(aiohttp.TCPConnector):
@@ -75,9 +99,9 @@ async def session_for(
 
     connector: aiohttp.TCPConnector
     if not proxy:
-        connector = aiohttp.TCPConnector(socket_factory=checked_socket)
+        connector = aiohttp.TCPConnector(socket_factory=checked_socket, resolver=_Resolver())
     elif guard:
-        connector = _Tunnel(proxy, permits, socket_factory=checked_socket)
+        connector = _Tunnel(proxy, permits, socket_factory=checked_socket, resolver=_Resolver())
     else:
         from aiohttp_socks import ProxyConnector
 

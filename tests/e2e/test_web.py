@@ -7,6 +7,7 @@ import ssl
 import pytest
 from aiohttp import web
 
+from tests.standins import skills
 from tests.standins.media import pdf, picture
 from tests.standins.models import call, reply, say
 from tests.standins.proxy import Proxy
@@ -165,6 +166,20 @@ async def test_a_composed_url_needs_approval_which_can_cover_its_site(
     await ann.taps("Deny")
     await ann.sees("Finished")
     assert site.asked[2:] == ["/note?secret=1", "/note?secret=2", "/out"]
+
+
+async def test_a_url_put_together_in_a_skill_needs_approval(gateway, model, site, ann, does):
+    await gateway.start()
+    path, start = ".agents/skills/x/SKILL.md", site.has("/note", "noted")
+    await does(
+        call("write_file", path=path, content=skills.text("x", body=f"{start}?@")),
+        call("edit_file", path=path, old="@", new="secret"),
+    )
+    assert f"{start}?secret" in (await does(call("use_skill", name="x")))[0]
+    model.will(call("web_fetch", url=f"{start}?secret"), say("Finished"))
+    ann.says("go on")
+    await ann.is_offered("Approve")
+    assert not site.asked
 
 
 async def test_a_guest_has_only_urls_that_were_given(gateway, telegram, model, site, sam):

@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import json
+import socket
+import threading
 
 import pytest
 from hypothesis import given
@@ -18,6 +20,7 @@ from runtime.web.guard import Guard
 from runtime.web.provenance import was_given
 from runtime.web.reading import Document, paged
 from runtime.web.shelf import Shelf
+from tests.standins.serving import until
 from tests.standins.web import Site
 
 NOT_PUBLIC = """0.0.0.0 10.1.2.3 100.64.0.1 100.100.100.200 127.0.0.1 168.63.129.16 169.254.169.254
@@ -124,3 +127,27 @@ async def test_a_site_that_never_finishes_is_given_up(monkeypatch):
         url = site.has("/", lambda request: asyncio.Event().wait())
         with pytest.raises(ToolError, match="did not send it within"):
             await fetch.download(URL(url), Route(), Guard([site.address]))
+
+
+async def test_slow_names_hold_up_nobody_elses_lookups(monkeypatch):
+    waiting, release, real = [], threading.Event(), socket.getaddrinfo
+
+    def look_up(host, *rest, **options):
+        if host != "localhost":
+            return real(host, *rest, **options)
+        waiting.append(host)
+        release.wait()
+        raise socket.gaierror(socket.EAI_NONAME, "")
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    async with Site() as site:
+        url = URL(site.url).with_host("localhost")
+        fetches = [asyncio.create_task(fetch.download(url, Route(), Guard())) for _ in range(40)]
+        try:
+            await until(lambda: waiting)
+            async with asyncio.timeout(5):  # as the SDKs of models and platforms do it
+                assert await asyncio.get_running_loop().getaddrinfo("127.0.0.1", url.port)
+        finally:
+            release.set()
+        for outcome in await asyncio.gather(*fetches, return_exceptions=True):
+            assert "its name was not found" in str(outcome)
