@@ -41,8 +41,16 @@ class Profile(Section):
             files=min(self.files, other.files),
             network=self.network and other.network,
             read=shared(self.read | self.write, other.read | other.write),
-            write=shared(self.write, other.write),
+            write=frozenset(
+                folder
+                for folder in shared(self.write, other.write)
+                if self._writes(folder) and other._writes(folder)
+            ),
         )
+
+    def _writes(self, folder: Path) -> bool:
+        """The innermost grant around it decides."""
+        return max(filter(folder.is_relative_to, self.read | self.write)) in self.write
 
 
 BUILT_IN = {

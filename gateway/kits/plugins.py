@@ -28,6 +28,8 @@ class _Plugin(FunctionTool):
     def plan(self, context: Context, arguments: dict[str, Any]) -> Plan:
         if not (isinstance(context, ChatContext) and context.seat.may_use(self.allow)):
             raise ToolError("Not permitted for this person.")
+        if self.effect == "workspace" and context.seat.profile.files == "read":
+            raise ToolError("Not permitted: this person can only read.")
         return super().plan(context, arguments)
 
 

@@ -1,9 +1,11 @@
 """Profiles, the `auto` mode, owners as approvers, and the operator's own tools."""
 
 import json
+from pathlib import Path
 
 import pytest
 
+from gateway.config.permissions import Profile
 from tests.standins.models import call, error, reply, say
 from tests.standins.serving import until
 from tests.standins.telegram import Telegram
@@ -58,6 +60,20 @@ async def test_a_profile_binds_the_file_tools_and_a_group_has_what_both_hold(
     assert "can only be read" in (await results(bob, model, write))[0]
     assert "can only be read" in (await results(bob, model, write, chat=family))[0]
     assert "Wrote" in (await results(ann, model, write, chat=family))[0]
+
+
+def test_a_group_does_not_open_a_read_only_folder_inside_a_writable_one():
+    site, conf = Path("/srv/site"), Path("/srv/site/conf")
+    own, groups = Profile(write={site}, read={conf}), Profile(write={conf, site / "pages"})
+    for both in (own & groups, groups & own):
+        assert (conf in both.read, both.write) == (True, {site / "pages"})
+
+
+async def test_a_read_only_profile_binds_an_installed_function(gateway, model, shop, ann, bob):
+    tools = {"order_status": {"allow": ["members"], "effect": "workspace"}}
+    await gateway.start(tools=tools, permissions={"telegram:8": "read-only"})
+    assert "shipped" in (await results(ann, model, ORDER))[0]
+    assert "can only read" in (await results(bob, model, ORDER))[0]
 
 
 async def test_an_installed_function_is_a_tool_for_owners_until_allowed(
