@@ -43,7 +43,9 @@ class Chart(msgspec.Struct):
 
     @property
     def names(self) -> list[str]:
-        return [series.name for series in self.series]
+        """Several need telling apart, even if they have none."""
+        several = len(self.series) > 1
+        return [each.name or f"#{n}" * several for n, each in enumerate(self.series, 1)]
 
     def check(self) -> None:
         most_series = _MAX_PIES if self.kind == "pie" else len(_COLOURS)
@@ -114,7 +116,9 @@ def _plot(chart: Chart) -> Spec:
     if len(chart.series) == 1 and not chart.y_title:
         encoding[along]["title"] = chart.series[0].name
     if is_line:
-        encoding[along]["scale"] = {"zero": False}
+        # An axis that spans nothing would round its one number to a whole one.
+        is_flat = len({row["value"] for row in rows} - {None}) == 1
+        encoding[along]["scale"] = {"zero": is_flat}
         encoding[across]["scale"] = {"padding": 0.3}
         # Without its point, a value between two gaps would not show.
         point = {"size": 45 if count <= 40 else 6}
@@ -159,7 +163,7 @@ def _bars(chart: Chart, encoding: Spec, across: str, along: str) -> list[Spec]:
 def _pies(chart: Chart) -> Spec:
     radius = 140 if len(chart.series) == 1 else 100
     pies = []
-    for series in chart.series:
+    for series, title in zip(chart.series, chart.names, strict=True):
         total = sum(value or 0 for value in series.values)
         rows = [
             # A thinner slice has no room for its share.
@@ -169,7 +173,7 @@ def _pies(chart: Chart) -> Spec:
         ]
         arc = {"type": "arc", "outerRadius": radius, "stroke": "white", "strokeWidth": 1.5}
         words = {"text": {"field": "shown"}, "color": {"value": _INK}}
-        name = {"text": _lines(series.name, 32), "anchor": "middle", "fontSize": 14, "offset": 4}
+        name = {"text": _lines(title, 32), "anchor": "middle", "fontSize": 14, "offset": 4}
         pies.append(
             {
                 "title": name | {"color": _GREY} if len(chart.series) > 1 else "",
@@ -201,7 +205,7 @@ def _colour(field: str, texts: str, names: list[str], legend: bool, side: str = 
 
 def _number(value: float) -> str:
     for size, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M")):
-        if abs(value) >= size:
+        if abs(value) >= size * 0.9999995:  # or it would be rounded to 1e+06
             return f"{value / size:.4g}{letter}"
     return f"{value:,.6g}"
 

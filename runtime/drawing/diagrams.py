@@ -8,8 +8,9 @@ MAX_SOURCE = 20_000
 
 _FENCE = re.compile(r"\A```(?:mermaid)?[ \t]*\n|\n```\Z")
 # Last, so that it overrides the source's own: a dark theme could not be read on white.
+# At the usual width, a Gantt chart's dates run into each other.
 _THEME = """
-%%{init: {"theme": "redux-color",
+%%{init: {"theme": "redux-color", "gantt": {"useWidth": 1200},
   "themeVariables": {"edgeLabelBackground": "#ffffff", "pieOpacity": "1"}}}%%
 """
 _FILTER = re.compile(r"filter:\s*url\(#([\w-]+)\)")

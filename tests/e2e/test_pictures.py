@@ -1,10 +1,15 @@
 """Charts and diagrams arrive as pictures. These tests need a CJK font, such as fonts-noto-cjk."""
 
 import io
+import itertools
+import re
 
 import pytest
 from PIL import Image
 
+from runtime.drawing import raster
+from runtime.drawing.charts import Chart, Series, chart_png
+from runtime.drawing.diagrams import diagram_png
 from runtime.drawing.raster import as_png
 from runtime.media.child import Unworkable
 from tests.standins.media import picture
@@ -124,3 +129,14 @@ async def test_a_diagram_loads_no_file_or_url(gateway, draws, tmp_path):
     # Mermaid's own cleaning is not relied on.
     with pytest.raises(Unworkable, match="cannot hold pictures"):
         as_png(f'<svg xmlns="http://www.w3.org/2000/svg"><image href="{path}"/></svg>')
+
+
+def test_numbers_names_and_dates_can_be_read(monkeypatch):
+    monkeypatch.setattr(raster, "as_png", lambda svg: svg)
+    assert ">3.5<" in chart_png(Chart("line", "", ["a", "b"], [Series("s", [3.5, 3.5])]))
+    bars = chart_png(Chart("bar", "", ["a"], [Series("", [999_999.7]), Series("", [1])]))
+    assert ">1M<" in bars.rpartition("mark-text role-mark")[0].partition("role-mark")[2]
+    assert ">#2<" in bars
+    gantt = diagram_png("gantt\ndateFormat YYYY-MM-DD\nBuild :2027-01-01, 30d")
+    ticks = map(float, re.findall(r'class="tick"[^>]*translate\(([\d.]+)', gantt))
+    assert min(b - a for a, b in itertools.pairwise(ticks)) > 60  # a date is 52 wide
