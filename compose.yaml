@@ -21,6 +21,7 @@ services:
       - data:/data
     # The sandbox uses Landlock, so it needs no privilege and no other seccomp profile.
     pids_limit: 4096
+    mem_limit: 4g # the terminal's own limits are for each command, not for all together
     cap_drop: [ALL]
     security_opt: [no-new-privileges:true]
 

@@ -1,6 +1,7 @@
 """Reads the configuration, or says exactly what is wrong with it."""
 
 import contextlib
+import itertools
 import os
 import re
 import tomllib
@@ -195,6 +196,13 @@ def _check_sharing(config: Config) -> None:
     for key, ids in named.items():
         if stray := [who for who in ids if ":" in who and who.partition(":")[0] not in known]:
             raise ValueError(f"{key}: {stray[0]!r} names no channel")
+    for name, profile in config.profiles.items():
+        for folder, shared in itertools.product(profile.read | profile.write, config.workspaces):
+            if folder.is_relative_to(shared.path) or shared.path.is_relative_to(folder):
+                raise ValueError(
+                    f"profiles.{name}: {folder} overlaps the workspace {shared.name}, "
+                    "and would get round its `allow` and its owners-only files"
+                )
 
 
 def _shared_folder(home: Home, given: str, key: str) -> Path:

@@ -240,7 +240,7 @@ async def test_a_qq_number_is_not_taken_for_an_id(gateway):
     gateway.channel["owners"] = ["10001"]
     finished = await gateway.cli("run")
     assert finished.status
-    assert "the bot tells strangers their id" in finished.stderr
+    assert "never a QQ number" in finished.stderr
 
 
 async def test_tls_is_verified_for_the_api_and_the_socket(gateway, platform, ann, tmp_path):

@@ -163,7 +163,7 @@ async def test_new_forgets_and_status_counts_tokens(gateway, model, ann):
     ann.says("/status")
     read = first.tokens + second.tokens
     await ann.sees(
-        f"Now: idle, 0 queued\nTokens in this conversation: {read:,} in ({first.tokens} "
+        f"Now: idle, 0 queued\nTokens in this conversation: {read:,} in ({first.tokens:,} "
     )
     ann.says("/new")
     await ann.sees("New conversation started.")

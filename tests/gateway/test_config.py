@@ -45,6 +45,13 @@ def test_the_systems_proxy_is_used_or_named(read):
         read(BASE + BOT, ALL_PROXY="quic://a:1")
 
 
+def test_a_profile_cannot_reach_into_a_shared_workspace(read, tmp_path):
+    (tmp_path / "srv/team").mkdir(parents=True)
+    text = BASE + '[[workspaces]]\nname = "w"\npath = "srv/team"\n[profiles.p]\nread = ["srv"]'
+    with pytest.raises(Fatal, match="overlaps the workspace w"):
+        read(text)
+
+
 def test_a_model_name_may_hold_slashes(read):
     config = read("", OPENAI_API_KEY=KEY, PEERGATE_MODEL="org/name")
     assert config.defaults.chat_model == "openai/org/name"
