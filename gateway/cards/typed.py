@@ -90,6 +90,10 @@ def intercept(desk: Desk, message: Message) -> bool:
     seat = desk.seat
     here = cards.in_chat(desk.tx, seat.chat.id)
     card = _replied_to(desk, here)
+    if card and isinstance(card.face.body, Approval) and card.face.body.asker:
+        # It is meant neither for the owner's own card nor for their agent.
+        desk.say("card.use_approve")
+        return True
     if not (
         card and isinstance(card.face.body, Question | Picker) and settle.may_answer(seat, card)
     ):

@@ -159,6 +159,20 @@ async def test_a_members_approval_goes_to_every_owner_on_any_channel(gateway, mo
         gateway.kill()
 
 
+async def test_a_reply_to_a_members_card_does_not_deny_the_owners_own(gateway, model, ann, olga):
+    await gateway.start(defaults={"approval": "manual", "approvers": "owners"})
+    model.will(call("list_files"), call("list_files"), say("Listed"))
+    olga.says("list mine")
+    own = await olga.is_offered("Approve")
+    ann.says("list mine")
+    theirs = await olga.is_offered("Approve")
+    olga.says("fine by me", reply_to=theirs)
+    await olga.sees("That is a request")
+    olga.says("/approve", reply_to=theirs)
+    await ann.sees("Listed")
+    assert own.buttons
+
+
 async def test_with_no_owner_to_ask_the_call_is_refused(gateway, model, ann):
     gateway.channel["owners"] = []
     await gateway.start(defaults={"approval": "manual", "approvers": "owners"})
