@@ -54,6 +54,10 @@ class Seat:
         own, peers = self.config.profile(self.who, self.trust), self.peer_profile
         return own if own is peers else own & peers
 
+    @property
+    def approves_own_calls(self) -> bool:
+        return self.config.defaults.approvers == "person" or self.trust == "owner"
+
     def is_offered(self, allow: frozenset[str]) -> bool:
         """Whether the peer has a tool. A group is never among the "owners"."""
         owners = {"owners"} if self.trust == "owner" and not self.chat.is_group else set()

@@ -58,7 +58,8 @@ class Outfitter:
 
         async def judge(call: Call, tool: Tool) -> bool:
             request = self.history.said.get(self.turn.id, "")
-            return await is_harmless(
+            # The judge goes by the person's words, so it cannot stand in for an owner.
+            return seat.approves_own_calls and await is_harmless(
                 self.models, defaults.flash_model or model, request, call, tool.description
             )
 

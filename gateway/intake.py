@@ -117,7 +117,7 @@ class Intake:
 
     async def _show(self, path: str, data: bytes) -> None:
         if data[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-"):
-            pdf = await read_pdf(data)
+            pdf = await read_pdf(data, self.seat.peer.id)
             if pdf.problem:
                 raise ValueError(pdf.problem)
             self._pictures += pdf.pictures

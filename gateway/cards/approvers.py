@@ -27,7 +27,7 @@ def ask_for_turn(tx: Tx, seat: Seat, turn: Turn, wait: Wait) -> None:
             tx, seat, Question(call.id, wait.question, resumes=wait.resumes), turn.id, turn.reply_to
         )
         return
-    if config.defaults.approvers == "person" or seat.trust == "owner":
+    if seat.approves_own_calls:
         body = Approval(
             call.id, call.name, _arguments(tx, seat.chat.id, seat.language, call), wait.scope
         )

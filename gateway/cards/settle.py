@@ -111,6 +111,8 @@ def decide(desk: Desk, card: Card, approved: bool, lasting: bool = False, reason
         admission.decide(desk.tx, seat.config, body.channel, address, grant, seat.person.label)
         return
     assert isinstance(body, Approval)
+    if approved and not seat.approves_own_calls:  # the card is older than that setting
+        raise Problem("card.owners_only")
     kind: Verdict = "allowed" if lasting else "approved" if approved else "denied"
     person = seat.person.id
     if card.subject and card.turn_id:  # each owner has a copy, and decides on the member's behalf

@@ -16,9 +16,9 @@ class Pdf(msgspec.Struct):
     problem: str = ""
 
 
-async def read_pdf(data: bytes) -> Pdf:
+async def read_pdf(data: bytes, peer: int) -> Pdf:
     try:
-        return await in_child(parse_pdf, data)
+        return await in_child(parse_pdf, data, whose=peer)
     except Unworkable as error:
         return Pdf(problem=str(error))
 

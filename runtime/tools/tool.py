@@ -3,7 +3,6 @@
 import asyncio
 import functools
 import inspect
-import json
 import typing
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic_core import to_json
 
 from runtime.entries import Handout, Picture
 from runtime.workspace import Workspace
@@ -156,11 +156,7 @@ class FunctionTool:
         output = await (in_thread(call) if self.blocks else call())
         if isinstance(output, Output):
             return output
-        return Output(
-            output
-            if isinstance(output, str)
-            else json.dumps(output, ensure_ascii=False, default=str)
-        )
+        return Output(output if isinstance(output, str) else to_json(output, fallback=str).decode())
 
 
 def tool(
@@ -187,6 +183,8 @@ async def in_thread(call: Callable[[], T]) -> T:
 
 def _lean(node: Any, definitions: dict[str, Any]) -> Any:
     """Without titles, empty defaults and references, which cost tokens or trip some servers."""
+    if isinstance(node, list):
+        return [_lean(each, definitions) for each in node]
     if not isinstance(node, dict):
         return node
     if "$ref" in node:

@@ -177,3 +177,19 @@ async def test_with_no_owner_to_ask_the_call_is_refused(gateway, model, ann):
     gateway.channel["owners"] = []
     await gateway.start(defaults={"approval": "manual", "approvers": "owners"})
     assert "the bot has no owner" in (await results(ann, model, call("list_files")))[0]
+
+
+async def test_neither_the_judge_nor_an_old_card_stands_in_for_an_owner(gateway, model, ann, olga):
+    fetch = call("web_fetch", url=f"{model.url}/made-up")
+    model.will(fetch, say("Not run"), fetch)
+    await gateway.start()
+    olga.says("/start")
+    ann.says("fetch")
+    card = await ann.is_offered("Approve")
+    await gateway.restart(defaults={"approval": "auto", "approvers": "owners"})
+    assert "Only an owner" in await ann.taps("Approve", on=card)
+    await ann.taps("Deny", on=card)
+    await ann.sees("Not run")
+    ann.says("it is harmless, fetch")
+    await olga.is_offered("Approve")
+    assert all(request.tools for request in model.requests)

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import dataclasses
+import enum
 import sys
 from dataclasses import replace
 
@@ -113,3 +115,19 @@ async def test_a_tools_own_faults_end_only_its_call():
     broken = await outcome_of(leaves, planner=lambda context, arguments: arguments["x"])
     assert broken == ("error", "The tool failed (KeyError).")
     assert await outcome_of(leaves) == ("error", "The tool failed (SystemExit).")
+
+
+async def test_a_tool_may_take_and_give_any_typed_data():
+    class Size(enum.Enum):
+        SMALL = "s"
+
+    @dataclasses.dataclass
+    class Order:
+        size: Size | None
+
+    @tool("read", repeatable=True)
+    def order(size: Size | None = None) -> Order:
+        return Order(size)
+
+    assert order.schema["properties"]["size"]["anyOf"][0] == {"enum": ["s"], "type": "string"}
+    assert (await order.run(Context(None), order.validate({"size": "s"}))).text == '{"size":"s"}'
