@@ -117,7 +117,7 @@ class Undo(Kit):
 
     async def _revert(self, context: ChatContext, selection: Selection) -> list[Line]:
         """Nothing is touched until any question has been answered about the files as they are."""
-        voice, run = context.seat.voice, self._keeper.run
+        run = self._keeper.run
         for (store, _), reversal in selection.reversals.items():
             await run(store.folder, functools.partial(store.check, reversal))
         await in_thread(lambda: selection.exclude(context.workspace))
@@ -127,11 +127,7 @@ class Undo(Kit):
         if spellings("undo.keep") & set(answer.values()) and _asked_about(context):
             await in_thread(selection.keep_conflicts)
         elif names and subject not in answer:
-            key = "undo.conflict_again" if _asked_about(context) else "undo.conflict"
-            title = voice.text(key, files=_names(context, names))
-            options = voice.text("undo.overwrite"), voice.text("undo.keep")
-            field = Field(subject, voice.text("undo.question"), "select", options)
-            raise Suspend(Form(title, (field,)), resumes=True)
+            raise Suspend(_question(context, subject, names, selection.at_risk), resumes=True)
         for (store, _), reversal in selection.reversals.items():
             await run(store.folder, functools.partial(store.revert, reversal, _author(context)))
         return await in_thread(selection.lines)
@@ -208,6 +204,16 @@ def _check_rights(context: ChatContext) -> None:
         raise Problem("access.guest")
     if None in context.answers:
         raise Problem("undo.cancelled")
+
+
+def _question(context: ChatContext, subject: str, names: list[str], at_risk: list[str]) -> Form:
+    voice, later = context.seat.voice, sorted(set(names) - set(at_risk))
+    key = "undo.conflict_again" if _asked_about(context) else "undo.conflict"
+    causes = [(key, later), ("undo.last_copy", at_risk)]
+    title = "\n".join(voice.text(k, files=_names(context, files)) for k, files in causes if files)
+    label, yes = ("question_loss", "anyway") if at_risk else ("question", "overwrite")
+    options = voice.text(f"undo.{yes}"), voice.text("undo.keep")
+    return Form(title, (Field(subject, voice.text(f"undo.{label}"), "select", options),))
 
 
 def _last_answer(context: ChatContext) -> dict[str, str]:

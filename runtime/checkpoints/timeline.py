@@ -3,8 +3,10 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import structs
 
 from runtime.checkpoints.ledger import Author, Change, Checkpoint, Ledger, combined, unlisted_in
 from runtime.checkpoints.scan import is_generated
@@ -34,6 +36,7 @@ class Selection:
     reversals: dict[Place, Reversal]
     unlisted: list[str]  # folders in which changes may have been missed
     incomplete: bool = False  # some of its checkpoints were pruned
+    at_risk: list[str] = field(default_factory=list)  # conflicts that may be a last copy
 
     def lines(self) -> list[Line]:
         """A folder is only listed if nothing in it is."""
@@ -59,6 +62,26 @@ class Selection:
                     reversal.outcomes[path] = "forbidden"
                 elif change.before and not change.before.restorable:
                     reversal.outcomes[path] = "no_copy"
+        self._doubt_last_copies()
+
+    def _doubt_last_copies(self) -> None:
+        """What cannot be restored may have been moved or packed into a file that would go."""
+        lost = any(
+            reversal.outcomes.get(path) == "no_copy"
+            if before.kind == "file"
+            else before.unlisted and not is_folder(reversal.seen.get(path))
+            for reversal in self.reversals.values()
+            for path, change in reversal.changes.items()
+            if (before := change.before)
+        )
+        for place, reversal in self.reversals.items():
+            settled = {*reversal.conflicts, *reversal.outcomes}
+            for path in sorted(reversal.changes.keys() - settled):
+                now, change = reversal.seen.get(path), reversal.changes[path]
+                goes = now and now.kind == "file" and not same(now, change.before)
+                if now and goes and (lost or not (now.restorable or is_generated(path))):
+                    reversal.changes[path] = structs.replace(change, unsure=True)
+                    self.at_risk.append(place.name(path))
 
     def conflicts(self) -> tuple[list[str], str]:
         """Their names, and a digest of what they hold now. Consent is given to that alone."""

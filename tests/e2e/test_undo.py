@@ -277,3 +277,19 @@ async def test_what_anothers_background_command_may_have_done_is_asked_about(
     await does(ann, call("terminal", command="touch ann; until [ -e bob ]; do sleep .05; done"))
     await orders(ann, "/undo", "may be someone else's: ann, bob")
     assert (handbook / "bob").exists()
+
+
+async def test_a_file_too_large_to_copy_is_not_lost_by_undoing_its_move(gateway, does, ann):
+    await gateway.start(sandbox={"kind": "auto"})
+    await does(ann, write("notes", "one"), call("terminal", command="truncate -s 51M film log"))
+    await does(ann, call("terminal", command="mv film holiday; gzip -1 log"))
+    ann.says("/undo")
+    shown = await ann.sees(lambda message: "holiday" in message.text)
+    assert [path.name for path in gateway.files()] == ["holiday", "log.gz", "notes"]
+    assert "for good: holiday, log.gz" in shown.text
+    await ann.taps("Keep them")
+    await ann.sees("Left as they are")
+    await orders(ann, "/undo holiday", "for good: holiday")
+    await ann.taps("Revert them anyway")
+    await ann.sees("- holiday")
+    assert [path.name for path in gateway.files()] == ["log.gz", "notes"]

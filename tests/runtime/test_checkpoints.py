@@ -144,8 +144,17 @@ async def test_pipes_and_huge_files_are_not_read_and_are_named_when_lost(folder)
         sparse("new")
         os.mkfifo(folder / "new pipe")
     lost = {"old": "no_copy", "old pipe": "no_copy"}
-    assert folder.undo() == {"new": "reverted", "new pipe": "reverted"} | lost
-    assert (folder.state(), folder.copies()) == ({}, set())
+    assert folder.undo() == {"new": "kept", "new pipe": "reverted"} | lost
+    assert (list(folder.root.iterdir()), folder.copies()) == ([folder / "new"], set())
+
+
+async def test_files_moved_out_of_a_folder_that_was_too_deep_are_asked_about(folder, monkeypatch):
+    monkeypatch.setattr(scan, "MAX_DEPTH", 2)
+    (folder / "a/b").mkdir(parents=True)
+    (folder / "a/b/only").write_text("copy")
+    async with folder.turn():
+        (folder / "a/b").rename(folder / "b")
+    assert folder.undo()["b/only"] == "kept"
 
 
 async def test_files_that_were_past_the_limit_are_never_taken_for_new(folder, monkeypatch):
