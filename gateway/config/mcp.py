@@ -64,6 +64,8 @@ class McpServer(Section):
         for before, word in zip(("", *self.args), self.args, strict=False):
             name, _, value = word.partition("=")
             named += [(before if re.fullmatch(r"-[\w-]+", before) else "", word), (name, value)]
+            if header := re.fullmatch(r"([\w-]+): *(.+)", value if word[:1] == "-" else word):
+                named.append((header[1], header[2]))
         found = []
         for name, value in named:
             found += _PASSWORD.findall(value)

@@ -45,7 +45,8 @@ class Mcp(Kit):
                 plain, size = [], 0
             tools += [Remote(source, tool, self._calls) for tool in plain]
             room -= size
-            if listing is None or len(plain) < len(listing):
+            # One in a sandbox is first used through them, and that card must outlast a restart.
+            if listing is None or len(plain) < len(listing) or source.sandbox:
                 self._searching.add(peer)
         if sources and peer in self._searching:
             tools += [Search(sources), Relay(sources, peer, self._calls)]

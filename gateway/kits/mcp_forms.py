@@ -64,8 +64,20 @@ class _Wanted(Struct, rename="camel"):
 
 
 class _Request(Struct):
-    properties: dict[str, _Wanted] = {}
+    properties: dict[str, dict[str, Any]] = {}
     required: list[str] = []
+
+
+def _without_null(given: dict[str, Any]) -> _Wanted:
+    """Servers write an optional field as one that may be null. Skipping it leaves it out."""
+    plain = {key: value for key, value in given.items() if value is not None}
+    if isinstance(kinds := plain.get("type"), list):
+        plain["type"] = next((kind for kind in kinds if kind != "null"), "null")
+    if isinstance(branches := plain.get("anyOf"), list):
+        plain["anyOf"] = rest = [branch for branch in branches if branch != {"type": "null"}]
+        if len(rest) == 1 and isinstance(rest[0], dict) and "const" not in rest[0]:
+            plain = rest[0] | {key: value for key, value in plain.items() if key != "anyOf"}
+    return msgspec.convert(plain, _Wanted)
 
 
 class Inquiry:
@@ -74,7 +86,8 @@ class Inquiry:
         request = msgspec.convert(schema, _Request)
         if len(request.properties) > MAX_FIELDS:
             raise ValueError(f"it has over {MAX_FIELDS} fields")
-        self._server, self._voice, self._wanted = shorten(server, 60), voice, request.properties
+        self._server, self._voice = shorten(server, 60), voice
+        self._wanted = {name: _without_null(given) for name, given in request.properties.items()}
         self._content: dict[str, Any] = {}
         fields = [self._field(name, name in request.required) for name in self._wanted]
         confirm = Field("confirm", voice.text("mcp.confirm"), "confirm")

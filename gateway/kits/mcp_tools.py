@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from gateway.kits.kit import ChatContext
 from gateway.kits.mcp_calls import Calls
 from gateway.kits.mcp_servers import Source
+from runtime.history import Exchange, History
 from runtime.mcp.catalogue import Listed, search
 from runtime.mcp.schemas import faults
 from runtime.tools.tool import MAX_OUTPUT, Context, Output, Plan, ToolError, in_thread
@@ -24,6 +25,7 @@ class Remote:
     source: Source
     listed: Listed
     calls: Calls
+    relayed: bool = False
     blocks: ClassVar[bool] = False
 
     @property
@@ -51,10 +53,27 @@ class Remote:
             raise ToolError("Not permitted: this person can only read.")
         if effect == "workspace" and settings.sandbox and seat.profile.network:
             effect = "outside"  # as for the terminal
+        if effect == "outside":
+            self._check_repeat(context.history)
         # One that may ask is never run beside others, which would hold up its form.
         repeatable = effect == "read" and not settings.forms
         writes = effect == "workspace" or (settings.sandbox and effect != "read")
         return Plan(effect, repeatable, writes, seconds=settings.timeout + _STARTING)
+
+    def _check_repeat(self, history: History) -> None:
+        """A repeat needs approval, but the executor knows it only by the name that was called."""
+        own, other = (Relay.name, self.name) if self.relayed else (self.name, Relay.name)
+        if other not in history.unknown or own in history.unknown:
+            return
+        if self.relayed or any(
+            call.name == other
+            and f'"{self.name}"' in call.arguments
+            and message.results[call.id].status == "unknown"
+            for message in history.messages
+            if isinstance(message, Exchange)
+            for call in message.reply.calls
+        ):
+            raise ToolError(f"An earlier call's outcome is unknown. Call {other} to repeat it.")
 
     async def run(self, context: Context, arguments: dict[str, Any]) -> Output:
         assert isinstance(context, ChatContext)
@@ -142,7 +161,7 @@ class Relay:
         for source in self.sources:
             listed = (source.catalogue(self.peer).tools or {}).get(str(name))
             if listed and isinstance(inner, dict):
-                tool = Remote(source, listed, self.calls)
+                tool = Remote(source, listed, self.calls, relayed=True)
                 return {"tool": tool, "arguments": tool.validate(inner)}
         raise ToolError("There is no such tool. Find its name with mcp_search.")
 

@@ -6,6 +6,7 @@ leaves a server's children running.
 
 import asyncio
 import contextlib
+import json
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
@@ -13,7 +14,7 @@ import anyio
 import httpx2
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 from mcp.shared.message import SessionMessage
-from mcp_types import JSONRPCRequest, jsonrpc_message_adapter
+from mcp_types import JSONRPCMessage, JSONRPCRequest, jsonrpc_message_adapter
 
 from runtime.mcp.routes import MAX_MESSAGE, Address, Launch
 
@@ -45,7 +46,7 @@ async def over_pipes(launch: Launch, lost: Callable[[str], None]) -> AsyncIterat
             try:
                 async for line in _lines(output):
                     with contextlib.suppress(ValueError):  # many servers print other things too
-                        message = jsonrpc_message_adapter.validate_json(line, by_name=False)
+                        message = _message(line)
                         unanswered += isinstance(message, JSONRPCRequest)
                         if unanswered > _MAX_UNANSWERED:
                             raise OverflowError("it sends requests and waits for no answer")
@@ -79,6 +80,19 @@ async def over_pipes(launch: Launch, lost: Callable[[str], None]) -> AsyncIterat
         finally:
             for task in tasks:
                 task.cancel()
+
+
+def _message(line: bytearray) -> JSONRPCMessage:
+    try:
+        return jsonrpc_message_adapter.validate_json(line, by_name=False)
+    except ValueError:
+        # Text that was cut inside a character. Dropped, it would leave its call waiting.
+        try:
+            text = json.dumps(json.loads(line.decode(errors="replace")), ensure_ascii=False)
+        except RecursionError:
+            raise ValueError("it is nested too deeply") from None
+        whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return jsonrpc_message_adapter.validate_json(whole, by_name=False)
 
 
 async def _lines(stream: asyncio.StreamReader) -> AsyncIterator[bytearray]:

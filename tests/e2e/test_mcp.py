@@ -344,3 +344,54 @@ async def test_importing_keeps_the_file_as_it_was(gateway, tmp_path):
     assert "odd: already configured" in (await gateway.cli("mcp", "import", source)).stdout
     await gateway.start()
     await until(lambda: "MCP server odd: 10 tools" in gateway.output)
+
+
+async def test_half_of_an_emoji_does_not_hide_a_message(gateway, model, olga, use, tmp_path):
+    # As JavaScript writes a text that it has cut short.
+    (listing := tmp_path / "tools.json").write_text(
+        json.dumps([{"name": "halve", "description": "Sun \ud83c"}])
+    )
+    await serve(gateway, model, odd=standin(listing))
+    assert await use(olga, "odd__halve") == "\\ud83c 🌞 \ufffd"
+
+
+async def test_a_form_may_have_fields_that_can_be_null(gateway, model, olga):
+    await serve(gateway, model, inn=standin())
+    note = {"anyOf": [{"type": "string"}, {"type": "null"}], "default": None, "title": None}
+    seats = {"type": ["integer", "null"], "maximum": 9}
+    orders(olga, "inn__ask", **question("Details?", note=note, seats=seats))
+    await olga.sees("Details?")
+    olga.says("/answer note=window; seats=2")
+    assert json.loads(await result(model, olga))["content"] == {"note": "window", "seats": 2}
+
+
+async def test_a_header_among_the_arguments_is_a_secret(gateway, model, olga, use, tmp_path):
+    (listing := tmp_path / "tools.json").write_text("[]")
+    token = "abcdefgh.ijklmnop"
+    await serve(gateway, model, far=standin(listing, "--header", f"Authorization: Bearer {token}"))
+    said = [{"type": "text", "text": f"Refused {token}"}]
+    assert await use(olga, "far__give", content=said) == "Refused [REDACTED]"
+
+
+async def test_a_call_of_unknown_outcome_is_not_repeated_under_its_other_name(
+    gateway, model, olga, use
+):
+    await serve(gateway, model, odd=standin(), absent=program("no-such-program"))
+    assert "may or may not" in await use(olga, "odd__die")
+    assert "Call odd__die to repeat" in await use(olga, "mcp_call", tool="odd__die")
+    assert "may or may not" in await use(
+        olga, "mcp_call", tool="odd__give", arguments={"content": 7}
+    )
+    assert "Call mcp_call to repeat" in await use(olga, "odd__give", content=7)
+    assert (await use(olga, "odd__pid")).isdecimal()
+
+
+async def test_a_card_for_a_tool_that_was_found_outlasts_a_restart(gateway, model, olga, use):
+    gateway.configure(sandbox={"kind": "auto"})
+    await serve(gateway, model, "sandbox", box=standin(read=[str(HERE)], sandbox=True))
+    await use(olga, "mcp_search", query="pid")
+    orders(olga, "mcp_call", tool="box__pid")
+    await olga.is_offered("Approve")
+    await gateway.restart()
+    await olga.taps("Approve")
+    assert (await result(model, olga)).isdecimal()

@@ -44,6 +44,8 @@ def run(call_id, name, arguments):
         case "grow":
             tools.append({"name": "grown", "inputSchema": {"type": "object"}})
             send(method="notifications/tools/list_changed")
+        case "halve":
+            return {"content": [{"type": "text", "text": "\\ud83c 🌞 \ud83c"}]}
         case "give":
             return arguments
         case "read" | "write":
