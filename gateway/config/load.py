@@ -196,6 +196,10 @@ def _check_sharing(config: Config) -> None:
     for key, ids in named.items():
         if stray := [who for who in ids if ":" in who and who.partition(":")[0] not in known]:
             raise ValueError(f"{key}: {stray[0]!r} names no channel")
+    writable = {folder for profile in config.profiles.values() for folder in profile.write}
+    for inner, outer in itertools.permutations(writable, 2):
+        if inner.is_relative_to(outer):  # each has its own checkpoints, which would disagree
+            raise ValueError(f"profiles: the `write` folder {inner} is inside another, {outer}")
     for name, profile in config.profiles.items():
         for folder, shared in itertools.product(profile.read | profile.write, config.workspaces):
             if folder.is_relative_to(shared.path) or shared.path.is_relative_to(folder):

@@ -45,6 +45,8 @@ class McpServer(Section):
             raise ValueError(f"`{stray[0]}` does not go with `{'url' if self.url else 'command'}`")
         if self.sandbox and self.cwd:
             raise ValueError("`cwd` does not go with `sandbox`, which starts in the workspace")
+        if self.sandbox and self.trust_hints:
+            raise ValueError("a peer can sway a sandboxed server's hints; use `effects`")
         if self.read and not self.sandbox:
             raise ValueError("`read` needs `sandbox = true`")
         for name, value in self.headers.items():

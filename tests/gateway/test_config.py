@@ -50,6 +50,8 @@ def test_a_profile_cannot_reach_into_a_shared_workspace(read, tmp_path):
     text = BASE + '[[workspaces]]\nname = "w"\npath = "srv/team"\n[profiles.p]\nread = ["srv"]'
     with pytest.raises(Fatal, match="overlaps the workspace w"):
         read(text)
+    with pytest.raises(Fatal, match="is inside another"):
+        read(BASE + '[profiles.a]\nwrite = ["srv"]\n[profiles.b]\nwrite = ["srv/team"]')
 
 
 def test_a_model_name_may_hold_slashes(read):
@@ -70,6 +72,7 @@ def test_a_model_name_may_hold_slashes(read):
         (BASE + 'base_url = "ftp://x"', "base_url: must be a host"),
         (BASE.replace(KEY, "$OPENAI_API_KEY"), "write a variable as"),
         (BASE.replace('"openai"', '"ollama"'), "with a base_url for any other server"),
+        (BASE + '[mcp.a]\ncommand = "a"\nsandbox = true\ntrust_hints = true', "use `effects`"),
         (BASE + BASE, "'main' is already taken"),
         (BASE + '[defaults]\nchat_model = "gpt"', "provider's id .main., a slash"),
         (BASE + '[defaults]\napproval = "never"', "defaults.approval: .*'manual'"),
