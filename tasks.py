@@ -68,6 +68,8 @@ def install_system() -> None:
 def main(arguments: list) -> None:
     if not (3, 11) <= sys.version_info < (3, 15):
         sys.exit(f"Peergate needs Python 3.11 to 3.14; this is {sys.version.split()[0]}.")
+    if sys.platform == "win32":
+        sys.exit("On Windows, run Peergate in Docker (see docs/deployment.md) or in WSL.")
     if not arguments:
         sys.exit(__doc__)
     if arguments[0] not in ("test", "bench"):
