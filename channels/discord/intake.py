@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -14,16 +14,14 @@ from channels.discord.cursors import Cursors
 from channels.discord.messages import Reader
 from channels.discord.places import Places
 from channels.discord.writer import Writer
-from channels.errors import BadCredentials, ChannelError, RateLimited, Unavailable
 from channels.events import Chat
+from channels.patience import patiently
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 _PAGE = 100
 _PACE = 1 / 20  # seconds between channels, which leaves most of the rate limit for answers
-_PAUSE = 2  # after a failed read
 _MOST_OPENED = 20  # Discord blocks a bot that opens many private chats at once
 
 
@@ -122,7 +120,7 @@ class Intake:
     async def _release(self, channel: str) -> None:
         held = self._held[channel]
         if held and self._is_unknown(held[0][0]):
-            await _patiently(lambda: self._places.look_up(channel))
+            await patiently(lambda: self._places.look_up(channel))
         in_server = channel in self._places or any(envelope.guild_id for envelope, _ in held)
         if self._is_behind(channel, in_server):
             await self._read_history(channel)
@@ -137,7 +135,7 @@ class Intake:
     async def _read_history(self, channel: str) -> None:
         path = f"/channels/{channel}/messages"
         query = {"after": self._cursors.after(channel, channel in self._places), "limit": _PAGE}
-        while page := await _patiently(lambda: self._api.call("GET", path, None, **query)):
+        while page := await patiently(lambda: self._api.call("GET", path, None, **query)):
             for raw in sorted(page, key=lambda raw: int(raw["id"])):
                 query["after"] = int(raw["id"])
                 try:
@@ -165,26 +163,7 @@ class Intake:
     async def _meet(self) -> None:
         """Someone admitted may have written for the first time while the bot was down."""
         for person in [each for each in self._unmet if each not in self._places][:_MOST_OPENED]:
-            channel = await _patiently(partial(self._places.address, Chat(person)))
+            channel = await patiently(partial(self._places.address, Chat(person)))
             if channel and channel not in self._read:
                 self._unread[channel] = None
         self._unmet = []
-
-
-async def _patiently(read: Callable[[], Awaitable[T]]) -> T | None:
-    """None if it is refused for good. Reconnecting instead would hold up every other channel."""
-    pause = _PAUSE
-    while True:
-        try:
-            return await read()
-        except RateLimited as error:
-            await asyncio.sleep(error.seconds)
-        except Unavailable as error:
-            log.warning("A Discord channel could not be read, and will be retried: %s", error)
-            await asyncio.sleep(pause)
-            pause = min(2 * pause, 60)
-        except BadCredentials:
-            raise
-        except ChannelError as error:  # servers also list the channels that the bot cannot see
-            log.debug("A Discord channel cannot be read: %s", error)
-            return None

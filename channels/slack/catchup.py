@@ -11,6 +11,7 @@ from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Sequence
 
 from channels.errors import BadCredentials, ChannelError, RateLimited, Unavailable
+from channels.patience import patiently
 from channels.protocol import Note, Notes
 from channels.slack.api import Api
 from channels.slack.reading import THREADS, Heard, Reader
@@ -82,23 +83,29 @@ class CatchUp:
 
     async def _scan_waiting(self) -> None:
         pace = 0.0
-        while self._waiting:
+
+        async def scan_first() -> float:
+            """Return how long to pause. A place that cannot be read just now goes to the back."""
+            nonlocal pace
             place = self._waiting[0]
             pause = 0 if place in self._done else pace
             try:
                 await (self._list() if place == _EVERYWHERE else self._scan(place))
-            except RateLimited as error:
+            except (RateLimited, Unavailable) as error:
+                self._waiting.remove(place)
                 self._waiting.append(place)
-                pause, pace = error.seconds, _PACE
-            except Unavailable:  # no reason to drop a link that works
-                self._waiting.append(place)
-                pause = 5
+                pace = _PACE if isinstance(error, RateLimited) else pace
+                raise
             except BadCredentials:
                 raise
             except ChannelError as error:
                 log.info("Could not catch up with %s: %s", place[0] or "Slack", error)
             self._waiting.remove(place)
-            await asyncio.sleep(pause)
+            return pause
+
+        while self._waiting:
+            pause = await patiently(scan_first)
+            await asyncio.sleep(pause or 0)
 
     async def _list(self) -> None:
         kinds = "im,mpim,private_channel,public_channel"
