@@ -95,6 +95,11 @@ def language_for(config: Config, tag: str) -> str:
     return language_of(tag) if config.defaults.language == "auto" else config.defaults.language
 
 
+def language_of_account(tx: Tx, config: Config, channel: str, account: str) -> str:
+    person = people.find(tx, channel, account)
+    return language_for(config, person.language if person else "")
+
+
 def granted(tx: Tx, config: Config, channel: str, address: str) -> admissions.Grant | None:
     """What the configuration or a pairing gives a person or a group."""
     settings = config.channels[channel]

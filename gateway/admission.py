@@ -3,7 +3,7 @@
 from channels.catalogue import Problem, shorten, voice
 from channels.events import Act, Chat
 from gateway import codes, queueing
-from gateway.access import granted, is_denied, language_for, standing
+from gateway.access import granted, is_denied, language_for, language_of_account, standing
 from gateway.cards import lifecycle
 from gateway.cards.kinds import Knock, Outcome
 from gateway.config.model import Config
@@ -43,8 +43,7 @@ def _ask_owners(tx: Tx, config: Config, asking: Admission) -> bool:
         return False
     body = Knock(asking.channel, asking.address, asking.is_group, asking.name)
     for account in accounts:
-        owner = people.find(tx, asking.channel, account)
-        language = language_for(config, owner.language if owner else "")
+        language = language_of_account(tx, config, asking.channel, account)
         chat = chats.ensure(tx, asking.channel, Chat(account))
         face = lifecycle.new_face(tx, chat.id, body, language)
         lifecycle.open_card(tx, cards.Card(face, chat.id, subject=asking.key))

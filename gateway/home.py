@@ -43,6 +43,18 @@ class Home:
         """All of a peer's files are under this folder."""
         return self.path.joinpath("peers", str(peer_id))
 
+    def add_to_config(self, text: str) -> None:
+        """All of it or none. A new file is private."""
+        try:
+            descriptor = os.open(self.config, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+            with os.fdopen(descriptor, "wb", buffering=0) as file:
+                size, data = os.fstat(descriptor).st_size, text.encode()
+                if file.write(data) < len(data):
+                    file.truncate(size)
+                    raise Fatal(f"Cannot write {self.config}: the disk is full.")
+        except OSError as error:
+            raise Fatal(f"Cannot write {self.config}: {error.strerror}.") from None
+
     @contextlib.contextmanager
     def lock(self, command: str) -> Iterator[None]:
         """Held until the process ends, however it ends."""

@@ -8,10 +8,10 @@ from msgspec import json
 
 from channels.catalogue import Problem, shorten, voice
 from channels.markdown.blocks import CODE, Block, Span
-from gateway.access import Seat, language_for, resume_seat
+from gateway.access import Seat, language_of_account, resume_seat
 from gateway.cards import approvers
 from gateway.config.model import Config
-from gateway.store import chats, conversations, inbox, outbox, people, turns
+from gateway.store import chats, conversations, inbox, outbox, turns
 from gateway.store.conversations import Conversation
 from gateway.store.database import Signal, Tx
 from gateway.store.inbox import Queued
@@ -165,5 +165,4 @@ def _announce(
 
 
 def _language_of(tx: Tx, config: Config, turn: Turn) -> str:
-    person = people.find(tx, chats.get(tx, turn.chat_id).channel, turn.account)
-    return language_for(config, person.language if person else "")
+    return language_of_account(tx, config, chats.get(tx, turn.chat_id).channel, turn.account)

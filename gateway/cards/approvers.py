@@ -4,11 +4,11 @@ from channels.catalogue import shorten, voice
 from channels.events import Chat
 from channels.forms.fields import Form
 from gateway import admission
-from gateway.access import Seat, language_for
+from gateway.access import Seat, language_of_account
 from gateway.cards import lifecycle, view
 from gateway.cards.kinds import Approval, Question
 from gateway.config.load import TERMINAL
-from gateway.store import chats, outbox, people, turns
+from gateway.store import chats, outbox, turns
 from gateway.store.cards import Card
 from gateway.store.database import Tx
 from gateway.store.outbox import File, Post
@@ -46,8 +46,7 @@ def ask_for_turn(tx: Tx, seat: Seat, turn: Turn, wait: Wait) -> None:
         turns.hand_in(tx, turns.get(tx, turn.id), refusal)
         return
     for channel, account in owners:
-        owner = people.find(tx, channel, account)
-        language = language_for(config, owner.language if owner else "")
+        language = language_of_account(tx, config, channel, account)
         chat_id = chats.ensure(tx, channel, Chat(account)).id
         body = Approval(
             call.id, call.name, _arguments(tx, chat_id, language, call), wait.scope, asker

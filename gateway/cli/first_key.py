@@ -2,7 +2,6 @@
 
 import getpass
 import json
-import os
 
 from pydantic import ValidationError
 
@@ -26,10 +25,9 @@ def ask_for_key(home: Home) -> None:
     except EOFError:
         raise NoModel(home) from None
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in table.items()]
-    descriptor = os.open(home.config, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-        os.fchmod(descriptor, 0o600)
-        file.write("\n".join(["", "[[providers]]", *lines, ""]))
+    if home.config.exists():
+        home.config.chmod(0o600)  # it is about to hold a key
+    home.add_to_config("\n".join(["", "[[providers]]", *lines, ""]))
     print(f"Saved in {home.config}.\n")
 
 

@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import contextlib
-import os
 
 from channels.errors import ChannelError
 from gateway import admission
@@ -38,9 +37,7 @@ def login(home: Home, options: argparse.Namespace) -> None:
     with contextlib.closing(Database(home.database)) as database:
         grant = asyncio.run(main(database))
     if is_new:
-        descriptor = os.open(home.config, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-            file.write(f"\n[channels.{name}]\n")
+        home.add_to_config(f"\n[channels.{name}]\n")
     next_step = " Start or restart `peergate run`." if is_new else ""
     print(
         f"Signed in, and admitted as {'an owner' if grant == 'owner' else 'a member'}.{next_step}"

@@ -141,14 +141,6 @@ def _append(home: Home, before: str, added: str) -> None:
         tomllib.loads(before + added)
     except ValueError:
         raise Fatal(f"In {home.config}, write each server under its own [mcp.NAME].") from None
-    try:
-        descriptor = os.open(home.config, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-        with os.fdopen(descriptor, "wb", buffering=0) as file:
-            status, data = os.fstat(descriptor), added.encode()
-            if file.write(data) < len(data):
-                file.truncate(status.st_size)
-                raise Fatal(f"Cannot write {home.config}: the disk is full.")
-    except OSError as error:
-        raise Fatal(f"Cannot write {home.config}: {error.strerror}.") from None
-    if status.st_mode & 0o044 and re.search(r"^(env|headers) =", added, re.MULTILINE):
+    home.add_to_config(added)
+    if home.config.stat().st_mode & 0o044 and re.search(r"^(env|headers) =", added, re.MULTILINE):
         print(f"Others can read {home.config}. If it now holds secrets, run chmod 600 on it.")
