@@ -1,6 +1,7 @@
 """Cards work the same on every platform, each in its own best form."""
 
 import json
+import re
 
 import pytest
 
@@ -113,3 +114,17 @@ async def test_a_list_is_chosen_from_by_a_press(gateway, model, platform, ann):
     card = await ann.sees("Choose the model")
     await ann.presses(next(label for label in card.labels if label.startswith("2")), card)
     await ann.sees("Model: main/other.")
+
+
+async def test_an_owner_here_approves_for_a_member_elsewhere(gateway, serve, model, platform, olga):
+    gateway.add(elsewhere := await serve("telegram"), "elsewhere")["owners"] = []
+    ann = elsewhere.person(7, "Ann")
+    await gateway.start(defaults={"approval": "manual", "approvers": "owners"})
+    olga.says("hello")
+    await olga.sees("You said")
+    model.will(WRITE, say("Written"))
+    ann.says("write it")
+    card = await olga.sees("For Ann (elsewhere:7)")
+    olga.says(re.search(r"\Wapprove \w+", card.text)[0])
+    await ann.sees("Written")
+    assert gateway.files()

@@ -102,3 +102,13 @@ async def test_nothing_is_acknowledged_or_lost_while_the_database_cannot_be_writ
     assert not ann.replies()
     gateway.limit_file_size(None)
     await ann.sees("You said: keep this")
+
+
+async def test_with_no_sandbox_there_is_no_terminal_and_the_log_says_why(gateway, model, ann):
+    gateway.env["PATH"] = "/nowhere"
+    await gateway.start(sandbox={"kind": "bubblewrap"})
+    ann.says("hello")
+    await ann.sees("You said: hello")
+    await until(lambda: "There is no terminal tool" in gateway.output)
+    assert "bwrap is not installed" in gateway.output
+    assert "terminal" not in model.requests[0].tools
