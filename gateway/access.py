@@ -1,6 +1,7 @@
 """Who may do what. Rights are worked out each time they are needed, and never cached."""
 
 from dataclasses import dataclass
+from datetime import tzinfo
 from typing import Literal
 
 from channels.catalogue import Voice, language_of, voice
@@ -36,6 +37,10 @@ class Seat:
     @property
     def voice(self) -> Voice:
         return voice(self.language)
+
+    @property
+    def zone(self) -> tzinfo:
+        return self.config.zone(self.peer.timezone)
 
     @property
     def workspaces(self) -> dict[str, SharedWorkspace]:
@@ -85,6 +90,16 @@ class Seat:
         return (
             model if self._stands(self.peer.model_by_owner) and self.config.knows(model) else None
         )
+
+    @property
+    def model(self) -> str:
+        return self.chosen_model or self.config.defaults.chat_model
+
+    def chat_models(self, model: str) -> list[str]:
+        return list(dict.fromkeys([model, *self.config.defaults.fallback_models]))
+
+    def side_models(self, model: str) -> list[str]:
+        return self.chat_models(self.config.defaults.flash_model or model)
 
     def _stands(self, by_owner: bool | None) -> bool:
         """Whether a choice may go beyond the configuration: in private, while they own the bot."""

@@ -6,6 +6,7 @@ from gateway import codes, queueing
 from gateway.access import granted, is_denied, language_for, language_of_account, standing
 from gateway.cards import lifecycle
 from gateway.cards.kinds import Knock, Outcome
+from gateway.config.load import TERMINAL
 from gateway.config.model import Config
 from gateway.store import admissions, cards, chats, limits, links, outbox, people
 from gateway.store.admissions import Admission, Grant
@@ -57,6 +58,16 @@ def owners(tx: Tx, config: Config, channel: str) -> list[str]:
         account
         for account in sorted(paired | linked | config.channels[channel].owners)
         if (found := standing(tx, config, channel, Chat(account), account)) and found[0] == "owner"
+    ]
+
+
+def owners_chats(tx: Tx, config: Config) -> list[tuple[int, str]]:
+    """Each owner's private chat, with their language. Not the terminal, which is seldom open."""
+    return [
+        (chats.ensure(tx, name, Chat(account)).id, language_of_account(tx, config, name, account))
+        for name in config.channels
+        if name != TERMINAL
+        for account in owners(tx, config, name)
     ]
 
 

@@ -1,25 +1,25 @@
 """Builds the agent for a step out of the rights that hold just then."""
 
 import asyncio
+import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from channels.catalogue import Problem
-from channels.protocol import Capabilities
 from gateway import scope
 from gateway.access import Seat
-from gateway.home import Home
-from gateway.kits.kit import ChatContext
+from gateway.kits.kit import ChatContext, Work
 from gateway.store.conversations import Conversation
 from gateway.store.turns import Turn
 from gateway.toolbox import Toolbox
-from runtime.entries import Call
+from runtime.entries import Call, Entry
 from runtime.history import History
 from runtime.judge import is_harmless
 from runtime.loop import Agent
 from runtime.prompt import system_prompt
-from runtime.providers.models import Models
+from runtime.providers.caller import Caller
+from runtime.providers.models import Charge
 from runtime.providers.wire import Prompt
 from runtime.roles import Role
 from runtime.tools.executor import Executor
@@ -31,36 +31,44 @@ from runtime.workspace import Mount, Workspace
 class Outfitter:
     """For one run of one turn, during which the prompt stays as it was read."""
 
-    home: Home
     toolbox: Toolbox
-    models: Models
-    conversation: Conversation
     turn: Turn
     history: History
-    capabilities: Capabilities
-    _brief: tuple[Role | None, Prompt, Sequence[Path]] | None = None
+    max_upload: int
+    # What the step under way has run up, for its commit.
+    tab: list[Charge] = field(default_factory=list)
+    effects: list[tuple[str, Work | Entry]] = field(default_factory=list)
+    _outfit: tuple[Role | None, Prompt, Sequence[Path]] | None = None
 
-    async def agent(self, seat: Seat) -> Agent:
-        if self._brief is None:
-            self._brief = await asyncio.to_thread(self._read, seat)
-        role, prompt, folders = self._brief
-        defaults, model = seat.config.defaults, scope.model_of(seat, role)
+    async def agent(self, seat: Seat, conversation: Conversation, spent: bool) -> Agent:
+        if self._outfit is None:
+            self._outfit = await asyncio.to_thread(self._read, seat, conversation)
+        role, prompt, folders = self._outfit
+        shop, config, brief = self.toolbox.shop, seat.config, conversation.brief
+        model = (brief and role and role.model) or scope.model_of(seat, role)
+        window = (await shop.models.facts(model)).window
+        room = config.conversations.compact_at
         context = ChatContext(
-            workspace=self._workspace(seat, folders),
-            home=self.home,
+            workspace=self._workspace(seat, conversation, folders),
+            shop=shop,
             seat=seat,
             role=role,
-            conversation=self.conversation,
-            turn=self.turn.id,
+            conversation=conversation,
+            turn=self.turn,
             history=self.history,
-            max_upload=self.capabilities.max_upload,
+            flash=Caller(shop.models, seat.side_models(model), self.tab, spent),
+            room=min(room, window * 3 // 4) if window else room,
+            max_upload=self.max_upload,
+            effects=self.effects,
         )
 
         async def judge(call: Call, tool: Tool) -> bool:
-            request = self.history.said.get(self.turn.id, "")
-            # The judge goes by the person's words, so it cannot stand in for an owner.
-            return seat.approves_own_calls and await is_harmless(
-                self.models, defaults.flash_model or model, request, call, tool.description
+            # It goes by the person's words, so it can stand in neither for an owner nor an errand.
+            request = self.history.request_of(self.turn.id)
+            return (
+                seat.approves_own_calls
+                and not brief
+                and await is_harmless(context.flash, request, call, tool.description)
             )
 
         executor = Executor(
@@ -70,27 +78,52 @@ class Outfitter:
             person=seat.person.id,
             may_change=seat.trust != "guest",
             mode=seat.approval,
-            redact=seat.config.redact,
+            redact=config.redact,
             judge=judge,
             changing=self.toolbox.changing,
         )
         return Agent(
-            list(dict.fromkeys([model, *defaults.fallback_models])),
-            prompt,
-            executor,
-            defaults.max_steps,
+            chat=Caller(shop.models, seat.chat_models(model), self.tab, spent),
+            flash=context.flash,
+            prompt=prompt,
+            executor=executor,
+            recall=functools.partial(self.toolbox.recall, context),
+            max_steps=config.defaults.max_steps,
+            room=context.room,
         )
 
-    def _read(self, seat: Seat) -> tuple[Role | None, Prompt, Sequence[Path]]:
-        workspace = self._workspace(seat, ())
-        role = scope.role_of(self.home, seat, self.conversation.role)
+    def _read(
+        self, seat: Seat, conversation: Conversation
+    ) -> tuple[Role | None, Prompt, Sequence[Path]]:
+        workspace = self._workspace(seat, conversation, ())
+        role = self._role(seat, conversation)
         offer = self.toolbox.offer(seat, role, workspace)
         granted = seat.peer_profile.read | seat.peer_profile.write
-        system = system_prompt(workspace, role, seat.chat.is_group, granted, offer.prompt)
+        instructions = conversation.brief.instructions if conversation.brief else ""
+        abilities = "\n\n".join(filter(None, [offer.prompt, instructions]))
+        system = system_prompt(workspace, role, seat.chat.is_group, granted, abilities)
         return role, Prompt(seat.config.redact(system), tuple(offer.tools)), offer.folders
 
-    def _workspace(self, seat: Seat, readable: Sequence[Path]) -> Workspace:
-        name, profile = self.conversation.workspace, seat.profile
+    def _role(self, seat: Seat, conversation: Conversation) -> Role | None:
+        """An errand's is narrowed by its brief, and by the role of everyone above it."""
+        shop, brief = self.toolbox.shop, conversation.brief
+        role = scope.role_of(shop, seat, conversation.role)
+        if brief is None:
+            return role
+        listed = None if brief.tools is None else frozenset(brief.tools)
+        limits = Role("", "", "", listed, listed, listed, frozenset(brief.withheld))
+        role = role.within(limits) if role else limits
+        for above in filter(None, (scope.role_of(shop, seat, name) for name in brief.roles)):
+            role = role.within(above)
+        # A role that a child was given chooses its model. One that it inherited does as it did.
+        given = conversation.role not in brief.roles
+        model = brief.model if seat.config.knows(brief.model) else ""
+        return replace(role, model=model or (given and role.model) or scope.model_of(seat, role))
+
+    def _workspace(
+        self, seat: Seat, conversation: Conversation, readable: Sequence[Path]
+    ) -> Workspace:
+        name, profile = conversation.workspace, seat.profile
         if name is not None and name not in seat.workspaces:
             raise Problem("scope.lost_workspace", name=name)
         writable = profile.files == "write" and seat.trust != "guest"
@@ -98,7 +131,7 @@ class Outfitter:
             profile.write, writable
         )
         return Workspace(
-            private=self.home.peer(seat.peer.id) / "workspace",
+            private=self.toolbox.shop.home.peer(seat.peer.id) / "workspace",
             shared=None if name is None else seat.workspaces[name].path,
             owner=seat.trust == "owner",
             writable=writable,

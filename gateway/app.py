@@ -7,18 +7,17 @@ import time
 from collections.abc import Mapping
 
 from channels.protocol import Channel
-from gateway.config.model import Config
 from gateway.delivery.lanes import Lanes
 from gateway.delivery.previews import Previews
-from gateway.home import Fatal, Home
+from gateway.home import Fatal
 from gateway.link import Link
+from gateway.lulls import AT_ONCE, Lulls
 from gateway.router import Router
 from gateway.sessions import Sessions
-from gateway.store import outbox, turns, upkeep
-from gateway.store.database import Database, Signal, StoreError, Tx
+from gateway.store import lulls, outbox, turns, upkeep
+from gateway.store.database import Signal, StoreError, Tx
 from gateway.toolbox import Toolbox
 from gateway.turn import Services
-from runtime.providers.models import Models
 
 log = logging.getLogger(__name__)
 
@@ -28,31 +27,19 @@ _GRACE = 4  # for tools, and again for sends: together under a container's usual
 
 
 class Gateway:
-    def __init__(
-        self,
-        home: Home,
-        config: Config,
-        database: Database,
-        models: Models,
-        toolbox: Toolbox,
-        channels: Mapping[str, Channel],
-    ) -> None:
-        self._database = database
-        self._models = models
+    def __init__(self, toolbox: Toolbox, channels: Mapping[str, Channel]) -> None:
+        self._shop = shop = toolbox.shop
+        self._database = database = shop.database
+        home, config = shop.home, shop.config
         self._toolbox = toolbox
         self._links = {
-            name: Link(
-                channel,
-                Router(database, home, config, name, channel.capabilities, toolbox.is_busy),
-                self._busy,
-            )
+            name: Link(channel, Router(shop, name, channel.capabilities), self._busy)
             for name, channel in channels.items()
         }
         self._lanes = Lanes(database, home, config, self._links)
         previews = Previews(database, channels, self._lanes, config.redact)
-        self._sessions = Sessions(
-            Services(database, home, config, models, toolbox, channels, previews)
-        )
+        self._sessions = Sessions(Services(shop, toolbox, channels, previews))
+        self._lulls = Lulls(shop)
         self._store_works = False
         database.on_signal = self._signalled
 
@@ -81,10 +68,10 @@ class Gateway:
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
-        await self._sessions.close(_GRACE)
+        await asyncio.gather(self._sessions.close(_GRACE), self._lulls.workers.close(0))
         await asyncio.gather(self._toolbox.close(), self._lanes.close(_GRACE))
         await asyncio.gather(
-            self._models.close(), *(k.channel.close() for k in self._links.values())
+            self._shop.models.close(), *(k.channel.close() for k in self._links.values())
         )
         if broken == self._links.keys():
             raise Fatal("No channel can connect.")
@@ -99,6 +86,11 @@ class Gateway:
                 self._toolbox.halt(news.id, news.person_id)
             case "mail":
                 self._lanes.workers.wake(news.id)
+            case "erased":
+                self._sessions.forget(news.id)
+            case _:
+                for kit in self._shop.kits:
+                    kit.signalled(news)
 
     def _busy(self) -> bool:
         return bool(self._sessions.workers.tasks or self._lanes.workers.tasks)
@@ -113,21 +105,25 @@ class Gateway:
 
     async def _sweep(self, pruning: bool = False) -> None:
         """Pick up what no signal announced: left by an earlier process, or written by another."""
-        names = list(self._links)
+        names, quiet_for = list(self._links), self._shop.config.conversations.quiet_after
 
-        def look(tx: Tx) -> tuple[list[int], list[int]]:
+        def look(tx: Tx) -> list[list[int]]:
             if pruning:
                 upkeep.prune(tx)
-            return turns.conversations_with_work(tx, names), outbox.chats_owed(tx, names)
+            return [
+                turns.conversations_with_work(tx, names),
+                outbox.chats_owed(tx, names),
+                lulls.due(tx, names, quiet_for, AT_ONCE - len(self._lulls.workers.tasks)),
+            ]
 
         try:
-            conversations, chats = await self._database.run(look)
+            due = await self._database.run(look)
         except StoreError as error:
             log.error("The database failed: %s", error)
             self._store_works = False
             return
         self._store_works = True
-        for conversation_id in conversations:
-            self._sessions.workers.ensure(conversation_id)
-        for chat_id in chats:
-            self._lanes.workers.ensure(chat_id)
+        crews = self._sessions.workers, self._lanes.workers, self._lulls.workers
+        for workers, keys in zip(crews, due, strict=True):
+            for key in keys:
+                workers.ensure(key)

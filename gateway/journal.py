@@ -1,4 +1,4 @@
-"""A turn's transactions. Each step commits together with the messages that it causes."""
+"""A turn's transactions. Each step commits together with all that it causes."""
 
 import itertools
 from collections.abc import Sequence
@@ -6,20 +6,23 @@ from dataclasses import dataclass, replace
 
 from msgspec import json
 
-from channels.catalogue import Problem, shorten, voice
-from channels.markdown.blocks import CODE, Block, Span
-from gateway.access import Seat, language_of_account, resume_seat
+from channels.catalogue import Problem
+from gateway import spending
+from gateway.access import Seat, resume_seat
+from gateway.announcing import Herald
+from gateway.automation.crew import Awaiting
 from gateway.cards import approvers
 from gateway.config.model import Config
-from gateway.store import chats, conversations, inbox, outbox, turns
+from gateway.kits.kit import Work
+from gateway.store import chats, conversations, errands, inbox, turns
 from gateway.store.conversations import Conversation
 from gateway.store.database import Signal, Tx
 from gateway.store.inbox import Queued
-from gateway.store.outbox import File, Post
 from gateway.store.turns import Turn
-from gateway.uploads import kind_of
-from runtime.entries import Call, Ended, Entry, Order, Reply, Result
+from runtime.entries import Call, Ended, Entry, Order, Recorded
 from runtime.loop import Step
+from runtime.providers.models import Charge
+from runtime.tools.executor import Wait
 
 _CRASHES = 3  # in a row and without progress, before a turn is tried alone
 
@@ -35,8 +38,19 @@ class Progress:
     conversation: Conversation
     turn: Turn
     seat: Seat | None  # the rights for the next step; none if there is no next step for now
-    entries: Sequence[tuple[int, Entry]] = ()  # for the session's history, each with its turn
+    entries: Sequence[Recorded] = ()  # for the session's history
     downloads: Sequence[Queued] = ()  # messages that join once all of them is fetched
+    spent: bool = False  # a budget allows no further model call
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    """A step, and what goes with it."""
+
+    step: Step
+    notices: Sequence[Problem] = ()
+    effects: Sequence[Work] = ()
+    tab: Sequence[Charge] = ()
 
 
 def claim(
@@ -62,30 +76,25 @@ def claim(
     else:
         return None
     conversation = conversations.claim(tx, conversation_id)
-    missed = conversations.since(tx, conversation_id, known) if conversation.head > known else []
-    progress = _advance(tx, config, Progress(conversation, turn, None), Step(added), (), queue)
+    missed = conversations.load(tx, conversation, known)
+    progress = _advance(tx, config, Progress(conversation, turn, None), Done(Step(added)), queue)
     return progress and replace(progress, entries=[*missed, *progress.entries])
 
 
-def record(
-    tx: Tx, config: Config, before: Progress, step: Step, notices: Sequence[Problem] = ()
-) -> Progress | None:
-    """None, with nothing written, if the turn was stopped or taken over meanwhile."""
-    after = _advance(tx, config, before, step, notices, inbox.queue(tx, before.conversation.id))
+def record(tx: Tx, config: Config, before: Progress, done: Done) -> Progress | None:
+    """None, with nothing written but its cost, if the turn was stopped or taken over meanwhile."""
+    if done.tab and before.seat:
+        spending.charge(tx, before.seat, done.tab)
+    after = _advance(tx, config, before, done, inbox.queue(tx, before.conversation.id))
     if after and after.seat and after.turn.tries > 1:
         return replace(after, turn=turns.set_running(tx, after.turn, 1))
     return after
 
 
 def _advance(
-    tx: Tx,
-    config: Config,
-    before: Progress,
-    step: Step,
-    notices: Sequence[Problem],
-    queue: list[Queued],
+    tx: Tx, config: Config, before: Progress, done: Done, queue: list[Queued]
 ) -> Progress | None:
-    turn, added = before.turn, list(step.entries)
+    turn, step, added = before.turn, done.step, list(done.step.entries)
     seat, over = before.seat, step.ends_turn
     theirs = (queued for queued in queue if queued.person_id == turn.person_id)
     own = [] if turn.ordered else list(itertools.takewhile(lambda q: not q.letter.order, theirs))
@@ -110,59 +119,30 @@ def _advance(
         return None
     for queued in joining:
         inbox.assign(tx, queued.id, turn.id)
-    _announce(tx, config, seat, turn, added, notices)
-    entries = [(turn.id, entry) for entry in added]
+    for effect in done.effects:
+        effect(tx)
+    Herald(tx, config, seat, turn, conversation.brief).announce(added, done.notices, over)
+    entries = [Recorded(n, turn.id, e) for n, e in enumerate(added, before.conversation.head + 1)]
+    wait = step.wait if step.wait and (step.wait.resumes or not own) else None
     if over:
         last = added[-1]
         turns.finish(tx, turn, last.reason if isinstance(last, Ended) else None)
         inbox.answered(tx, turn.person_id, turn.id)
-    elif seat and step.wait and (step.wait.resumes or not own):
-        turns.set_waiting(tx, turn)
-        approvers.ask_for_turn(tx, seat, turn, step.wait)
-    else:
-        return Progress(conversation, turn, seat, entries, own[ready : ready + 1])
+    elif seat and not (wait and _set_aside(tx, seat, conversation, turn, wait)):
+        spent = spending.is_spent(tx, seat)
+        return Progress(conversation, turn, seat, entries, own[ready : ready + 1], spent)
     if queue or turns.next_due(tx, conversation.id):
         tx.signals.append(Signal("work", conversation.id))
     return Progress(conversation, turn, None, entries)
 
 
-def _announce(
-    tx: Tx,
-    config: Config,
-    seat: Seat | None,
-    turn: Turn,
-    added: Sequence[Entry],
-    notices: Sequence[Problem],
-) -> None:
-    """Queue the messages that these entries cause."""
-    language = seat.language if seat else _language_of(tx, config, turn)
-    words = voice(language)
-
-    def post(content: Post, slot: str | None = None) -> None:
-        outbox.add(tx, turn.chat_id, content, reply_to=turn.reply_to, slot=slot)
-
-    failing = bool(added) and isinstance(added[-1], Ended)
-    lines: list[Block] = [words.line(notice.key, **notice.values) for notice in notices]
-    for entry in added:
-        match entry:
-            case Reply() if entry.text:
-                post(Post(markdown=entry.text), turn.slot)
-                if entry.cut_off and not entry.calls:
-                    lines.append(words.line("turn.cut_off"))
-            case Result():
-                for told in json.decode(entry.posts, type=list[Post]) if entry.posts else ():
-                    post(told)
-                for file in entry.files:
-                    post(Post(file=File(file.name, language, file.ref, kind=kind_of(file.name))))
-            case Ended() if entry.reason not in ("stopped", "scope"):  # those are said otherwise
-                lines.append(words.line(f"failure.{entry.reason}", steps=config.defaults.max_steps))
-                # A provider's own words can name the operator's account.
-                if entry.detail and seat and seat.trust == "owner" and not seat.chat.is_group:
-                    detail = Span(shorten(entry.detail, 300), CODE)
-                    lines.append(words.line("turn.detail", detail=detail))
-    if lines:
-        post(Post(blocks=lines), turn.slot if failing else None)
-
-
-def _language_of(tx: Tx, config: Config, turn: Turn) -> str:
-    return language_of_account(tx, config, chats.get(tx, turn.chat_id).channel, turn.account)
+def _set_aside(tx: Tx, seat: Seat, conversation: Conversation, turn: Turn, wait: Wait) -> bool:
+    """False if what it would wait for has happened meanwhile."""
+    if not isinstance(wait.question, Awaiting):
+        turns.set_waiting(tx, turn)
+        approvers.ask_for_turn(tx, seat, turn, wait, conversation.brief)
+    elif wait.question.keys <= errands.working(tx, turn.id).keys():
+        turns.park(tx, turn)
+    else:
+        return False
+    return True

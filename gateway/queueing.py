@@ -1,9 +1,12 @@
 """Puts a person's message in line for the agent, and takes their work back out."""
 
+from datetime import datetime
+
 from msgspec import structs
 
 from channels.catalogue import Problem, Voice, shorten
 from channels.events import Message, Quote
+from gateway.access import Seat
 from gateway.cards import lifecycle
 from gateway.cards.kinds import Outcome
 from gateway.desk import Desk
@@ -29,7 +32,7 @@ def enqueue(
         if limits.take(tx, f"full {seat.chat.id} {seat.person.id}", 1, 10):
             desk.say("message.queue_full", limit=MAX_UNANSWERED, text=shorten(message.text, 40))
         return False
-    said = Input(message.text, f"{desk.now:%a %Y-%m-%d %H:%M %Z}")
+    said = Input(message.text, stamp(tx, seat), guest=seat.trust == "guest")
     if seat.chat.is_group:
         said = structs.replace(said, speaker=seat.person.label)
     attachments, quoted_id = message.attachments, message.quoted_id
@@ -37,8 +40,7 @@ def enqueue(
         _explain_delay(desk)
     conversation_id = conversation_id or seat.chat.conversation_id
     if conversation_id is None:
-        conversation_id = conversations.start(tx, seat.chat.id, seat.peer)
-        chats.set_conversation(tx, seat.chat.id, conversation_id)
+        conversation_id = _open_conversation(tx, seat)
         quoted_id = quoted_id or ("" if message.quote else message.opener_id)
     unnamed = seat.chat.is_group and not seat.person.name
     album_until = tx.now + _ALBUM_QUIET if message.album else 0
@@ -47,6 +49,23 @@ def enqueue(
         letter = quoting(letter, message.quote)
     inbox.add(tx, conversation_id, seat.chat.id, seat.person, letter)
     return True
+
+
+def note(tx: Tx, seat: Seat, text: str) -> None:
+    """Have the chat's model know something by the time that it is next asked. It calls none."""
+    conversation_id = chats.get(tx, seat.chat.id).conversation_id or _open_conversation(tx, seat)
+    letter = Letter("", Input(text, ""), order="note")
+    inbox.add(tx, conversation_id, seat.chat.id, seat.person, letter)
+
+
+def stamp(tx: Tx, seat: Seat) -> str:
+    return f"{datetime.fromtimestamp(tx.now, seat.zone):%a %Y-%m-%d %H:%M %Z}"
+
+
+def _open_conversation(tx: Tx, seat: Seat) -> int:
+    conversation_id = conversations.start(tx, seat.chat.id, seat.peer)
+    chats.set_conversation(tx, seat.chat.id, conversation_id)
+    return conversation_id
 
 
 def _explain_delay(desk: Desk) -> None:
@@ -80,6 +99,8 @@ def stop(
     stopped = [turn for turn in turns.live(tx, chat_id) if person_id in (None, turn.person_id)]
     for turn in stopped:
         _end(tx, turn)
+    for errand in inbox.errands_in(tx, chat_id, person_id) - {t.conversation_id for t in stopped}:
+        stop_errand(tx, errand)
     dropped = inbox.withdraw(tx, chat_id, person_id)
     tx.signals.append(Signal("halt", chat_id, person_id))
     if voice and (stopped or dropped or busy):
@@ -92,8 +113,18 @@ def start_afresh(tx: Tx, chat_id: int, person_id: int) -> None:
     """The next message opens a new conversation. Turns that are running still finish."""
     chats.set_conversation(tx, chat_id, None)
     for turn in turns.live(tx, chat_id):
-        if turn.state == "waiting" and turn.person_id == person_id:
+        idle = turn.state in ("waiting", "parked") and turn.person_id == person_id
+        if idle and not conversations.get(tx, turn.conversation_id).brief:
             _end(tx, turn)
+
+
+def stop_errand(tx: Tx, conversation_id: int) -> None:
+    """It ends as a turn does even if it has not begun, so that its source is told."""
+    live, queue = turns.live_in(tx, conversation_id), inbox.queue(tx, conversation_id)
+    for turn in live or [turns.start(tx, conversation_id, queued) for queued in queue[:1]]:
+        for queued in queue:
+            inbox.assign(tx, queued.id, turn.id)
+        _end(tx, turn)
 
 
 def _end(tx: Tx, turn: turns.Turn) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from msgspec import structs
 
@@ -18,7 +18,7 @@ from gateway.commands import talking
 from gateway.config.model import Config
 from gateway.delivery import quota
 from gateway.desk import Desk
-from gateway.home import Home
+from gateway.kits.kit import Shop
 from gateway.store import cards, chats, inbox, limits, notes, people, turns
 from gateway.store.database import Database, StoreError, Tx
 
@@ -35,12 +35,17 @@ _REFUSALS: dict[str, Refusal] = {
 
 @dataclass(frozen=True)
 class Router:
-    database: Database
-    home: Home
-    config: Config
+    shop: Shop
     channel: str
     capabilities: Callable[[Chat], Capabilities]
-    is_busy: Callable[[int, int | None], bool]
+
+    @property
+    def database(self) -> Database:
+        return self.shop.database
+
+    @property
+    def config(self) -> Config:
+        return self.shop.config
 
     async def accept(self, batch: Sequence[Event], kept: Sequence[Note] = ()) -> list[Receipt]:
         def work(tx: Tx) -> list[Receipt]:
@@ -68,7 +73,7 @@ class Router:
         def work(tx: Tx) -> list[str]:
             seat = take_seat(tx, self.config, self.channel, chat, sender)
             return (
-                commands.suggest(Desk(tx, self.home, seat, self.is_busy), command, typed)
+                commands.suggest(Desk(tx, self.shop, commands.COMMANDS, seat), command, typed)
                 if seat
                 else []
             )
@@ -112,12 +117,12 @@ class Router:
                 raise Problem("card.not_yours")
             admission.knock(tx, self.config, self.channel, event)
             return _NOTHING
-        desk = Desk(tx, self.home, seat, self.is_busy)
+        desk = Desk(tx, self.shop, commands.COMMANDS, seat)
         if isinstance(event, events.Press):
             return settle.press(desk, event, self.capabilities(event.chat))
         if isinstance(event, Message):
             quoted = event.quote.message_id if event.quote and event.quote.from_bot else None
-            desk = Desk(tx, self.home, seat, self.is_busy, event.id, quoted or event.quoted_id)
+            desk = replace(desk, message_id=event.id, replied_to=quoted or event.quoted_id)
         try:
             _dispatch(desk, event, command)
         except Problem as problem:

@@ -8,10 +8,9 @@ from channels.forms.answers import choose, fold
 from gateway import queueing
 from gateway.access import Seat
 from gateway.desk import Desk
-from gateway.home import Home
+from gateway.kits.kit import Shop
 from gateway.store import chats, people
 from gateway.store.people import Setting
-from gateway.toolbox import tool_names
 from runtime.roles import Role, RoleProblem, load_role, role_files
 from runtime.tools.executor import MODES
 
@@ -36,7 +35,7 @@ def current(desk: Desk, setting: Setting) -> str:
         case "model":
             role = None
             with contextlib.suppress(Problem):  # its turns fail, and say why
-                role = role_of(desk.home, seat, seat.peer.role)
+                role = role_of(desk.shop, seat, seat.peer.role)
             return model_of(seat, role)
         case "approval":
             return seat.approval
@@ -44,15 +43,15 @@ def current(desk: Desk, setting: Setting) -> str:
             return getattr(seat.peer, setting) or DEFAULT
 
 
-def role_of(home: Home, seat: Seat, name: str | None) -> Role | None:
+def role_of(shop: Shop, seat: Seat, name: str | None) -> Role | None:
     """Blocks. A role that is gone is an error: the default could allow more than it did."""
     if name is None:
         return None
     try:
-        role = load_role(home.roles, name)
+        role = load_role(shop.home.roles, name)
     except RoleProblem as problem:
         raise Problem("scope.broken_role", cause=problem) from None
-    if unknown := (role.tools or frozenset[str]()) - tool_names():
+    if unknown := (role.tools or frozenset[str]()) - shop.tool_names:
         raise Problem("scope.role_tools", role=name, tool=min(unknown))
     if role.model and not seat.config.knows(role.model):
         raise Problem("scope.role_model", role=name, model=role.model)
@@ -90,7 +89,7 @@ def change(desk: Desk, setting: Setting, choice: str) -> tuple[str, str]:
         raise _unknown(setting, choice, offered)
     value = None if choice == DEFAULT else choice
     if setting == "role":
-        role_of(desk.home, seat, value)
+        role_of(desk.shop, seat, value)
     elif setting == "approval":
         choice = value or seat.config.defaults.approval
         # In private, going back to the operator's default loosens nothing of anyone else's.

@@ -55,10 +55,13 @@ class Sessions:
                 self.workers.cancel(conversation_id)
         await self.workers.close(grace)
 
+    def forget(self, conversation_id: int) -> None:
+        self._histories.take(conversation_id)
+
     async def _next_turn(
         self, conversation_id: int, alone: contextlib.ExitStack | None = None
     ) -> None:
-        database, config = self._services.database, self._services.config
+        database, config = self._services.shop.database, self._services.shop.config
         history = self._histories.take(conversation_id)
         claimed = await database.run(
             journal.claim, config, conversation_id, history.head, bool(alone)
@@ -90,5 +93,5 @@ class Sessions:
         finally:
             del self._runs[claimed.conversation.id]
             if run.pausing:
-                await self._services.database.run(turns.pause, claimed.turn.id)
+                await self._services.shop.database.run(turns.pause, claimed.turn.id)
         return True

@@ -1,33 +1,28 @@
 """Drives one claimed turn until it ends or waits, committing after every step."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 
 from channels.catalogue import Problem
 from channels.protocol import Channel
-from gateway import journal
+from gateway import journal, spending
 from gateway.access import Seat
 from gateway.agents import Outfitter
-from gateway.config.model import Config
 from gateway.delivery.previews import Preview, Previews
-from gateway.home import Home
 from gateway.intake import Intake
-from gateway.journal import Progress
-from gateway.store.database import Database
+from gateway.journal import Done, Progress
+from gateway.kits.kit import Shop
 from gateway.toolbox import Toolbox
-from runtime.entries import Ended, Reply
+from runtime.entries import Ended, Reply, Result, Summary
 from runtime.history import History
 from runtime.loop import Loop, Step
 from runtime.media.speech import Listener
-from runtime.providers.models import Models
 
 
 @dataclass(frozen=True)
 class Services:
-    database: Database
-    home: Home
-    config: Config
-    models: Models
+    shop: Shop
     toolbox: Toolbox
     channels: Mapping[str, Channel]
     previews: Previews
@@ -36,9 +31,10 @@ class Services:
 class TurnRun:
     def __init__(self, services: Services, history: History, claimed: Progress) -> None:
         self._services = services
+        self._shop = services.shop
         self._history = history
         self._progress = claimed
-        self._loop = Loop(services.models, history, claimed.turn.id)
+        self._loop = Loop(history, claimed.turn.id)
         self.pausing = False  # the process is stopping: take no further step
 
     @property
@@ -49,68 +45,90 @@ class TurnRun:
         seat = self._absorb(self._progress)
         if seat is None:
             return
-        services, turn = self._services, self._progress.turn
-        channel = services.channels[seat.chat.channel]
-        capabilities = channel.capabilities(seat.chat.on_platform)
-        outfitter = Outfitter(
-            services.home,
-            services.toolbox,
-            services.models,
-            self._progress.conversation,
-            turn,
-            self._history,
-            capabilities,
+        services, turn, brief = (
+            self._services,
+            self._progress.turn,
+            self._progress.conversation.brief,
         )
-        with services.previews.following(seat.chat, turn) as preview:
-            while seat and (self.in_unsafe_call or not self.pausing):
-                notices: Sequence[Problem]
-                if self._progress.downloads and not self.in_unsafe_call:
-                    step, notices = Step(), await self._download(channel, seat)
-                else:
-                    step, notices = await self._step(outfitter, seat, preview)
-                preview.settle()
-                seat = self._absorb(await self._record(step, notices))
-                if on_progress:
-                    on_progress()
+        channel = services.channels[seat.chat.channel]
+        max_upload = channel.capabilities(seat.chat.on_platform).max_upload
+        outfitter = Outfitter(services.toolbox, turn, self._history, max_upload)
+        unseen = brief and brief.background
+        try:
+            with (
+                contextlib.nullcontext() if unseen else services.previews.following(seat.chat, turn)
+            ) as preview:
+                while seat and (self.in_unsafe_call or not self.pausing):
+                    seat = await self._advance(outfitter, channel, seat, None if brief else preview)
+                    if on_progress:
+                        on_progress()
+        finally:
+            if outfitter.tab and seat:  # the step was cut short, and is billed all the same
+                await self._shop.database.run(spending.charge, seat, outfitter.tab)
 
     async def fail(self) -> None:
         if self._progress.seat:
-            await self._record(Step([Ended("internal")]), ())
+            await self._record(Done(Step([Ended("internal")])))
 
-    async def _step(
-        self, outfitter: Outfitter, seat: Seat, preview: Preview
-    ) -> tuple[Step, list[Problem]]:
+    async def _advance(
+        self, outfitter: Outfitter, channel: Channel, seat: Seat, preview: Preview | None
+    ) -> Seat | None:
+        if self._progress.downloads and not self.in_unsafe_call:
+            done = Done(Step(), await self._download(channel, seat))
+        else:
+            done = await self._step(outfitter, seat, preview)
+        if preview:
+            preview.settle()
+        done = replace(done, tab=outfitter.tab.copy())
+        outfitter.tab.clear()
+        progress = await self._record(done)
+        following = self._absorb(progress)
+        if (
+            progress
+            and preview
+            and done.step.ends_turn
+            and isinstance(done.step.entries[-1], Reply)
+        ):
+            for kit in self._shop.kits:
+                kit.answered(seat, progress.turn, self._history)
+        return following
+
+    async def _step(self, outfitter: Outfitter, seat: Seat, preview: Preview | None) -> Done:
         try:
-            agent = await outfitter.agent(seat)
+            agent = await outfitter.agent(seat, self._progress.conversation, self._progress.spent)
         except Problem as problem:
-            return Step([Ended("scope")]), [problem]
-        step = await self._loop.step(agent, preview.watch)
-        fitted = self._history.just_cut and any(isinstance(e, Reply) for e in step.entries)
-        return step, [Problem("turn.shortened")] if fitted else []
+            return Done(Step([Ended("scope")]), [problem])
+        step = await self._loop.step(agent, preview.watch if preview else lambda source: None)
+        if any(isinstance(entry, Summary) for entry in step.entries):
+            return Done(step, [Problem("turn.summarised")])
+        if not outfitter.effects:
+            return Done(step)
+        failed = {e.call for e in step.entries if isinstance(e, Result) and e.status != "ok"}
+        broke = any(isinstance(entry, Ended) for entry in step.entries)
+        effects = [effect for call, effect in outfitter.effects if not (broke or call in failed)]
+        outfitter.effects.clear()
+        entries = [*step.entries, *(effect for effect in effects if not callable(effect))]
+        return Done(replace(step, entries=entries), effects=[e for e in effects if callable(e)])
 
     async def _download(self, channel: Channel, seat: Seat) -> list[Problem]:
-        [queued], services, defaults = (
-            self._progress.downloads,
-            self._services,
-            seat.config.defaults,
-        )
-        cache = services.home.path / "models"
+        [queued], shop, defaults = self._progress.downloads, self._shop, seat.config.defaults
+        cache = shop.home.path / "models"
         listener = Listener(
-            services.models, defaults.transcription_model, defaults.whisper_model, cache
+            shop.models, defaults.transcription_model, defaults.whisper_model, cache
         )
         prefix = "~/" if self._progress.conversation.workspace else ""
-        return await Intake(
-            services.database, services.home, channel, listener, seat, prefix
-        ).complete(queued)
+        return await Intake(shop.database, shop.home, channel, listener, seat, prefix).complete(
+            queued
+        )
 
-    async def _record(self, step: Step, notices: Sequence[Problem]) -> Progress | None:
-        database, config = self._services.database, self._services.config
-        return await database.run(journal.record, config, self._progress, step, notices)
+    async def _record(self, done: Done) -> Progress | None:
+        return await self._shop.database.run(
+            journal.record, self._shop.config, self._progress, done
+        )
 
     def _absorb(self, progress: Progress | None) -> Seat | None:
         if progress is None:
             return None
         self._progress = progress
-        for turn_id, entry in progress.entries:
-            self._history.add(turn_id, entry)
+        self._history.extend(progress.entries)
         return progress.seat

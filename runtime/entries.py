@@ -1,6 +1,6 @@
 """What a conversation is made of. These types are a storage format: add to them, never rename."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -25,6 +25,8 @@ Reason = Literal[
     "scope",
     "revoked",
     "stopped",
+    "budget",
+    "no_summary",
 ]
 
 
@@ -53,6 +55,16 @@ class Input(Stored, frozen=True, tag="input"):
     notes: tuple[str, ...] = ()  # from the gateway, such as where an attachment was saved
     pictures: tuple[Picture, ...] = ()
     enclosures: tuple[Enclosure, ...] = ()
+    guest: bool = False
+    composed: bool = False  # by a model or from a payload, so no person stands behind its URLs
+    links: tuple[str, ...] = ()  # except these
+
+
+class Recalled(Stored, frozen=True, tag="recalled"):
+    """What the gateway tells the model along with the newest message, such as memories."""
+
+    text: str
+    keys: tuple[str, ...] = ()  # name its parts, so that none is told twice
 
 
 class Call(Stored, frozen=True):
@@ -120,13 +132,25 @@ class Result(Stored, frozen=True, tag="result"):
     status: Literal["ok", "error", "unknown"] = "ok"
     files: tuple[Handout, ...] = ()
     pictures: tuple[Picture, ...] = ()
-    # Of an order: what to tell the person, in the gateway's terms, and a turn to go back before.
-    posts: str = ""
-    rewind_to: int = 0
+    posts: str = ""  # of an order: what to tell the person, in the gateway's terms
+    rewind_to: int = 0  # written by 0.1 only: a turn to go back before
+
+
+class Summary(Stored, frozen=True, tag="summary"):
+    """Takes the place of all before it in requests. Nothing is deleted.
+
+    With the entries of the `unfinished` turns, it is all that a history needs of the past.
+    """
+
+    text: str
+    unfinished: tuple[int, ...] = ()
+    since: int = 0  # the number of their first entry
+    allowed: tuple[tuple[int, str, str], ...] = ()  # see `History`
+    unknown: tuple[str, ...] = ()
 
 
 class Cut(Stored, frozen=True, tag="cut"):
-    """Requests leave out what came before this entry number. Nothing is deleted."""
+    """Written by 0.1 only, where it hid old messages. They are now summarised instead."""
 
     before: int
 
@@ -138,4 +162,12 @@ class Ended(Stored, frozen=True, tag="ended"):
     detail: str = ""
 
 
-Entry = Input | Order | Reply | Decision | Answer | Started | Result | Cut | Ended
+Entry = (
+    Input | Recalled | Order | Reply | Decision | Answer | Started | Result | Summary | Cut | Ended
+)
+
+
+class Recorded(NamedTuple):
+    number: int
+    turn: int
+    entry: Entry

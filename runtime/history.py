@@ -5,110 +5,82 @@ its result, and the two sides take turns, whatever order things happened in.
 """
 
 import itertools
-import json
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 from runtime.entries import (
     Answer,
-    Call,
-    Cut,
     Decision,
     Ended,
     Entry,
     Input,
     Order,
     Picture,
+    Recalled,
+    Recorded,
     Reply,
     Result,
     Started,
+    Summary,
 )
+from runtime.messages import Exchange, Heard, Message, spoken
 
 UNKNOWN = "Interrupted: this call may or may not have taken effect. Check before repeating it."
 
 # What a provider would not take once, it would refuse in every later request too.
 _WITHHELD = ("refused", "rejected", "too_long")
+_SUMMARISE = "[The conversation so far is left out for length. What do you need to keep of it?]"
 
 
 @dataclass(slots=True)
-class Heard:
-    """The people's side of the conversation."""
+class Unfinished:
+    """A turn that has begun and not ended."""
 
-    number: int
-    turn: int
-    text: str
-    pictures: tuple[Picture, ...] = ()
-
-    @property
-    def text_alone(self) -> str:
-        note = "[This model cannot view the picture that came with this message.]\n"
-        return note + self.text if self.pictures else self.text
-
-
-@dataclass(slots=True)
-class Exchange:
-    """The model's side: a reply and what became of its calls."""
-
-    number: int
-    turn: int
-    reply: Reply
-    ordered: bool = False  # by a command, so the model never sees it
-    answers: dict[str, list[dict[str, Any] | None]] = field(default_factory=dict)
-    results: dict[str, Result] = field(default_factory=dict)
-    started: set[str] = field(default_factory=set)
-    decisions: dict[str, Decision] = field(default_factory=dict)
-    said_since: list[Input] = field(default_factory=list)  # heard once the results are in
-
-    @property
-    def pending(self) -> list[Call]:
-        return [call for call in self.reply.calls if call.id not in self.results]
-
-    def call(self, call_id: str) -> Call:
-        return next(call for call in self.reply.calls if call.id == call_id)
-
-
-Message = Heard | Exchange
+    first: int  # the number of its first entry
+    inputs: list[Input] = field(default_factory=list)
+    steps: int = 0  # model replies
 
 
 class History:
-    def __init__(self) -> None:
+    def __init__(self, recorded: Iterable[Recorded] = ()) -> None:
         self.head = 0  # the number of the last entry
         self.messages: list[Message] = []
+        self.tokens = 0  # in the next request: as the provider last counted, plus a guess
+        self.unfinished: dict[int, Unfinished] = {}
         self.open: dict[int, Exchange] = {}  # by turn: a reply whose calls lack results
-        self.steps: Counter[int] = Counter()  # model replies, by unfinished turn
-        self.said: dict[int, str] = {}  # by turn: what its person wrote, without any file
         self.call_ids: set[str] = set()
+        self.recalled: set[str] = set()  # the keys of what the model has been told
         self.allowed: set[tuple[int, str, str]] = set()  # person, tool and scope
         self.unknown: set[str] = set()  # tools with a call whose outcome was lost
+        self.summarised = 0  # the number of the last summary
         self.native_from = 0  # reasoning up to this entry is no longer valid
         self.pictures_from: dict[str, int] = {}  # by model: it refused those up to this entry
         self._turn = 0
-        self._uncut: list[Message] | None = None  # until a reply shows that a cut helped
         self._encoding: tuple[str, int, int] | None = None
         self._encoded: list[bytes] = []
+        self.extend(recorded)
+
+    def extend(self, recorded: Iterable[Recorded]) -> None:
+        for number, turn, entry in recorded:
+            self.head = number - 1  # what a summary stands for is not loaded
+            self.add(turn, entry)
 
     def add(self, turn: int, entry: Entry) -> None:
         self.head += 1
         if turn != self._turn:
             self._switch_to(turn)
-        if isinstance(entry, Reply):
-            self._uncut = None
-        if isinstance(entry, Input):
-            self.said[turn] = f"{self.said.get(turn, '')}\n{entry.text}".strip()
+        if isinstance(entry, Input | Order):
+            begun = self.unfinished.setdefault(turn, Unfinished(self.head))
+            begun.inputs += [entry] if isinstance(entry, Input) else []
         match entry:
             case Input() if turn in self.open:
                 self.open[turn].said_since.append(entry)
             case Input():
-                self._hear(_spoken(entry), entry.pictures)
-            case Reply() if entry.calls:
-                self.steps[turn] += 1
-                self.call_ids.update(call.id for call in entry.calls)
-                self.open[turn] = Exchange(self.head, turn, entry)
+                self._hear_input(entry)
+            case Recalled():
+                self._recall(entry)
             case Reply():
-                del self.steps[turn]
-                self.messages.append(Exchange(self.head, turn, entry))
+                self._reply(entry)
             case Order():
                 self.open[turn] = Exchange(self.head, turn, Reply("", (entry.call,)), ordered=True)
             case Answer():
@@ -116,26 +88,31 @@ class History:
             case Result() if self.open[turn].ordered:
                 self._carry_out(entry)
             case Ended() if turn in self.open and self.open[turn].ordered:
-                del self.open[turn]
+                del self.open[turn], self.unfinished[turn]
             case Decision():
                 self._decide(entry)
             case Started():
                 self.open[turn].started.add(entry.call)
             case Result():
                 self._resolve(entry)
-            case Cut():
-                self._cut(entry)
+            case Summary():
+                self._start_from(entry)
             case Ended():
                 self._end(entry)
 
     @property
-    def just_cut(self) -> bool:
-        return self._uncut is not None
-
-    @property
     def size(self) -> int:
         """Roughly the bytes that this holds in memory."""
-        return 1000 + 300 * self.head + 2 * sum(map(len, self._encoded))
+        return 1000 + 600 * len(self.messages) + 2 * sum(map(len, self._encoded))
+
+    def request_of(self, turn: int) -> str:
+        """What an unfinished turn's person wrote, without any file."""
+        return "\n".join(said.text for said in self.unfinished[turn].inputs).strip()
+
+    def summary(self, text: str) -> Summary:
+        since = min((begun.first for begun in self.unfinished.values()), default=0)
+        grants, lost = tuple(sorted(self.allowed)), tuple(sorted(self.unknown))
+        return Summary(text, tuple(self.unfinished), since, grants, lost)
 
     def encoded(self, model: str, encode: Callable[[Message, bool], bytes]) -> list[bytes]:
         """Each message in `model`'s wire format. Only the new ones are encoded."""
@@ -156,22 +133,26 @@ class History:
             and bool(message.reply.native or any(call.native for call in message.reply.calls))
         )
 
-    def shorter(self, turn: int) -> Cut | None:
-        """A cut that drops the older half of the turns before this one, if there are any."""
-        starts: dict[int, int] = {}
-        for message in self.messages:
-            if message.turn not in (0, turn) and isinstance(message, Heard):
-                starts.setdefault(message.turn, message.number)
-        later = [*starts.values(), self.head + 1][1:]
-        return Cut(later[(len(later) - 1) // 2]) if later else None
-
     def _switch_to(self, turn: int) -> None:
         """A waiting turn's call stays out of other turns' requests, and rejoins with its result."""
         if self._turn in self.open and not self.open[self._turn].ordered:
             self._aside("(On hold until the person answers. Other requests go on meanwhile.)")
         self._turn = turn
         if turn in self.open and not self.open[turn].ordered:
-            self._hear("[Back to the request that was on hold.]")
+            self._note("[Back to the request that was on hold.]")
+
+    def _reply(self, reply: Reply) -> None:
+        exchange, usage = Exchange(self.head, self._turn, reply), reply.usage
+        # Some servers count only what they had not cached.
+        counted = usage.input + usage.output if 2 * usage.input > self.tokens else 0
+        self.tokens = counted or self.tokens + exchange.tokens
+        if reply.calls:
+            self.unfinished[self._turn].steps += 1
+            self.call_ids.update(call.id for call in reply.calls)
+            self.open[self._turn] = exchange
+        else:
+            self.unfinished.pop(self._turn, None)
+            self.messages.append(exchange)
 
     def _decide(self, decision: Decision) -> None:
         exchange = self.open[self._turn]
@@ -188,26 +169,33 @@ class History:
         if len(exchange.results) == len(exchange.reply.calls):
             exchange.number = self.head
             self.messages.append(self.open.pop(self._turn))
+            self.tokens += exchange.result_tokens
             if shown := tuple(p for each in exchange.results.values() for p in each.pictures):
-                self._hear("[The pictures from those results.]", shown)
+                self._note("[The pictures from those results.]", shown)
             for said in exchange.said_since:
-                self._hear(_spoken(said), said.pictures)
+                self._hear_input(said)
 
     def _carry_out(self, result: Result) -> None:
-        del self.open[self._turn]
+        del self.open[self._turn], self.unfinished[self._turn]
         if result.rewind_to:
             self._keep(
                 list(itertools.takewhile(lambda m: m.turn < result.rewind_to, self.messages))
             )
-            self.said = {turn: text for turn, text in self.said.items() if turn < result.rewind_to}
         if result.status == "ok" and result.text:
-            self._hear(f"[{result.text}]")
+            self._note(f"[{result.text}]")
 
-    def _cut(self, cut: Cut) -> None:
-        self._uncut = self._uncut or self.messages
-        self._keep([m for m in self.messages if m.number >= cut.before or m.turn == self._turn])
-        note = Heard(0, 0, "[Earlier messages are left out for length.]")
-        self.messages[:0] = [note, Exchange(0, 0, Reply("(Noted.)"))]
+    def _start_from(self, summary: Summary) -> None:
+        # As the model's words and not a person's, since a page that it read may have shaped them.
+        asked = Heard(0, 0, _SUMMARISE, composed=True)
+        self._keep([asked, Exchange(0, 0, Reply(summary.text))])
+        self.summarised, self.recalled, self.pictures_from = self.head, set(), {}
+        self.allowed, self.unknown = set(summary.allowed), set(summary.unknown)
+        self.call_ids = {call.id for each in self.open.values() for call in each.reply.calls}
+        if begun := self.unfinished.get(self._turn):
+            if begun.steps:
+                self._note("[You have begun on this request, as your summary says. Go on.]")
+            for said in begun.inputs:
+                self._hear_input(said)
 
     def _end(self, ended: Ended) -> None:
         if exchange := self.open.get(self._turn):
@@ -215,16 +203,16 @@ class History:
                 lost = call.id in exchange.started
                 text = UNKNOWN if lost else "Not run: the turn ended first."
                 self._resolve(Result(call.id, text, "unknown" if lost else "error"))
-        acted = self.steps.pop(self._turn, 0)
-        uncut, self._uncut = self._uncut, None
+        begun = self.unfinished.pop(self._turn, None)
         if ended.reason in _WITHHELD:
-            self.messages = uncut or self.messages  # cutting did not help, so it is undone
             own = [n for n, message in enumerate(self.messages) if message.turn == self._turn]
             replies = [n for n in own if isinstance(self.messages[n], Exchange)]
             # All before its last reply was in a request that the provider took.
             self._keep(self.messages[: (replies[-1:] or own or [len(self.messages)])[0]])
-            what = "Tool calls and their results are" if acted and replies else "A request is"
-            self._hear(f"[{what} left out here: the provider would not take it.]")
+            self.recalled = set()
+            acted = begun and begun.steps and replies
+            what = "Tool calls and their results are" if acted else "A request is"
+            self._note(f"[{what} left out here: the provider would not take it.]")
         stopped = ended.reason == "stopped"
         self._aside("(Stopped by the person.)" if stopped else "(No answer: the turn failed.)")
 
@@ -232,34 +220,40 @@ class History:
         if messages and not isinstance(messages[0], Heard):
             messages.insert(0, Heard(0, 0, "[…]"))
         self.messages, self._encoding, self.native_from = messages, None, self.head
+        self.tokens = sum(message.tokens for message in messages)
 
-    def _hear(self, text: str, pictures: tuple[Picture, ...] = ()) -> None:
+    def _recall(self, recalled: Recalled) -> None:
+        self.recalled.update(recalled.keys)
+        last = self.messages[-1] if self.messages else None
+        if isinstance(last, Heard):  # it goes first, so that the request has the last word
+            self.messages.pop()
+            del self._encoded[len(self.messages) :]
+            self.tokens -= last.tokens
+        self._note(recalled.text)
+        if isinstance(last, Heard):
+            self._hear(last)
+
+    def _hear_input(self, said: Input) -> None:
+        text = spoken(said)
+        given = "\n".join(said.links) if said.composed else text
+        self._hear(Heard(self.head, self._turn, text, said.pictures, given, said.composed))
+
+    def _note(self, text: str, pictures: tuple[Picture, ...] = ()) -> None:
+        self._hear(Heard(self.head, self._turn, text, pictures))
+
+    def _hear(self, heard: Heard) -> None:
+        self.tokens += heard.tokens
         if self.messages and isinstance(last := self.messages[-1], Heard):
-            last.text += f"\n\n{text}"
-            last.pictures, last.turn = last.pictures + pictures, self._turn
+            last.text += f"\n\n{heard.text}"
+            last.given += f"\n\n{heard.given}"
+            last.pictures, last.turn = last.pictures + heard.pictures, self._turn
+            last.composed |= heard.composed
             del self._encoded[len(self.messages) - 1 :]
         else:
-            self.messages.append(Heard(self.head, self._turn, text, pictures))
+            self.messages.append(heard)
 
     def _aside(self, text: str) -> None:
         """Stand in for a reply that the model never gave."""
         last = self.messages[-1] if self.messages else None
         if isinstance(last, Heard) or (last and last.reply.calls):
             self.messages.append(Exchange(self.head, self._turn, Reply(text)))
-
-
-def _spoken(entry: Input) -> str:
-    """What varies from turn to turn rides here, and not in the cached system prompt."""
-    speaker = f", from {_quoted(entry.speaker)}" if entry.speaker else ""
-    lines = [f"[{entry.time}{speaker}]"]
-    if entry.quote:
-        author = _quoted(entry.quote_author) if entry.quote_author else "a message"
-        lines += [f"[In reply to {author}:]", *(f"> {line}" for line in entry.quote.splitlines())]
-    lines += [f"[{note}]" for note in entry.notes]
-    for file in entry.enclosures:
-        lines += [f"[Start of {file.name}]", file.text, f"[End of {file.name}]"]
-    return "\n".join([*lines, entry.text]).rstrip()
-
-
-def _quoted(name: str) -> str:
-    return json.dumps(name, ensure_ascii=False)

@@ -27,7 +27,7 @@ def system_prompt(
     if listed := ", ".join(sorted(map(str, folders))):
         sections.append(f"You can also reach these folders, by absolute path: {listed}")
     sections.append(abilities)
-    if role:
+    if role and role.prompt:
         sections.append(f"# Your role\n{role.prompt}")
     if workspace.shared or workspace.private.exists():
         sections += [f"# {name}\n{text}" for name in _FILES if (text := _read(workspace, name))]

@@ -1,7 +1,7 @@
 """Roles: `NAME.md` files whose text is a prompt, under optional front matter. These calls block."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -33,6 +33,21 @@ class Role:
     tools: frozenset[str] | None = None
     skills: frozenset[str] | None = None
     mcp: frozenset[str] | None = None  # servers
+    withheld: frozenset[str] = frozenset()  # tools
+
+    def within(self, other: "Role") -> "Role":
+        """This role's prompt and model, with only what both roles have."""
+        return replace(
+            self,
+            tools=_common(self.tools, other.tools),
+            skills=_common(self.skills, other.skills),
+            mcp=_common(self.mcp, other.mcp),
+            withheld=self.withheld | other.withheld,
+        )
+
+
+def _common(mine: frozenset[str] | None, theirs: frozenset[str] | None) -> frozenset[str] | None:
+    return mine if theirs is None else theirs if mine is None else mine & theirs
 
 
 def role_files(folder: Path) -> dict[str, Path]:

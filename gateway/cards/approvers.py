@@ -1,15 +1,16 @@
-"""Where a turn's card goes: to its own chat, or with `approvers = "owners"` to theirs."""
+"""Where a turn's card goes: to its own chat, the owners', or the one that its errand names."""
+
+from msgspec import structs
 
 from channels.catalogue import shorten, voice
-from channels.events import Chat
 from channels.forms.fields import Form
 from gateway import admission
-from gateway.access import Seat, language_of_account
+from gateway.access import Seat, language_for
 from gateway.cards import lifecycle, view
 from gateway.cards.kinds import Approval, Question
-from gateway.config.load import TERMINAL
-from gateway.store import chats, outbox, turns
+from gateway.store import chats, outbox, people, turns
 from gateway.store.cards import Card
+from gateway.store.conversations import Brief
 from gateway.store.database import Tx
 from gateway.store.outbox import File, Post
 from gateway.store.turns import Turn
@@ -20,41 +21,40 @@ _ON_CARD = 1500  # characters of arguments
 _IN_MESSAGES = 12_000  # beyond this they go as a file
 
 
-def ask_for_turn(tx: Tx, seat: Seat, turn: Turn, wait: Wait) -> None:
-    call, config = wait.call, seat.config
-    if isinstance(wait.question, Form):
-        lifecycle.ask(
-            tx, seat, Question(call.id, wait.question, resumes=wait.resumes), turn.id, turn.reply_to
-        )
+def ask_for_turn(tx: Tx, seat: Seat, turn: Turn, wait: Wait, brief: Brief | None) -> None:
+    config, label = seat.config, brief.label if brief else ""
+    if brief and brief.cards_in:
+        language = language_for(config, people.language_in(tx, chats.get(tx, brief.cards_in)))
+        _ask_others(tx, turn, wait, brief.cards_in, language, seat.who, label or seat.who)
         return
-    if seat.approves_own_calls:
-        body = Approval(
-            call.id, call.name, _arguments(tx, seat.chat.id, seat.language, call), wait.scope
-        )
-        lifecycle.ask(tx, seat, body, turn.id, turn.reply_to)
+    if isinstance(wait.question, Form) or seat.approves_own_calls:
+        body = _body(tx, wait, seat.chat.id, seat.language)
+        lifecycle.ask(tx, seat, body, turn.id, turn.reply_to, label)
+        return
+    if not (owners := admission.owners_chats(tx, config)):
+        refusal = "Not run: it needs an owner's approval, and the bot has no owner."
+        turns.hand_in(tx, turns.get(tx, turn.id), Result(wait.call.id, refusal, "error"))
         return
     asker = f"{shorten(seat.person.label, 60)} ({seat.who})"
-    # Not the terminal, which is seldom open.
-    channels = [name for name in config.channels if name != TERMINAL]
-    owners = [
-        (name, account) for name in channels for account in admission.owners(tx, config, name)
-    ]
-    if not owners:
-        refusal = Result(
-            call.id, "Not run: it needs an owner's approval, and the bot has no owner.", "error"
-        )
-        turns.hand_in(tx, turns.get(tx, turn.id), refusal)
-        return
-    for channel, account in owners:
-        language = language_of_account(tx, config, channel, account)
-        chat_id = chats.ensure(tx, channel, Chat(account)).id
-        body = Approval(
-            call.id, call.name, _arguments(tx, chat_id, language, call), wait.scope, asker
-        )
-        face = lifecycle.new_face(tx, chat_id, body, language)
-        lifecycle.open_card(tx, Card(face, chat_id, turn_id=turn.id, subject=turn.slot))
-    told = seat.voice.line("card.owners_asked", tool=call.name)
+    for chat_id, language in owners:
+        _ask_others(tx, turn, wait, chat_id, language, asker, "")
+    told = seat.voice.line("card.owners_asked", tool=wait.call.name)
     outbox.add(tx, seat.chat.id, Post(blocks=[told]), reply_to=turn.reply_to)
+
+
+def _ask_others(
+    tx: Tx, turn: Turn, wait: Wait, chat_id: int, language: str, asker: str, label: str
+) -> None:
+    face = lifecycle.new_face(tx, chat_id, _body(tx, wait, chat_id, language, asker), language)
+    face = structs.replace(face, errand=label)
+    lifecycle.open_card(tx, Card(face, chat_id, turn_id=turn.id, subject=turn.slot))
+
+
+def _body(tx: Tx, wait: Wait, chat_id: int, language: str, asker: str = "") -> Question | Approval:
+    call = wait.call
+    if isinstance(wait.question, Form):
+        return Question(call.id, wait.question, resumes=wait.resumes)
+    return Approval(call.id, call.name, _arguments(tx, chat_id, language, call), wait.scope, asker)
 
 
 def _arguments(tx: Tx, chat_id: int, language: str, call: Call) -> str | None:

@@ -25,6 +25,14 @@ class Approval(Struct, frozen=True, tag="approval"):
     asker: str = ""  # the member whom an owner is deciding for
 
 
+class Menu(Struct, frozen=True, tag="menu"):
+    """A list whose choice is taken as if it had been typed. No turn waits on it."""
+
+    command: str  # empty: the choice is a message
+    form: Form
+    values: list[str]  # for each of the form's options, the words after the command
+
+
 class Knock(Struct, frozen=True, tag="knock"):
     """A stranger or a group that an owner can admit."""
 
@@ -51,7 +59,9 @@ class Picker(Struct, frozen=True, tag="picker"):
     values: list[str]  # one for each of the form's options
 
 
-Body = Question | Approval | Knock | Merge | Picker
+Body = Question | Approval | Knock | Merge | Picker | Menu
+Choice = Picker | Menu
+Asking = Question | Choice
 Verdict = Literal[
     "answered",
     "continued",
@@ -79,3 +89,5 @@ class Face(Struct, frozen=True, omit_defaults=True):
     language: str
     asked: str = ""  # the person's name, in a group
     outcome: Outcome | None = None
+    errand: str = ""  # the label of the errand that asks
+    timezone: str | None = None

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from channels.catalogue import Problem
 from gateway.access import Seat
-from gateway.cards.kinds import Body, Face, Outcome, Picker
+from gateway.cards.kinds import Body, Choice, Face, Outcome
 from gateway.store import cards, outbox
 from gateway.store.cards import Card
 from gateway.store.database import Tx
@@ -23,9 +23,12 @@ def new_face(tx: Tx, chat_id: int, body: Body, language: str, asked: str = "") -
     return Face(secrets.token_hex(8), code, body, language, asked)
 
 
-def ask(tx: Tx, seat: Seat, body: Body, turn_id: int | None, reply_to: str | None) -> None:
+def ask(
+    tx: Tx, seat: Seat, body: Body, turn_id: int | None, reply_to: str | None, errand: str = ""
+) -> None:
     asked = seat.person.label if seat.chat.is_group else ""
     face = new_face(tx, seat.chat.id, body, seat.language, asked)
+    face = structs.replace(face, errand=errand, timezone=seat.peer.timezone)
     open_card(tx, Card(face, seat.chat.id, seat.person.id, turn_id), reply_to)
 
 
@@ -55,5 +58,5 @@ def close(tx: Tx, card: Card, outcome: Outcome, body: Body | None = None) -> Non
     if not cards.remove(tx, card):
         raise Problem("card.closed")
     face = structs.replace(card.face, body=body or card.face.body, outcome=outcome)
-    quiet = outcome.kind in ("continued", "dropped") or isinstance(face.body, Picker)
+    quiet = outcome.kind in ("continued", "dropped") or isinstance(face.body, Choice)
     outbox.add(tx, card.chat_id, Post(card=face, only_in_place=quiet), slot=face.id)

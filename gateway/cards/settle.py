@@ -9,15 +9,26 @@ import re
 from msgspec import structs
 
 from channels.catalogue import Problem
-from channels.events import Press
+from channels.events import Message, Press, Sender
 from channels.forms.fields import Form
 from channels.forms.keys import Action, pressed
 from channels.forms.sheets import sheet_for, submitted
 from channels.protocol import Capabilities, Receipt
-from gateway import admission, linking, scope
+from gateway import admission, linking, queueing, scope
 from gateway.access import Seat
 from gateway.cards import lifecycle, view
-from gateway.cards.kinds import Approval, Knock, Merge, Outcome, Picker, Question, Verdict
+from gateway.cards.kinds import (
+    Approval,
+    Asking,
+    Choice,
+    Knock,
+    Menu,
+    Merge,
+    Outcome,
+    Picker,
+    Question,
+    Verdict,
+)
 from gateway.desk import Desk
 from gateway.store import cards, chats, outbox, turns
 from gateway.store.admissions import Grant
@@ -29,7 +40,10 @@ _DISMISSED = "The person dismissed the form without finishing it. Answers so far
 
 
 def may_answer(seat: Seat, card: Card) -> bool:
-    return seat.trust == "owner" or card.person_id == seat.person.id
+    if seat.trust == "owner" or card.person_id == seat.person.id:
+        return True
+    # A workflow's card, in the private chat that the operator named for it.
+    return bool(card.face.errand) and card.person_id is None and not seat.chat.is_group
 
 
 def press(desk: Desk, event: Press, can: Capabilities) -> Receipt:
@@ -45,7 +59,7 @@ def press(desk: Desk, event: Press, can: Capabilities) -> Receipt:
         raise Problem("card.not_yours")
     indexes = [int(index) for index in data[2][1:].split(":")]
     body, receipt = card.face.body, Receipt()
-    if isinstance(body, Question | Picker):
+    if isinstance(body, Asking):
         if len(indexes) != 3 or indexes[0] != body.form.position:
             raise Problem("card.outdated")  # such as the second half of a double tap
         receipt = _press_on_form(desk, card, body.form, event, can, *indexes[1:])
@@ -84,20 +98,45 @@ def _press_on_form(
 
 def fill(desk: Desk, card: Card, form: Form) -> None:
     """Store what has been answered, and settle the card if that is everything."""
-    assert isinstance(card.face.body, Question | Picker)
+    assert isinstance(card.face.body, Asking)
     body = structs.replace(card.face.body, form=form)
     if not form.complete:
         lifecycle.change(desk.tx, card, body, below=desk.message_id)
     elif isinstance(body, Picker):
-        [field] = form.fields
-        choice = body.values[field.options.index(str(form.answers[field.name]))]
-        key, value = scope.change(desk, body.setting, choice)
+        key, value = scope.change(desk, body.setting, _chosen(body))
         lifecycle.close(desk.tx, card, Outcome("answered", _who(desk)), body)
         desk.say(key, value=value)
+    elif isinstance(body, Menu):
+        _follow(desk, card, body)
     else:
         lifecycle.close(desk.tx, card, Outcome("answered", _who(desk)), body)
         result = Result(body.call, json.dumps(form.answers, ensure_ascii=False))
         _resume(desk, card, Answer(body.call, form.answers) if body.resumes else result)
+
+
+def _chosen(body: Choice) -> str:
+    [field] = body.form.fields
+    return body.values[field.options.index(str(body.form.answers[field.name]))]
+
+
+def _follow(desk: Desk, card: Card, body: Menu) -> None:
+    """The command checks the rights of whoever chose, as it would if they had typed it."""
+    for copy in cards.about(desk.tx, card.subject) if card.subject else [card]:
+        by = desk.seat.person.label if card.subject else _who(desk)
+        lifecycle.close(desk.tx, copy, Outcome("answered", by), body)
+    seat = desk.seat
+    sender = Sender(seat.person.account, seat.person.name)
+    message = Message(
+        key="",
+        chat=seat.chat.on_platform,
+        sender=sender,
+        id=desk.message_id or "",
+        text=_chosen(body),
+    )
+    try:
+        (desk.commands[body.command] if body.command else queueing.enqueue)(desk, message)
+    except Problem as problem:
+        desk.say(problem.key, **problem.values)
 
 
 def decide(desk: Desk, card: Card, approved: bool, lasting: bool = False, reason: str = "") -> None:

@@ -10,13 +10,23 @@ from channels.events import Message
 from channels.forms.answers import fold, is_word, read_answer, read_answers
 from gateway import queueing, scope
 from gateway.cards import lifecycle, settle, view
-from gateway.cards.kinds import Approval, Knock, Merge, Outcome, Picker, Question
+from gateway.cards.kinds import (
+    Approval,
+    Asking,
+    Choice,
+    Knock,
+    Merge,
+    Outcome,
+    Picker,
+    Question,
+)
 from gateway.desk import Desk
-from gateway.store import cards, limits, outbox, turns
+from gateway.store import cards, conversations, limits, outbox, turns
 from gateway.store.cards import Card
 
 # Apps cut a long paste into several messages, and send them at once.
 _PASTE_LENGTH, _PASTE_SECONDS = 1500, 2
+_STILL_ASKING = 3600  # seconds for which any text answers a question that nobody asked for
 
 
 def addressed(desk: Desk, kinds: type | UnionType, words: str) -> tuple[Card, str]:
@@ -41,7 +51,7 @@ def addressed(desk: Desk, kinds: type | UnionType, words: str) -> tuple[Card, st
     other = chosen or next((c for c in here if c.turn_id and settle.may_answer(desk.seat, c)), None)
     if other is None:
         raise Problem("card.none_open")
-    is_form = isinstance(other.face.body, Question | Picker)
+    is_form = isinstance(other.face.body, Asking)
     raise Problem("card.use_answer" if is_form else "card.use_approve")
 
 
@@ -62,17 +72,17 @@ def was_seen(desk: Desk, card: Card) -> bool:
 
 def answer(desk: Desk, card: Card, text: str, by_name: bool) -> None:
     body = card.face.body
-    assert isinstance(body, Question | Picker)
+    assert isinstance(body, Asking)
     form, field = body.form, body.form.current
     if isinstance(body, Picker):
         labels = dict(zip(body.values, field.options, strict=True))
         label = labels.get(scope.find(desk, body.setting, text), text)
         answers = {field.name: read_answer(field, label, desk.today)}
-    elif by_name:
+    elif by_name and isinstance(body, Question):
         answers = read_answers(form, text, desk.today)
     else:
         answers = {field.name: read_answer(field, text, desk.today)}
-        if field.type in ("text", "textarea"):
+        if isinstance(body, Question) and field.type in ("text", "textarea"):
             card = _after_paste(desk, card, body, field.name, text)
     settle.fill(desk, card, form.answered(answers))
 
@@ -94,16 +104,12 @@ def intercept(desk: Desk, message: Message) -> bool:
         # It is meant neither for the owner's own card nor for their agent.
         desk.say("card.use_approve")
         return True
-    if not (
-        card and isinstance(card.face.body, Question | Picker) and settle.may_answer(seat, card)
-    ):
+    if not (card and isinstance(card.face.body, Asking) and settle.may_answer(seat, card)):
         own = [card for card in here if card.person_id == seat.person.id]
         if _picks(desk, own, message):
             return True
         asked = (c for c in reversed(own) if c.turn_id)
-        card = next(
-            (c for c in asked if _conversation_of(desk, c) == seat.chat.conversation_id), None
-        )
+        card = next((c for c in asked if _is_awaited(desk, c, message)), None)
     if card is None:
         return False
     if _extends_paste(desk, card, message):
@@ -128,6 +134,26 @@ def intercept(desk: Desk, message: Message) -> bool:
     return True
 
 
+def _is_awaited(desk: Desk, card: Card, message: Message) -> bool:
+    """Whether a message that names no card is meant for this one."""
+    current, body = desk.seat.chat.conversation_id, card.face.body
+    asking = conversations.get(desk.tx, _conversation_of(desk, card))
+    if not (asking.brief and asking.brief.background):
+        return bool(asking.brief) or asking.id == current
+    # The chat goes on beside this card, so the message must plainly follow it and fit it.
+    since = (conversations.get(desk.tx, current).active_at or 0) if current else 0
+    if since > card.created_at or message.attachments or not was_seen(desk, card):
+        return False
+    if not isinstance(body, Question):
+        return is_word(message.text, "yes", "agree", "no")
+    if body.form.current.type in ("text", "textarea"):
+        return desk.tx.now - card.created_at < _STILL_ASKING
+    with contextlib.suppress(Problem):
+        read_answer(body.form.current, message.text, desk.today)
+        return True
+    return False
+
+
 def expects_text(desk: Desk) -> bool:
     own = (
         c for c in cards.in_chat(desk.tx, desk.seat.chat.id) if c.person_id == desk.seat.person.id
@@ -138,7 +164,7 @@ def expects_text(desk: Desk) -> bool:
 
 def _picks(desk: Desk, own: list[Card], message: Message) -> bool:
     """A number or a name right after a list chooses from it. Any other message closes the list."""
-    lists = [card for card in own if isinstance(card.face.body, Picker)]
+    lists = [card for card in own if isinstance(card.face.body, Choice)]
     picked = False
     if lists and lists[-1] is own[-1] and len(message.text) < 200 and not message.attachments:
         with contextlib.suppress(Problem):

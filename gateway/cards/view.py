@@ -13,7 +13,7 @@ from channels.forms.sheets import sheet_for
 from channels.forms.widgets import Button, Keyboard, Sheet
 from channels.markdown.blocks import BOLD, CODE, ITALIC, OWN, Block, Code, Paragraph, Span, restyled
 from channels.protocol import Capabilities
-from gateway.cards.kinds import Approval, Face, Knock, Merge, Picker, Question
+from gateway.cards.kinds import Approval, Asking, Choice, Face, Knock, Menu, Merge, Picker, Question
 
 DENY, APPROVE, ALLOW = range(3)
 
@@ -26,20 +26,21 @@ class Drawn(NamedTuple):
 
 def draw(face: Face, can: Capabilities, today: date) -> Drawn:
     words, body = voice(face.language), face.body
+    origin: list[Block] = [_hint(words, "hint.errand", label=face.errand)] if face.errand else []
     blocks = _subject(face, words)
     if outcome := face.outcome:
         verdict = words.spans(f"outcome.{outcome.kind}")
         by = words.spans("outcome.by", name=outcome.by) if outcome.by else []
         brief = isinstance(body, Approval) and not can.edits  # its arguments are still on screen
-        return Drawn([*blocks[: 1 if brief else None], Paragraph(verdict + by)])
-    if isinstance(body, Question | Picker):
+        return Drawn([*origin, *blocks[: 1 if brief else None], Paragraph(verdict + by)])
+    if isinstance(body, Asking):
         request = _form(face, body.form, words, can, today)
     else:
         request = _decision(face, words, can)
     blocks += request.blocks
     if face.asked:
         blocks.append(_hint(words, "hint.group", name=face.asked, code=Span(face.code, CODE)))
-    return request._replace(blocks=blocks)
+    return request._replace(blocks=origin + blocks)
 
 
 def command(text: str) -> Span:
@@ -56,7 +57,7 @@ def title(face: Face) -> str:
 def _subject(face: Face, words: Voice) -> list[Block]:
     """What stays on screen once the card is settled."""
     match body := face.body:
-        case Question() | Picker():
+        case Question() | Picker() | Menu():
             return dialogue.summary(body.form, words)
         case Approval():
             heading = words.spans("card.approval", tool=Span(body.tool, CODE))
@@ -82,10 +83,11 @@ def _subject(face: Face, words: Voice) -> list[Block]:
 
 def _form(face: Face, form: Form, words: Voice, can: Capabilities, today: date) -> Drawn:
     keys = Keys(face.id, form, words, can.buttons, can.edits) if can.buttons else None
-    rows = keys.rows(today, numbers=isinstance(face.body, Picker)) if keys else ()
+    rows = keys.rows(today, numbers=isinstance(face.body, Choice)) if keys else ()
     listed = keys.listed if keys else range(len(form.current.options))
-    if isinstance(face.body, Picker):
-        hint = _hint(words, "hint.picker", command=command(f"/{face.body.setting}"))
+    if isinstance(face.body, Choice):
+        typed = face.body.setting if isinstance(face.body, Picker) else f"answer {face.code}"
+        hint = _hint(words, "hint.picker", command=command(f"/{typed}"))
         return Drawn([*dialogue.option_list(form, listed), hint], rows)
     sheet = sheet_for(face.id, form, words, can.sheets)
     if not (sheet and keys and can.sheets):

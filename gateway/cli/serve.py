@@ -23,6 +23,7 @@ from gateway.config.load import TERMINAL, NoModel, load
 from gateway.config.model import Config
 from gateway.health import serve_health
 from gateway.home import Home
+from gateway.kits.kit import Shop
 from gateway.logs import start_logging
 from gateway.store.database import Database, Tx
 from gateway.store.notes import ChannelNotes
@@ -77,10 +78,9 @@ def _serve(home: Home, config: Config, served: Mapping[str, ChannelSettings]) ->
     _allow_many_connections()
     models = Models(config.providers, config.defaults.retries)
     models.load(config.defaults.chat_model)
-    toolbox = Toolbox(home, config)
 
-    async def main(database: Database, channels: Mapping[str, Channel]) -> None:
-        gateway = Gateway(home, config, database, models, toolbox, channels)
+    async def main(toolbox: Toolbox, channels: Mapping[str, Channel]) -> None:
+        gateway = Gateway(toolbox, channels)
         health = (
             contextlib.nullcontext() if on_terminal else serve_health(config.server, gateway.parts)
         )
@@ -93,8 +93,9 @@ def _serve(home: Home, config: Config, served: Mapping[str, ChannelSettings]) ->
             await gateway.run()
 
     with contextlib.closing(Database(home.database)) as database:
+        toolbox = Toolbox(Shop(home, config, database, models))
         channels = {name: each.open(ChannelNotes(database, name)) for name, each in served.items()}
-        uvloop.run(main(database, channels))
+        uvloop.run(main(toolbox, channels))
 
 
 def _first_codes(tx: Tx, config: Config, served: Iterable[str]) -> list[tuple[str, str]]:

@@ -13,14 +13,20 @@ from channels.markdown.blocks import OWN, Paragraph, Span
 from channels.protocol import Command
 from gateway import admission, linking, scope
 from gateway.cards.view import command
-from gateway.commands import answering, choosing, talking
+from gateway.commands import (
+    answering,
+    choosing,
+    delegation,
+    history,
+    memory,
+    schedules,
+    spending,
+    talking,
+)
 from gateway.config.model import Config
-from gateway.desk import Desk
+from gateway.desk import Desk, Handler
 from gateway.store.database import Tx
 from gateway.store.people import Setting
-
-# The message's text is what followed the command's name.
-Handler = Callable[[Desk, Message], None]
 
 _COMMAND = re.compile(r"[/／](\w{1,32})(?:\s+|\Z)")
 
@@ -40,6 +46,12 @@ COMMANDS: dict[str, Handler] = {
     "role": choosing.command("role"),
     "workspace": choosing.command("workspace"),
     "approval": choosing.command("approval"),
+    **history.COMMANDS,
+    "compact": talking.order("compact"),
+    **memory.COMMANDS,
+    **delegation.COMMANDS,
+    **schedules.COMMANDS,
+    **spending.COMMANDS,
     "diff": talking.order("diff", for_guests=True),
     "undo": talking.order("undo"),
     "rewind": talking.order("rewind"),

@@ -6,12 +6,12 @@ from channels.catalogue import Problem, shorten, spellings
 from channels.events import Message
 from channels.forms.answers import fold
 from gateway.cards import settle, typed
-from gateway.cards.kinds import Approval, Knock, Merge, Picker, Question
+from gateway.cards.kinds import Approval, Asking, Knock, Merge
 from gateway.desk import Desk
 
 
 def answer(desk: Desk, message: Message) -> None:
-    card, text = typed.addressed(desk, Question | Picker, message.text)
+    card, text = typed.addressed(desk, Asking, message.text)
     if not text:  # a tap on the menu must not skip a field
         raise Problem("card.answer_usage")
     if not typed.was_seen(desk, card):
@@ -40,7 +40,7 @@ def deny(desk: Desk, message: Message) -> None:
 
 
 def cancel(desk: Desk, message: Message) -> None:
-    card, rest = typed.addressed(desk, Question | Approval | Picker | Knock | Merge, message.text)
+    card, rest = typed.addressed(desk, Asking | Approval | Knock | Merge, message.text)
     if rest:
         raise Problem("card.no_such_code", given=shorten(rest, 60))
     settle.cancel(desk, card)

@@ -1,7 +1,6 @@
 """`/model`, `/role`, `/workspace` and `/approval`."""
 
 import contextlib
-from collections.abc import Callable
 
 from channels.catalogue import Problem, shorten
 from channels.events import Message
@@ -9,12 +8,12 @@ from channels.forms.fields import Field, Form
 from gateway import scope
 from gateway.cards import lifecycle
 from gateway.cards.kinds import Outcome, Picker
-from gateway.desk import Desk
+from gateway.desk import Desk, Handler
 from gateway.store import cards
 from gateway.store.people import Setting
 
 
-def command(setting: Setting) -> Callable[[Desk, Message], None]:
+def command(setting: Setting) -> Handler:
     def run(desk: Desk, message: Message) -> None:
         if desk.seat.trust == "guest":
             raise Problem("access.guest")
@@ -54,6 +53,6 @@ def _describe(desk: Desk, setting: Setting, value: str) -> str:
         return desk.seat.voice.text("scope.private")
     if setting == "role" and value != scope.DEFAULT:
         with contextlib.suppress(Problem):  # choosing it says what is wrong
-            role = scope.role_of(desk.home, desk.seat, value)
+            role = scope.role_of(desk.shop, desk.seat, value)
             return shorten(role.description, 80) if role else ""
     return ""

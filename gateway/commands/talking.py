@@ -1,14 +1,12 @@
 """Commands about the conversation and the person."""
 
-from collections.abc import Callable
-
 from msgspec import structs
 
 from channels.catalogue import Problem
 from channels.events import Act, Message
 from channels.markdown.blocks import CODE, Span
 from gateway import queueing, scope
-from gateway.desk import Desk
+from gateway.desk import Desk, Handler
 from gateway.store import conversations, inbox, outbox, turns
 from runtime.entries import Usage
 
@@ -23,7 +21,7 @@ def new(desk: Desk, message: Message) -> None:
         queueing.enqueue(desk.reread(), message)
 
 
-def order(name: str, for_guests: bool = False) -> Callable[[Desk, Message], None]:
+def order(name: str, for_guests: bool = False) -> Handler:
     def run(desk: Desk, message: Message) -> None:
         if desk.seat.trust == "guest" and not for_guests:
             raise Problem("access.guest")
@@ -36,7 +34,7 @@ def order(name: str, for_guests: bool = False) -> Callable[[Desk, Message], None
 def stop(desk: Desk, event: Act) -> None:
     seat = desk.seat
     whose = None if seat.trust == "owner" else seat.person.id
-    busy = desk.is_busy(seat.chat.id, whose)
+    busy = desk.shop.is_busy(seat.chat.id, whose)
     if event.ticket and not (seat.chat.is_group and whose):  # or a long answer would block the chat
         busy |= bool(
             outbox.drop(desk.tx, seat.chat.id, lambda post: bool(post.markdown or post.file))
@@ -52,7 +50,7 @@ def status(desk: Desk, message: Message) -> None:
     queued = len(inbox.queue(tx, current)) if current else 0
     activity = "working" if states - {"waiting"} or queued else "waiting" if states else "idle"
     usage = conversations.usage(tx, current) if current else Usage()
-    desk.say(
+    report = desk.seat.voice.line(
         "status.report",
         model=scope.current(desk, "model"),
         role=scope.current(desk, "role"),
@@ -64,6 +62,7 @@ def status(desk: Desk, message: Message) -> None:
         cached=f"{usage.cached:,}",
         output=f"{usage.output:,}",
     )
+    desk.show([report, *(line for kit in desk.shop.kits for line in kit.status(tx, desk.seat))])
 
 
 def whoami(desk: Desk, message: Message) -> None:

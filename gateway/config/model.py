@@ -11,16 +11,24 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from channels.settings import ChannelSettings, Ids, Section
+from gateway.config.budgets import BudgetSettings, ModelSettings
+from gateway.config.connections import ConnectionSettings
+from gateway.config.conversations import ConversationSettings
+from gateway.config.delegation import DelegationSettings
 from gateway.config.mcp import McpServer
+from gateway.config.memory import MemorySettings
 from gateway.config.permissions import BUILT_IN, OWNERS, Audience, Profile
 from gateway.config.sandbox import SandboxSettings
+from gateway.config.schedules import ScheduleSettings
+from gateway.config.scripts import ScriptSettings
 from gateway.config.web import WebSettings
+from gateway.config.workflows import Workflow
 from runtime.providers.endpoint import Endpoint
 from runtime.redact import Redactor
 from runtime.tools.executor import Mode
 
 
-def _zone_name(name: str) -> str:
+def zone_name(name: str) -> str:
     try:
         return name if name == "UTC" else zoneinfo.ZoneInfo(name).key
     except (KeyError, ValueError, OSError):
@@ -42,14 +50,10 @@ class Defaults(Section):
     fallback_models: tuple[str, ...] = ()
     approval: Annotated[Mode, BeforeValidator(_lower)] = "sandbox"
     approvers: Annotated[Literal["person", "owners"], BeforeValidator(_lower)] = "person"
-    timezone: Annotated[str, AfterValidator(_zone_name)] = "UTC"
+    timezone: Annotated[str, AfterValidator(zone_name)] = "UTC"
     language: Annotated[Literal["auto", "en", "zh"], BeforeValidator(_lower)] = "auto"
     max_steps: Annotated[int, Field(ge=1)] = 60
     retries: Annotated[int, Field(ge=0, le=20)] = 4
-
-    @property
-    def zone(self) -> tzinfo:
-        return UTC if self.timezone == "UTC" else zoneinfo.ZoneInfo(self.timezone)
 
 
 class SharedWorkspace(Section):
@@ -92,6 +96,15 @@ class Config(Section):
     web: WebSettings = WebSettings()
     mcp: dict[str, McpServer] = Field(default_factory=dict)
     tools: dict[str, ToolSettings] = Field(default_factory=dict)
+    models: dict[str, ModelSettings] = Field(default_factory=dict)
+    budgets: BudgetSettings = BudgetSettings()
+    conversations: ConversationSettings = ConversationSettings()
+    memory: MemorySettings = MemorySettings()
+    delegation: DelegationSettings = DelegationSettings()
+    schedules: ScheduleSettings = ScheduleSettings()
+    workflows: dict[str, Workflow] = Field(default_factory=dict)
+    scripts: ScriptSettings = ScriptSettings()
+    connections: ConnectionSettings = ConnectionSettings()
     server: Server = Server()
 
     @model_validator(mode="after")
@@ -132,6 +145,10 @@ class Config(Section):
         name = next((self.permissions[n] for n in names if n in self.permissions), "workspace")
         return self.profiles.get(name) or BUILT_IN[name]
 
+    def zone(self, chosen: str | None = None) -> tzinfo:
+        name = chosen or self.defaults.timezone
+        return UTC if name == "UTC" else zoneinfo.ZoneInfo(name)
+
     def knows(self, ref: str) -> bool:
         provider, _, name = ref.partition("/")
         return bool(name) and any(provider == endpoint.id for endpoint in self.providers)
@@ -147,7 +164,8 @@ class Config(Section):
     @functools.cached_property
     def redact(self) -> Redactor:
         secrets = [secret for channel in self.channels.values() for secret in channel.secrets()]
-        secrets += self.web.secrets()
+        secrets += [*self.web.secrets(), *self.scripts.secret_values(), *self.connections.secrets()]
+        secrets += [secret for flow in self.workflows.values() for secret in flow.secrets()]
         secrets += [secret for server in self.mcp.values() for secret in server.secrets()]
         for provider in self.providers:
             secrets += [

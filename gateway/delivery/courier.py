@@ -71,12 +71,17 @@ class Courier:
             return None
         if post.only_in_place and not (self.mail.replaces and can.edits):
             return None
+        if post.progress and self.mail.replaces and not can.edits:
+            return self.mail.replaces
         if post.markdown:
             return await self._send(chat, can, await fit_markdown(post.markdown, can.dialects))
         if post.card is None:
-            return await self._send(chat, can, fit(with_prefix(post.blocks, can), can.dialects))
+            parts = fit(with_prefix(post.blocks, can), can.dialects)
+            if post.progress:  # one message, which is edited as a card is
+                return await self._send(chat, can, parts[:1], view.Drawn(post.blocks))
+            return await self._send(chat, can, parts)
         face = await directory.named(self.channel, post.card)
-        today = datetime.now(self.config.defaults.zone).date()
+        today = datetime.now(self.config.zone(face.timezone)).date()
         while True:
             drawn = view.draw(face, can, today)
             try:

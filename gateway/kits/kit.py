@@ -1,45 +1,102 @@
-"""What a kit can provide, and what its tools are given."""
+"""What a kit can provide, and what it and its tools are given."""
 
 import contextlib
+import functools
 import secrets
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
+from channels.markdown.blocks import Block
+from gateway import spending
 from gateway.access import Seat
 from gateway.config.model import Config
 from gateway.home import Home
 from gateway.store.conversations import Conversation
+from gateway.store.database import Database, Signal, Tx
 from gateway.store.outbox import Post
-from runtime.entries import Handout
+from gateway.store.turns import Turn
+from runtime.entries import Entry, Handout, Recalled, Recorded
 from runtime.history import History
+from runtime.providers.caller import Caller
+from runtime.providers.models import Charge, Models
 from runtime.roles import Role
 from runtime.tools.tool import Context, Tool
 from runtime.workspace import Workspace
+
+Work = Callable[[Tx], object]
+
+
+@dataclass(frozen=True)
+class Shop:
+    """What all kits share."""
+
+    home: Home
+    config: Config
+    database: Database
+    models: Models
+    kits: list["Kit"] = field(default_factory=list)
+
+    @functools.cached_property
+    def tool_names(self) -> frozenset[str]:
+        """What a role's `tools` can list. It selects skills and MCP servers by their own names."""
+        return frozenset(name for kit in self.kits for name in kit.names)
+
+    def is_busy(self, chat_id: int, person_id: int | None) -> bool:
+        return any(kit.is_busy(chat_id, person_id) for kit in self.kits)
+
+    @contextlib.asynccontextmanager
+    async def flash(self, seat: Seat) -> AsyncIterator[Caller]:
+        """For side calls outside a turn, at this person's and this peer's expense."""
+        tab: list[Charge] = []
+        spent = await self.database.run(spending.is_spent, seat)
+        try:
+            yield Caller(self.models, seat.side_models(seat.model), tab, spent)
+        finally:
+            if tab:
+                await self.database.run(spending.charge, seat, tab)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ChatContext(Context):
     """For one call, with the rights that hold just then."""
 
-    home: Home
+    shop: Shop
     seat: Seat
     role: Role | None
     conversation: Conversation
-    turn: int
+    turn: Turn
     history: History  # to read only
+    flash: Caller
+    room: int  # how many tokens a request may hold
     max_upload: int
+    effects: list[tuple[str, Work | Entry]]  # by call
+
+    @property
+    def home(self) -> Home:
+        return self.shop.home
+
+    @property
+    def now(self) -> datetime:
+        return datetime.now(self.seat.zone)
 
     @property
     def today(self) -> date:
-        return datetime.now(self.seat.config.defaults.zone).date()
+        return self.now.date()
 
     @property
     def folder(self) -> Path:
         """The peer's own, which holds its private workspace and is out of the tools' reach."""
         return self.home.peer(self.seat.peer.id)
+
+    def on_commit(self, effect: Work | Entry) -> None:
+        """Have this stored together with the call's outcome, so that it happens exactly once.
+
+        It is dropped if the call fails, or if the turn is stopped first.
+        """
+        self.effects.append((self.call, effect))
 
     def hand_out(self, name: str, data: bytes) -> Handout:
         """A copy for the chat, however long delivery takes. Blocks."""
@@ -59,8 +116,7 @@ class Told:
     """The outcome of an order."""
 
     posts: Sequence[Post] = field(default_factory=list)
-    note: str = ""  # for the model, with the next message
-    rewind_to: int = 0  # a turn: it and all after it leave the model's view
+    note: str = ""  # for the model, with the next message; of an errand, its answer
 
 
 # A command that needs more than the database. It runs as a turn with no model in it, and takes the
@@ -69,14 +125,24 @@ class Told:
 Order = Callable[[ChatContext, str], Awaitable[Told]]
 
 
+class Lull(NamedTuple):
+    """A chat's conversation that has gone quiet."""
+
+    seat: Seat  # of whoever spoke last, and no guest if another spoke
+    conversation: Conversation
+    news: Sequence[Recorded]  # since the last lull that was dealt with
+    flash: Caller
+
+
 class Kit:
     """Built before the event loop starts, so it imports nothing heavy until it is used."""
 
-    names: ClassVar[Sequence[str]] = ()  # of its tools, as a role's `tools` may list them
+    names: Sequence[str] = ()  # of its tools, as a role's `tools` may list them
 
-    def __init__(self, home: Home, config: Config) -> None:
-        self.home = home
-        self.config = config
+    def __init__(self, shop: Shop) -> None:
+        self.shop = shop
+        self.home = shop.home
+        self.config = shop.config
 
     @property
     def orders(self) -> Mapping[str, Order]:
@@ -92,9 +158,32 @@ class Kit:
         """
         return Offer()
 
+    async def recall(self, context: ChatContext) -> Recalled | None:
+        """What to tell the model before a turn's first request, and again after a summary.
+
+        `History.recalled` has the keys of what it still sees.
+        """
+        return None
+
     def changing(self, context: ChatContext) -> contextlib.AbstractAsyncContextManager[object]:
         """Entered around every call that may write files."""
         return contextlib.nullcontext()
+
+    def answered(self, seat: Seat, turn: Turn, history: History) -> None:
+        """After a model's answer to a chat. It must not wait, or keep the history."""
+
+    async def digest(self, lull: Lull) -> None:
+        """If it raises `ModelError`, the same news comes again with the next lull."""
+
+    def signalled(self, signal: Signal) -> None:
+        """On the event loop, for each kind of signal that the gateway itself does not know."""
+
+    def status(self, tx: Tx, seat: Seat) -> Sequence[Block]:
+        """Lines for `/status`. On the database's thread."""
+        return ()
+
+    def erase(self, tx: Tx, peer_id: int) -> None:
+        """Delete what it stores for a peer, outside the peer's folder."""
 
     def is_busy(self, chat_id: int, person_id: int | None) -> bool:
         """Whether `halt` would stop anything. It is asked from the database's thread."""

@@ -4,9 +4,7 @@ import asyncio
 import logging
 
 from gateway.access import Seat
-from gateway.config.model import Config
-from gateway.home import Home
-from gateway.kits.kit import Kit, Offer
+from gateway.kits.kit import Kit, Offer, Shop
 from gateway.kits.mcp_calls import Calls
 from gateway.kits.mcp_servers import Source
 from gateway.kits.mcp_tools import Relay, Remote, Search
@@ -22,9 +20,9 @@ _MAX_BYTES = 16_000
 
 
 class Mcp(Kit):
-    def __init__(self, home: Home, config: Config) -> None:
-        super().__init__(home, config)
-        self._sources = [Source(home, config, name) for name in config.mcp]
+    def __init__(self, shop: Shop) -> None:
+        super().__init__(shop)
+        self._sources = [Source(shop.home, shop.config, name) for name in shop.config.mcp]
         self._calls = Calls()
         self._tasks: list[asyncio.Task[None]] = []
         # Peers keep the pair once they have had it, as a card may be waiting on one of its calls.

@@ -10,9 +10,10 @@ from typing import Any, ClassVar
 from gateway.kits.kit import ChatContext
 from gateway.kits.mcp_calls import Calls
 from gateway.kits.mcp_servers import Source
-from runtime.history import Exchange, History
+from runtime.history import History
 from runtime.mcp.catalogue import Listed, search
 from runtime.mcp.schemas import faults
+from runtime.messages import Exchange
 from runtime.tools.tool import MAX_OUTPUT, Context, Output, Plan, ToolError, in_thread
 
 _FOUND = 8

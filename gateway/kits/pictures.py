@@ -8,9 +8,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ConfigDict
 
 from gateway.access import Seat
-from gateway.config.model import Config
-from gateway.home import Home
-from gateway.kits.kit import ChatContext, Kit, Offer
+from gateway.kits.kit import ChatContext, Kit, Offer, Shop
 from gateway.uploads import safe_name
 from runtime.drawing.charts import Chart, Kind, Series, chart_png
 from runtime.drawing.diagrams import MAX_SOURCE, diagram_png
@@ -66,8 +64,8 @@ async def draw_diagram(context: ChatContext, source: str) -> Output:
 class Pictures(Kit):
     names = (draw_chart.name, draw_diagram.name)
 
-    def __init__(self, home: Home, config: Config) -> None:
-        super().__init__(home, config)
+    def __init__(self, shop: Shop) -> None:
+        super().__init__(shop)
         installed = find_spec("vl_convert") and find_spec("mmdr")
         self._offer = Offer((draw_chart, draw_diagram) if installed else ())
 

@@ -8,9 +8,9 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 from gateway.access import Seat
-from gateway.config.model import Config, ToolSettings
-from gateway.home import Fatal, Home
-from gateway.kits.kit import ChatContext, Kit, Offer
+from gateway.config.model import ToolSettings
+from gateway.home import Fatal
+from gateway.kits.kit import ChatContext, Kit, Offer, Shop
 from runtime.roles import Role
 from runtime.tools.tool import Context, FunctionTool, Plan, ToolError
 from runtime.workspace import Workspace
@@ -34,12 +34,14 @@ class _Plugin(FunctionTool):
 
 
 class Plugins(Kit):
-    def __init__(self, home: Home, config: Config) -> None:
-        super().__init__(home, config)
-        if unknown := config.tools.keys() - {point.name for point in registered()}:
+    def __init__(self, shop: Shop) -> None:
+        super().__init__(shop)
+        if unknown := shop.config.tools.keys() - {point.name for point in registered()}:
             raise Fatal(f"No installed package has the tool {min(unknown)}, named under [tools].")
+        self.names = [point.name for point in registered()]
         self._tools = [
-            _load(point, config.tools.get(point.name, ToolSettings())) for point in registered()
+            _load(point, shop.config.tools.get(point.name, ToolSettings()))
+            for point in registered()
         ]
 
     def offer(self, seat: Seat, role: Role | None, workspace: Workspace) -> Offer:

@@ -14,7 +14,7 @@ from channels.markdown.blocks import BOLD, CODE, Block, Paragraph, Span
 from gateway.access import Seat
 from gateway.config.model import Config
 from gateway.home import Home
-from gateway.kits.kit import ChatContext, Kit, Offer, Order, Told
+from gateway.kits.kit import ChatContext, Kit, Offer, Order, Shop, Told
 from gateway.store.outbox import Post
 from runtime.roles import Role
 from runtime.skills import listing
@@ -46,9 +46,9 @@ def library(home: Home, config: Config | None) -> Library:
 class Skills(Kit):
     # It has no `names`: a role selects by `skills`, and then needs these tools whatever it lists.
 
-    def __init__(self, home: Home, config: Config) -> None:
-        super().__init__(home, config)
-        self._library = library(home, config)
+    def __init__(self, shop: Shop) -> None:
+        super().__init__(shop)
+        self._library = library(shop.home, shop.config)
         self._use = tool("read", repeatable=True)(self.use_skill)
         self._search = tool("read", repeatable=True)(self.find_skills)
 

@@ -12,7 +12,7 @@ from pydantic import Field
 from gateway.access import Seat
 from gateway.config.model import Config
 from gateway.home import Home
-from gateway.kits.kit import ChatContext, Kit, Offer
+from gateway.kits.kit import ChatContext, Kit, Offer, Shop
 from runtime.roles import Role
 from runtime.sandbox.job import Kind, Limits
 from runtime.sandbox.launch import Sandbox
@@ -61,9 +61,9 @@ class _Held:
 class Terminal(Kit):
     names = ("terminal", "terminal_session")
 
-    def __init__(self, home: Home, config: Config) -> None:
-        super().__init__(home, config)
-        self._sandbox, self._settings = sandbox_of(home, config), config.sandbox
+    def __init__(self, shop: Shop) -> None:
+        super().__init__(shop)
+        self._sandbox, self._settings = sandbox_of(shop.home, shop.config), shop.config.sandbox
         self._held: dict[str, _Held] = {}
         self._tools = [
             FunctionTool(

@@ -13,29 +13,30 @@ from pathlib import Path
 from channels.catalogue import Problem, shorten, spellings
 from channels.forms.fields import Field, Form
 from channels.markdown.blocks import Block, Code
+from gateway.branching import go_back
 from gateway.cards.view import visible
-from gateway.config.model import Config
-from gateway.home import Home
-from gateway.kits.kit import ChatContext, Kit, Order, Told
+from gateway.kits.kit import ChatContext, Kit, Order, Shop, Told
 from gateway.kits.terminal import sandbox_of
+from gateway.store import conversations
 from gateway.store.outbox import File, Post
 from runtime.checkpoints.keeper import Keeper
 from runtime.checkpoints.ledger import Author, Ledger
 from runtime.checkpoints.patch import Pair, make_patch
 from runtime.checkpoints.timeline import Line, Place, Selection, Timeline
+from runtime.entries import Input, Recorded
 from runtime.tools.files import edit_file, write_file
 from runtime.tools.tool import Suspend, in_thread
 from runtime.workspace import FileProblem
 
-_LISTED, _COMPARED, _TURNS = 20, 500, 30
+_LISTED, _COMPARED, _TURNS, _MESSAGES = 20, 500, 30, 200
 _IN_CHAT = 2500  # characters of a diff
 _LEFT = ("kept", "no_copy", "forbidden", "occupied", "failed")
 
 
 class Undo(Kit):
-    def __init__(self, home: Home, config: Config) -> None:
-        super().__init__(home, config)
-        self._keeper, self._sandbox = Keeper(), sandbox_of(home, config)
+    def __init__(self, shop: Shop) -> None:
+        super().__init__(shop)
+        self._keeper, self._sandbox = Keeper(), sandbox_of(shop.home, shop.config)
         self._pruning: asyncio.Task[None] | None = None
 
     @property
@@ -103,7 +104,9 @@ class Undo(Kit):
 
     async def _rewind(self, context: ChatContext, words: str) -> Told:
         _check_rights(context)
-        turn, label = _chosen_turn(context, words.strip())
+        conversation = context.conversation
+        said = await self.shop.database.run(conversations.requests, conversation, _MESSAGES)
+        turn, label = _chosen_turn(context, said, words.strip())
         timeline = await self._timeline(context)
         selection = await in_thread(lambda: timeline.since(turn))
         if not context.workspace.writable and selection.reversals:
@@ -113,7 +116,9 @@ class Undo(Kit):
         note = "The person took the conversation and its files back to this point."
         if left := [line.name for line in lines if line.outcome != "reverted"]:
             note += f" These still have later changes: {_quoted(left)}"
-        return Told([Post(blocks=blocks + self._warnings(context, selection))], note, turn)
+        first = said[turn][0].number
+        context.on_commit(lambda tx: go_back(tx, conversation, context.turn.id, first, note))
+        return Told([Post(blocks=blocks + self._warnings(context, selection))])
 
     async def _revert(self, context: ChatContext, selection: Selection) -> list[Line]:
         """Nothing is touched until any question has been answered about the files as they are."""
@@ -180,12 +185,12 @@ class Undo(Kit):
 
 
 def _author(context: ChatContext) -> Author:
-    return Author(context.seat.peer.id, context.conversation.id, context.turn)
+    return Author(context.seat.peer.id, context.conversation.root, context.turn.id)
 
 
 def _reach(context: ChatContext) -> list[tuple[Path, tuple[str, ...]]]:
     """The folders that a call can change, each with the one file if that is known. Blocks."""
-    workspace, call = context.workspace, context.history.open[context.turn].call(context.call)
+    workspace, call = context.workspace, context.history.open[context.turn.id].call(context.call)
     if call.name in (write_file.name, edit_file.name):
         try:
             root, parts = workspace.locate(str(json.loads(call.arguments)["path"]), writing=True)
@@ -226,10 +231,13 @@ def _asked_about(context: ChatContext) -> int:
     return int(turn) if turn.isdecimal() else 0
 
 
-def _chosen_turn(context: ChatContext, words: str) -> tuple[int, str]:
+def _chosen_turn(
+    context: ChatContext, requests: Mapping[int, Sequence[Recorded]], words: str
+) -> tuple[int, str]:
     voice, labels, seen = context.seat.voice, dict[str, int](), Counter[str]()
     # Repeats are counted from the oldest, so that a label keeps its meaning as turns are added.
-    for turn, said in sorted(context.history.said.items()):
+    for turn, recorded in sorted(requests.items()):
+        said = "\n".join(each.text for *_, each in recorded if isinstance(each, Input)).strip()
         label = text = shorten(context.seat.config.redact(said[:1000]), 60) or "📎"
         while label in labels:
             seen[text] += 1

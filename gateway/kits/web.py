@@ -1,13 +1,12 @@
 """Reading and searching the web."""
 
+import contextlib
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from gateway.access import Seat
-from gateway.config.model import Config
-from gateway.home import Home
-from gateway.kits.kit import ChatContext, Kit, Offer
+from gateway.kits.kit import ChatContext, Kit, Offer, Shop
 from gateway.kits.skills import Skills
 from gateway.kits.terminal import Terminal
 from runtime.media.child import Unworkable, in_child
@@ -16,7 +15,7 @@ from runtime.tools.files import FILE_TOOLS
 from runtime.tools.tool import Output, Plan, ToolError, tool
 from runtime.web.client import Route
 from runtime.web.fetch import download, web_url
-from runtime.web.provenance import was_given
+from runtime.web.provenance import urls_in, was_given
 from runtime.web.reading import Document, read_download
 from runtime.web.search import Search
 from runtime.web.shelf import Shelf
@@ -25,14 +24,22 @@ from runtime.workspace import Workspace
 _READERS = {each.name for each in FILE_TOOLS if each.effect == "read"}
 _READERS |= {Skills.use_skill.__name__, Skills.find_skills.__name__}  # a skill may be a file there
 _WRITERS = {each.name for each in FILE_TOOLS if each.effect != "read"} | {*Terminal.names}
+_ECHOES = {
+    "memory_search",
+    "history_search",
+    "spawn_agent",
+    "find_roles",
+    "schedule",
+    "script_exec",
+}
 
 
 class Web(Kit):
     names = ("web_fetch", "web_search")
 
-    def __init__(self, home: Home, config: Config) -> None:
-        super().__init__(home, config)
-        web = config.web
+    def __init__(self, shop: Shop) -> None:
+        super().__init__(shop)
+        web = shop.config.web
         self._route = Route(web.proxy, web.no_proxy)
         self._shelf = Shelf()
         tools = [tool("read", repeatable=True, planner=_plan)(self.web_fetch)]
@@ -91,5 +98,14 @@ def _plan(context: ChatContext, arguments: dict[str, Any]) -> Plan:
     return Plan("outside", repeatable=True, scope=web_url(arguments["url"]).raw_host or "")
 
 
+def links_given(context: ChatContext, text: str) -> tuple[str, ...]:
+    """The URLs in a model's text that it could fetch unasked, and so can hand on to an errand."""
+    links = []
+    for url in urls_in(text)[:20]:
+        with contextlib.suppress(ToolError):
+            links += [url] * _was_given(context, url)
+    return tuple(links)
+
+
 def _was_given(context: ChatContext, url: str) -> bool:
-    return was_given(url, context.history.messages, _READERS, _WRITERS)
+    return was_given(url, context.history.messages, _READERS, _WRITERS, _ECHOES)

@@ -17,6 +17,7 @@ class Card(NamedTuple):
     turn_id: int | None = None
     subject: str | None = None
     version: int = 0
+    created_at: float = 0
 
 
 _decode = json.Decoder(Face).decode
@@ -31,9 +32,9 @@ _REMOVE = delete(cards).where(_unchanged)
 
 
 def add(tx: Tx, card: Card) -> None:
-    values = card._asdict()
+    values = card._replace(created_at=tx.now)._asdict()
     body = json.encode(values.pop("face")).decode()
-    tx.run(_ADD, id=card.face.id, body=body, created_at=tx.now, **values)
+    tx.run(_ADD, id=card.face.id, body=body, **values)
 
 
 def get(tx: Tx, card_id: str) -> Card | None:

@@ -29,7 +29,7 @@ class StoreError(Exception):
 class Signal(NamedTuple):
     """News for the rest of the process, given out once its transaction has committed."""
 
-    kind: str  # work and interrupt name a conversation; mail and halt name a chat
+    kind: str  # work, interrupt and erased name a conversation, mail and halt a chat; or a kit's
     id: int
     person_id: int | None = None  # whose work to halt, if not everyone's
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from msgspec import Struct, json
-from sqlalchemy import Double, Text, bindparam, delete, exists, func, insert, select, update
+from sqlalchemy import Double, Text, bindparam, delete, exists, func, insert, or_, select, update
 
 from channels.events import Attachment
 from gateway.store.database import Signal, Tx
@@ -44,10 +44,12 @@ _SEE = insert(seen).from_select(
     ),
 )
 _ADD = insert(inbox)
-_COUNT = select(func.count()).where(inbox.c.person_id == bindparam("person"))
-# What a person sends while their own turn waits on a card is kept for that turn.
+_COUNT = select(func.count()).where(
+    inbox.c.person_id == bindparam("person"), inbox.c.is_errand.is_not(True)
+)
+# What a person sends while their own turn waits on a card or a child is kept for that turn.
 STARTABLE = inbox.c.turn_id.is_(None) & ~exists().where(
-    turns.c.state == "waiting",
+    or_(turns.c.state == "waiting", turns.c.state == "parked"),
     turns.c.conversation_id == inbox.c.conversation_id,
     turns.c.person_id == inbox.c.person_id,
 )
@@ -66,7 +68,14 @@ def first_sight(tx: Tx, channel: str, key: str) -> bool:
     return tx.run(_SEE, on=channel, event=key, now=tx.now) == 1
 
 
-def add(tx: Tx, conversation_id: int, chat_id: int, person: Person, letter: Letter) -> None:
+def add(
+    tx: Tx,
+    conversation_id: int,
+    chat_id: int,
+    person: Person,
+    letter: Letter,
+    is_errand: bool = False,
+) -> None:
     tx.run(
         _ADD,
         conversation_id=conversation_id,
@@ -74,6 +83,7 @@ def add(tx: Tx, conversation_id: int, chat_id: int, person: Person, letter: Lett
         person_id=person.id,
         account=person.account,
         body=json.encode(letter).decode(),
+        is_errand=is_errand,
     )
     tx.signals.append(Signal("work", conversation_id))
 
@@ -107,8 +117,22 @@ def assign(tx: Tx, row_id: int, turn_id: int) -> None:
     tx.run(_CHANGE, row=row_id, turn_id=turn_id)
 
 
+def move(tx: Tx, conversation_id: int, to: int) -> None:
+    """Those of its messages that could start a turn."""
+    for queued in queue(tx, conversation_id):
+        tx.run(_CHANGE, row=queued.id, conversation_id=to)
+        tx.signals.append(Signal("work", to))
+
+
 def answered(tx: Tx, person_id: int, turn_id: int) -> None:
     tx.run(_ANSWERED, person=person_id, turn=turn_id)
+
+
+def errands_in(tx: Tx, chat_id: int, person_id: int | None) -> set[int]:
+    """The conversations of one person's unfinished errands from a chat, or of everyone's."""
+    whose = [] if person_id is None else [inbox.c.person_id == person_id]
+    theirs = select(inbox.c.conversation_id).where(inbox.c.chat_id == chat_id, *whose)
+    return {row[0] for row in tx.all(theirs.where(inbox.c.is_errand))}
 
 
 def withdraw(tx: Tx, chat_id: int, person_id: int | None) -> int:

@@ -30,6 +30,7 @@ class Post(Struct, frozen=True, omit_defaults=True):
     card: Face | None = None
     file: File | None = None
     only_in_place: bool = False  # worth an edit, but not a new message
+    progress: bool = False  # blocks that later ones replace; where nothing does, the first stands
 
 
 class Mail(NamedTuple):
@@ -114,7 +115,9 @@ def add(
     frees_slot: bool = True,
 ) -> None:
     """With a `slot`, the post replaces the message in it. It stays there unless it frees it."""
-    if post.card:  # an earlier state that has not gone out yet is no longer worth showing
+    if (
+        post.card or post.progress
+    ):  # an earlier state that has not gone out yet is no longer worth showing
         tx.run(_SUPERSEDE, chat=chat_id, name=slot)
     tx.run(
         _ADD,

@@ -31,6 +31,7 @@ class Peer(NamedTuple):
     approval: Mode | None = None
     model_by_owner: bool | None = None
     approval_by_owner: bool | None = None
+    timezone: str | None = None
 
 
 _identity = (identities.c.channel == bindparam("on")) & (identities.c.account == bindparam("who"))

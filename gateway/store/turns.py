@@ -1,4 +1,4 @@
-"""Turns. One runs at a time in a conversation; any number can wait on cards."""
+"""Turns. One runs at a time in a conversation; any number can wait on cards or children."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -21,7 +21,7 @@ class Turn(NamedTuple):
     account: str
     reply_to: str | None
     ordered: bool
-    state: Literal["running", "waiting", "ready"] = "running"
+    state: Literal["running", "waiting", "parked", "ready", "done"] = "running"
     outcome: str | None = None
     tries: int = 1
 
@@ -39,7 +39,11 @@ _GET = _columns.where(_this)
 _CHANGE = update(turns).where(_this)
 _PAUSE = _CHANGE.where(turns.c.state == "running").values(tries=turns.c.tries - 1)
 _DUE = _columns.where(_due, turns.c.conversation_id == bindparam("conversation"))
-_LIVE = _columns.where(or_(_due, turns.c.state == "waiting"), turns.c.chat_id == bindparam("chat"))
+_live = _columns.where(or_(_due, turns.c.state == "waiting", turns.c.state == "parked"))
+_LIVE = _live.where(turns.c.chat_id == bindparam("chat"))
+_LIVE_IN = _live.where(turns.c.conversation_id == bindparam("conversation"))
+_UNPARK = _CHANGE.where(turns.c.state == "parked").returning(turns.c.conversation_id)
+_PROGRESS = select(turns.c.progress).where(_this)
 _ours = chats.c.channel.in_(bindparam("channels", expanding=True))
 _WORK = union(
     select(turns.c.conversation_id).join(chats, chats.c.id == turns.c.chat_id).where(_due, _ours),
@@ -54,7 +58,7 @@ def get(tx: Tx, turn_id: int) -> Turn:
 
 
 def start(tx: Tx, conversation_id: int, first: Queued) -> Turn:
-    message_id = first.letter.message_id
+    message_id = first.letter.message_id or None
     turn = Turn(
         0,
         conversation_id,
@@ -79,6 +83,10 @@ def live(tx: Tx, chat_id: int) -> list[Turn]:
     return [Turn(*row) for row in tx.all(_LIVE, chat=chat_id)]
 
 
+def live_in(tx: Tx, conversation_id: int) -> list[Turn]:
+    return [Turn(*row) for row in tx.all(_LIVE_IN, conversation=conversation_id)]
+
+
 def set_running(tx: Tx, turn: Turn, tries: int) -> Turn:
     tx.run(_CHANGE, turn=turn.id, state="running", outcome=None, tries=tries)
     return turn._replace(state="running", outcome=None, tries=tries)
@@ -91,6 +99,25 @@ def pause(tx: Tx, turn_id: int) -> None:
 
 def set_waiting(tx: Tx, turn: Turn) -> None:
     tx.run(_CHANGE, turn=turn.id, state="waiting", tries=0)
+
+
+def park(tx: Tx, turn: Turn) -> None:
+    """Until one of its children ends."""
+    tx.run(_CHANGE, turn=turn.id, state="parked", tries=0)
+
+
+def unpark(tx: Tx, turn_id: int) -> None:
+    for (conversation_id,) in tx.all(_UNPARK, turn=turn_id, state="ready"):
+        tx.signals.append(Signal("work", conversation_id))
+
+
+def progress(tx: Tx, turn: Turn) -> str | None:
+    row = tx.first(_PROGRESS, turn=turn.id)
+    return row[0] if row else None
+
+
+def set_progress(tx: Tx, turn: Turn, shown: str | None) -> None:
+    tx.run(_CHANGE, turn=turn.id, progress=shown)
 
 
 def finish(tx: Tx, turn: Turn, failure: str | None) -> None:

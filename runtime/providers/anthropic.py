@@ -8,7 +8,8 @@ from msgspec import Raw
 from msgspec.json import encode
 
 from runtime.entries import Usage
-from runtime.history import Heard, History, Message
+from runtime.history import History
+from runtime.messages import Heard, Message
 from runtime.providers.draft import Draft, DraftCall, count
 from runtime.providers.endpoint import Endpoint
 from runtime.providers.wire import Prompt, Wire, joined

@@ -5,12 +5,15 @@ import importlib
 import logging
 import random
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
-from runtime.entries import Reply
-from runtime.history import Exchange, Heard, History
+from runtime.entries import Reply, Usage
+from runtime.history import History
+from runtime.messages import Exchange, Heard
 from runtime.providers.endpoint import Endpoint
 from runtime.providers.errors import ModelError
+from runtime.providers.facts import Facts
 from runtime.providers.wire import Prompt, Watcher, Wire
 
 log = logging.getLogger(__name__)
@@ -18,6 +21,15 @@ log = logging.getLogger(__name__)
 _WIRES = {"anthropic": "Messages", "openai": "ChatCompletions"}
 _LONGEST_WAIT = 60  # seconds; past this a fallback, or the truth, serves the person better
 _SLOW = ("timeout", "empty")  # each try costs minutes or tokens, so there is only one more
+
+
+class Charge(NamedTuple):
+    model: str
+    usage: Usage
+    dollars: float | None  # none if the price is unknown
+
+
+Meter = Callable[[Charge], None]
 
 
 class Models:
@@ -37,19 +49,22 @@ class Models:
             self._wires[endpoint.id] = getattr(module, _WIRES[endpoint.provider])(endpoint)
         return self._wires[endpoint.id]
 
+    async def facts(self, ref: str) -> Facts:
+        return Facts()
+
     async def reply(
-        self, refs: Sequence[str], prompt: Prompt, history: History, watch: Watcher
+        self, refs: Sequence[str], prompt: Prompt, history: History, watch: Watcher, meter: Meter
     ) -> Reply:
         """If all fail, raises the first model's error, since that is the one the person chose."""
         errors = []
         for ref in refs:
             try:
-                return await self._persist(ref, prompt, history, watch)
+                return await self._persist(ref, prompt, history, watch, meter)
             except ModelError as error:
                 log.warning("%s failed (%s): %s", ref, error.reason, error)
                 errors.append(error)
                 if error.reason == "too_long" and ref == refs[0]:
-                    raise  # the loop shortens the history and asks again
+                    raise  # the loop summarises the history and asks again
         raise errors[0]
 
     async def transcribe(self, ref: str, name: str, data: bytes) -> str:
@@ -61,13 +76,19 @@ class Models:
                 if not await self._waited(error, failures := failures + 1):
                     raise
 
-    async def _persist(self, ref: str, prompt: Prompt, history: History, watch: Watcher) -> Reply:
-        wire = await self._wire(ref)
+    async def _persist(
+        self, ref: str, prompt: Prompt, history: History, watch: Watcher, meter: Meter
+    ) -> Reply:
+        wire, facts = await self._wire(ref), await self.facts(ref)
+
+        def used(usage: Usage) -> None:
+            meter(Charge(ref, usage, facts.cost(usage)))
+
         before, failures = (history.native_from, dict(history.pictures_from)), 0
         while True:
             options = dict(wire.options)
             try:
-                return await wire.reply(ref, prompt, history, watch)
+                return await wire.reply(ref, prompt, history, watch, used)
             except ModelError as error:
                 if error.reason == "rejected":
                     wire.adapt(error)  # or another call already has

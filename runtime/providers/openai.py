@@ -8,7 +8,8 @@ import openai
 from msgspec.json import encode
 
 from runtime.entries import Usage
-from runtime.history import Heard, History, Message
+from runtime.history import History
+from runtime.messages import Heard, Message
 from runtime.providers.draft import Draft, DraftCall, count, whole
 from runtime.providers.endpoint import Endpoint
 from runtime.providers.errors import ModelError

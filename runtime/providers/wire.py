@@ -16,8 +16,9 @@ import aiohttp
 import httpx2
 import msgspec
 
-from runtime.entries import Reply
+from runtime.entries import Reply, Usage
 from runtime.history import History
+from runtime.messages import tokens_in
 from runtime.providers.draft import Draft
 from runtime.providers.endpoint import Endpoint
 from runtime.providers.errors import ModelError, classify
@@ -73,11 +74,19 @@ class Wire(ABC):
     def adapt(self, error: ModelError) -> None:  # noqa: B027
         """Drop or rename an option that the server has just refused."""
 
-    async def reply(self, ref: str, prompt: Prompt, history: History, watch: Watcher) -> Reply:
+    async def reply(
+        self,
+        ref: str,
+        prompt: Prompt,
+        history: History,
+        watch: Watcher,
+        used: Callable[[Usage], None],
+    ) -> Reply:
         body = {"model": ref.partition("/")[2], "stream": True} | self.request(ref, prompt, history)
         content = msgspec.json.encode(body | self.endpoint.extra_body)
         draft = self.draft()
         watch(draft.text)
+        abandoned = False
         try:
             with self.classified():
                 await self._stream(content, draft)
@@ -85,6 +94,12 @@ class Wire(ABC):
             # Once the reply is finished, a broken stream costs only the usage figures.
             if not (draft.finished and error.reason in ("network", "timeout")):
                 raise
+        except asyncio.CancelledError:
+            abandoned = True  # the provider has the request, and bills it
+            raise
+        finally:
+            if abandoned or draft.finished or draft.usage.input or draft.pieces or draft.calls:
+                used(_usage(draft, prompt, history))
         if not draft.finished:
             raise ModelError("garbled", "the stream ended before the reply did")
         return draft.reply(ref, history.call_ids)
@@ -130,6 +145,19 @@ class Wire(ABC):
 
 def joined(messages: list[bytes]) -> msgspec.Raw:
     return msgspec.Raw(b"[%b]" % b",".join(messages))
+
+
+def _usage(draft: Draft, prompt: Prompt, history: History) -> Usage:
+    """With a guess for what the server did not count, or had not yet."""
+    usage = draft.usage
+    if draft.finished and usage.input and usage.output:
+        return usage
+    written = [*draft.pieces, *(piece for call in draft.calls for piece in call.arguments)]
+    return msgspec.structs.replace(
+        usage,
+        input=usage.input or max(history.tokens, tokens_in(prompt.system)),
+        output=max(usage.output, tokens_in("".join(written))),
+    )
 
 
 def _feed(draft: Draft, events: list[dict[str, Any]]) -> None:

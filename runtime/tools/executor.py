@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from runtime.entries import Call, Decision, Result, Started
-from runtime.history import UNKNOWN, Exchange, History
+from runtime.history import UNKNOWN, History
+from runtime.messages import Exchange
 from runtime.redact import Redactor
 from runtime.tools.tool import MAX_OUTPUT, Context, OutcomeUnknown, Plan, Suspend, Tool, ToolError
 from runtime.workspace import FileProblem
@@ -45,7 +46,7 @@ class _Cleared:
 
     @property
     def harmless(self) -> bool:
-        return self.plan.effect == "read" and self.plan.repeatable
+        return self.plan.alongside or (self.plan.effect == "read" and self.plan.repeatable)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -155,9 +156,7 @@ class Executor:
         except (Exception, SystemExit) as error:  # noqa: BLE001 - the latter would end the gateway
             return _failed(call, error)
         text = self._bounded(output.text) if output.text or not output.posts else ""
-        return Result(
-            call.id, text, "ok", output.files, output.pictures, output.posts, output.rewind_to
-        )
+        return Result(call.id, text, "ok", output.files, output.pictures, output.posts)
 
     def _bounded(self, text: str) -> str:
         # Redacted first, or the cut could leave half of a secret.

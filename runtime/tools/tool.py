@@ -57,7 +57,6 @@ class Output:
     files: tuple[Handout, ...] = ()  # for the chat
     pictures: tuple[Picture, ...] = ()  # for the model
     posts: str = ""  # see `Result`
-    rewind_to: int = 0
 
 
 class Plan(NamedTuple):
@@ -68,6 +67,7 @@ class Plan(NamedTuple):
     writes: bool = False  # may change the workspace
     scope: str = ""  # what "allow for this conversation" is limited to, such as one site
     seconds: float = 120
+    alongside: bool = False  # like a read, it may run with its neighbours, and any number of times
 
 
 class Tool(Protocol):

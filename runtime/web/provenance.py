@@ -7,25 +7,36 @@ from collections.abc import Container, Iterable
 from urllib.parse import unquote
 
 from runtime.entries import Call, Result
-from runtime.history import Heard, Message
+from runtime.messages import Heard, Message
 from runtime.tools.tool import ToolError
 from runtime.web.fetch import web_url
 
 _SCHEME = re.compile("^https?://", re.IGNORECASE)
 _ORIGIN = re.compile("^(https?://)?[^/?#]*", re.IGNORECASE)
+_URL = re.compile(r"""https?://[^\s<>"`|\\)\]\u3000-\u303f\uff00-\uffef]+""", re.IGNORECASE)
 _QUOTED = re.compile(r"^> .*", re.MULTILINE)
 # What may stand on either side of a URL, in prose, Markdown or JSON. A part of a URL is another.
 _BEFORE = r"(?<![A-Za-z0-9./@%=&?#+-])"
 _AFTER = r"""/?(?=[#)\]]|[.,;:!?'*_]{0,3}(?:[^!-~]|[<>"`|\\)\]]|$))"""
 
 
+def urls_in(text: str) -> list[str]:
+    found = (url.rstrip(".,;:!?'*_") for url in _URL.findall(text))
+    return list(dict.fromkeys(found))
+
+
 def was_given(
-    text: str, messages: Iterable[Message], readers: Container[str], writers: Container[str]
+    text: str,
+    messages: Iterable[Message],
+    readers: Container[str],
+    writers: Container[str],
+    echoes: Container[str] = (),
 ) -> bool:
     """Whether a person wrote this URL, or a result held it before the model had written it.
 
     `readers` and `writers` are the workspace's tools. With a writer the model can put a URL
     together without ever spelling it, so from then on their results count as its own words.
+    Those of `echoes` always do: they return what a model wrote elsewhere.
     """
     wanted = _Wanted(text)
     said: list[str] = []  # by the model, and not yet looked into
@@ -39,10 +50,13 @@ def was_given(
 
     for message in messages:
         if isinstance(message, Heard):
-            if wanted.is_in(message.text) and (  # where a quotation may be of the model
-                wanted.is_in(_QUOTED.sub("", message.text)) or not is_echo()
+            if wanted.is_in(message.given) and (  # where a quotation may be of the model
+                wanted.is_in(_QUOTED.sub("", message.given)) or not is_echo()
             ):
                 return True
+            if message.composed:
+                said.append(message.text)
+                wrote = True
             continue
         calls = message.reply.calls
         said += [message.reply.text, *(_words(call, message.results[call.id]) for call in calls)]
@@ -53,7 +67,7 @@ def was_given(
                 continue
             if call.name == "web_fetch" and wanted.is_target_of(call):
                 return True  # whatever it carries has gone already
-            own = wrote and (call.name in readers or call.name in writers)
+            own = call.name in echoes or (wrote and (call.name in readers or call.name in writers))
             if not own and wanted.is_in(result.text) and not is_echo():
                 return True
     return False

@@ -23,7 +23,7 @@ def test_the_languages_have_the_same_keys_and_placeholders():
 def test_every_key_in_the_source_exists():
     files = [*ROOT.glob("gateway/**/*.py"), *ROOT.glob("channels/**/*.py")]
     source = "".join(path.read_text("utf-8") for path in files)
-    uses = r'\b(?:Problem|say|line|spans|text|spellings)\(\s*"([a-z]+\.\w+)"'
+    uses = r'\b(?:Problem|say|line|spans|text|spellings)\(\s*"([a-z_]+\.\w+)"'
     used = set(re.findall(uses, source))
     used |= {f"failure.{r}" for r in typing.get_args(Reason) if r not in ("stopped", "scope")}
     used |= {f"outcome.{kind}" for kind in typing.get_args(Verdict)}

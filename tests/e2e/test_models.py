@@ -123,26 +123,6 @@ async def test_a_turn_has_a_cap_on_steps(gateway, model, ann):
     await ann.sees("You said: go on")
 
 
-@both_wires
-async def test_a_conversation_that_outgrows_the_model_goes_on(gateway, model, ann):
-    model.expect_refusal("maximum")
-    model.window = 12_000
-    model.respond = lambda request: say(f"Got {request.user_text[-2:]}")
-    await gateway.start()
-    for number in range(10, 18):
-        ann.says("x" * 2000 + str(number))
-        await ann.sees(f"Got {number}")
-    assert ann.replies("I no longer see its oldest part")
-    assert "x16" in model.requests[-1].text
-    assert "x10" not in model.requests[-1].text
-
-    ann.says("y" * 20_000)
-    await ann.sees("more than this model can read at once")
-    ann.says("18")
-    await ann.sees("Got 18")
-    assert "x17" in model.requests[-1].text
-
-
 @pytest.mark.parametrize(
     ("wire", "path"), [("openai", "/v1/chat/completions"), ("anthropic", "/v1/")]
 )

@@ -2,12 +2,15 @@
 
 import asyncio
 import contextlib
+import importlib
+import pkgutil
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
+from gateway import store
 from gateway.store import conversations, inbox, people
 from gateway.store.database import Database
 from gateway.store.schema import metadata
@@ -21,6 +24,8 @@ def database(tmp_path):
 
 
 def test_the_migrations_build_the_schema(database, tmp_path):
+    for module in pkgutil.iter_modules(store.__path__):  # each declares its own tables
+        importlib.import_module(f"gateway.store.{module.name}")
     with create_engine(f"sqlite:///{tmp_path}/test.db").connect() as connection:
         context = MigrationContext.configure(connection, opts={"compare_server_default": True})
         assert compare_metadata(context, metadata) == []
@@ -45,4 +50,4 @@ async def test_only_the_newest_claim_can_append(database):
     stale, fresh = [await database.run(conversations.claim, conversation) for _ in range(2)]
     assert await database.run(conversations.append, stale, 1, [Reply("late")]) is None
     assert await database.run(conversations.append, fresh, 1, [Reply("kept")])
-    assert await database.run(conversations.since, conversation, 0) == [(1, Reply("kept"))]
+    assert await database.run(conversations.read, conversation, 0, 9) == [(1, 1, Reply("kept"))]

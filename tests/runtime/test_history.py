@@ -1,5 +1,6 @@
 """Whatever happened, in whatever order, both providers accept the next request."""
 
+import contextlib
 import itertools
 import json
 
@@ -8,7 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runtime.entries import Call, Ended, Entry, Input, Reply, Result, Started
+from gateway.store import conversations
+from gateway.store.database import Database
+from gateway.store.people import Peer
+from runtime.entries import Call, Ended, Input, Recalled, Reply, Result, Started
 from runtime.history import History
 from runtime.providers.anthropic import Messages
 from runtime.providers.endpoint import Endpoint
@@ -28,31 +32,59 @@ MOVES = [
     "wait",
     "stop",
     "refuse",
-    "cut",
+    "summary",
+    "recall",
+    "think",
+    "switch",
 ]
 
 
-@pytest.fixture(scope="module", params=FORMATS)
-def request_for(request):
-    kind, rules = FORMATS[request.param]
-    wire = kind(Endpoint(id="m", provider=request.param, base_url="127.0.0.1:9"))
+@pytest.fixture(scope="module")
+def request_for():
+    wires = {
+        name: kind(Endpoint(id="m", provider=name, base_url="127.0.0.1:9"))
+        for name, (kind, _) in FORMATS.items()
+    }
 
-    def build(history):
-        built = wire.request("m/chat", Prompt("Be brief.", ()), history)
+    def build(history, name):
+        built = wires[name].request(f"m/{name}", Prompt("Be brief.", ()), history)
         body = json.loads(msgspec.json.encode(built | {"model": "chat"}))
-        rules.check(body, set(), set())
+        rules = FORMATS[name][1]
+        rules.check(body, {f"thought by {name}"}, set())
         return rules.read(body)
 
     return build
 
 
-@given(moves=st.lists(st.sampled_from(MOVES), max_size=60))
-def test_requests_are_valid_and_only_append(request_for, moves):
+@pytest.fixture(scope="module")
+def database(tmp_path_factory):
+    with contextlib.closing(Database(tmp_path_factory.mktemp("history") / "test.db")) as opened:
+        yield opened
+
+
+def thinking(name, calls):
+    """A reply with reasoning that only its own format takes back."""
+    thought = f"thought by {name}"
+    native = {"reasoning_content": thought}
+    if name == "anthropic":
+        block = {
+            "type": "thinking",
+            "thinking": thought,
+            "signature": anthropic_wire.sign("chat", thought),
+        }
+        native = [block, *({"type": "tool_use"} for _ in calls)]
+    return Reply("", calls, f"m/{name}", native)
+
+
+@given(moves=st.lists(st.sampled_from(MOVES), min_size=20, max_size=80))
+def test_requests_are_valid_and_only_append(request_for, database, moves):
     history, log, ids = History(), [], itertools.count(1)
     turn, waiting, previous = None, [], None
+    formats = itertools.cycle(FORMATS)
+    name = next(formats)
 
     def add(entry):
-        log.append((turn, msgspec.json.encode(entry)))
+        log.append((turn, entry))
         history.add(turn, entry)
 
     for move in moves:
@@ -62,7 +94,9 @@ def test_requests_are_valid_and_only_append(request_for, moves):
             turn = next(ids)
             add(Input(f"question {turn}", "noon"))
         exchange = history.open.get(turn)
-        if move == "hear":
+        if move == "switch":
+            name, previous = next(formats), None
+        elif move == "hear":
             add(Input("and also", "noon"))
         elif move == "stop":
             add(Ended("stopped"))
@@ -73,25 +107,38 @@ def test_requests_are_valid_and_only_append(request_for, moves):
         elif exchange:
             call = exchange.pending[0].id
             add(Started(call) if move == "start" else Result(call, "fine"))
+        elif move == "recall":
+            add(Recalled("[They like tea.]", ("tea",)))
         else:
-            request = request_for(history)
+            request = request_for(history, name)
             assert previous is None or request.extends(previous)
             previous = request
-            if move == "cut" and (cut := history.shorter(turn)):
-                add(cut)
+            calls = tuple(Call(f"c{next(ids)}", "tool") for _ in range(2))
+            if move == "summary":
+                add(history.summary("So far, so good."))
+                assert f"question {turn}" in request_for(history, name).user_text
                 previous = None
             elif move == "refuse":
                 add(Ended("refused"))
                 turn = previous = None
-            elif move == "call":
-                add(Reply("", tuple(Call(f"c{next(ids)}", "tool") for _ in range(2))))
+            elif move in ("call", "think"):
+                add(thinking(name, calls) if move == "think" else Reply("", calls))
             else:
                 add(Reply("answer"))
                 turn = None
 
-    restarted = History()
-    for number, stored in log:
-        restarted.add(number, msgspec.json.decode(stored, type=Entry))
+    def store_and_load(tx):
+        held = conversations.claim(tx, conversations.start(tx, 1, Peer(1)))
+        for number, entry in log:
+            held = conversations.append(tx, held, number, [entry])
+        return conversations.load(tx, held)
+
+    restarted = History(database.run_now(store_and_load))
     for each in (history, restarted):
+        for number in sorted(each.open):
+            for call in each.open[number].pending:
+                each.add(number, Result(call.id, "late"))
         each.add(10**6, Input("still there?", "noon"))
-    assert request_for(restarted).body == request_for(history).body
+    for name in FORMATS:
+        assert request_for(restarted, name).body == request_for(history, name).body
+    assert (restarted.tokens, restarted.head) == (history.tokens, history.head)

@@ -28,7 +28,9 @@ async def ask(model, wire):
     async def ask(*scripted):
         model.will(*scripted)
         history.add(1, Input("hi", "noon"))
-        answer = await models.reply(["m/chat"], Prompt("Be brief.", ()), history, lambda _: None)
+        answer = await models.reply(
+            ["m/chat"], Prompt("Be brief.", ()), history, lambda _: None, [].append
+        )
         if not answer.calls:
             history.add(1, answer)
         return answer
@@ -157,6 +159,6 @@ async def test_a_query_and_the_key_reach_the_server_as_given(model, wire):
     endpoint = Endpoint(id="m", provider=wire, api_key=model.key, base_url=f"{model.url}/v1?v=1")
     models, history = Models([endpoint], retries=0), History()
     history.add(1, Input("hi", "noon"))
-    await models.reply(["m/chat"], Prompt("Be brief.", ()), history, lambda _: None)
+    await models.reply(["m/chat"], Prompt("Be brief.", ()), history, lambda _: None, [].append)
     await models.close()
     assert model.last_query == "v=1"

@@ -76,7 +76,7 @@ def check(body, thoughts, extra_fields):
     require(marks <= 4, f"A maximum of 4 blocks with cache_control may be provided. Found {marks}.")
     for block in _of_type(blocks, "thinking"):
         text = block["thinking"]
-        signed = text in thoughts and block["signature"] == _sign(body["model"], text)
+        signed = text in thoughts and block["signature"] == sign(body["model"], text)
         require(signed, "Invalid `signature` in `thinking` block")
     ids = [block["id"] for block in _of_type(blocks, "tool_use")]
     require(len(set(ids)) == len(ids), "`tool_use` ids must be unique")
@@ -134,7 +134,7 @@ def _of_type(blocks, kind):
     return [block for block in blocks if block["type"] == kind]
 
 
-def _sign(model, text):
+def sign(model, text):
     return hashlib.sha256(json.dumps([model, text]).encode()).hexdigest()
 
 
@@ -182,7 +182,7 @@ def events(request, reply):
 def _content(model, reply):
     if reply.reasoning:
         deltas = [{"type": "thinking_delta", "thinking": piece} for piece in reply.reasoning]
-        signature = {"type": "signature_delta", "signature": _sign(model, "".join(reply.reasoning))}
+        signature = {"type": "signature_delta", "signature": sign(model, "".join(reply.reasoning))}
         yield {"type": "thinking", "thinking": "", "signature": ""}, [*deltas, signature]
     if reply.text:
         yield {"type": "text", "text": ""}, [{"type": "text_delta", "text": t} for t in reply.text]

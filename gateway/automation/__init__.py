@@ -1,0 +1,1 @@
+"""Work that starts by itself, or that a turn hands on."""

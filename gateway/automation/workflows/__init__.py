@@ -1,0 +1,1 @@
+"""Workflows: a trigger, steps and an outcome."""

@@ -1,0 +1,5 @@
+"""Commands about schedules."""
+
+from gateway.desk import Handler
+
+COMMANDS: dict[str, Handler] = {}

@@ -1,0 +1,5 @@
+"""Commands about spending."""
+
+from gateway.desk import Handler
+
+COMMANDS: dict[str, Handler] = {}

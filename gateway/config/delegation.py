@@ -1,0 +1,7 @@
+"""`[delegation]`."""
+
+from channels.settings import Section
+
+
+class DelegationSettings(Section):
+    pass

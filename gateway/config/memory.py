@@ -1,0 +1,7 @@
+"""`[memory]`."""
+
+from channels.settings import Section
+
+
+class MemorySettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""`[schedules]`."""
+
+from channels.settings import Section
+
+
+class ScheduleSettings(Section):
+    pass

@@ -1,0 +1,8 @@
+"""`[workflows]`."""
+
+from channels.settings import Section
+
+
+class Workflow(Section):
+    def secrets(self) -> list[str]:
+        return []

@@ -1,0 +1,7 @@
+"""Calendars, notes and issues."""
+
+from gateway.kits.kit import Kit
+
+
+class Connections(Kit):
+    pass

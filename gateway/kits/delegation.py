@@ -1,0 +1,7 @@
+"""Children, goals and graphs."""
+
+from gateway.kits.kit import Kit
+
+
+class Delegation(Kit):
+    pass

@@ -1,0 +1,7 @@
+"""Earlier conversations."""
+
+from gateway.kits.kit import Kit
+
+
+class Past(Kit):
+    pass

@@ -1,0 +1,30 @@
+"""Orders that change only what the model sees: `/compact`, and notes of what happened meanwhile."""
+
+from collections.abc import Mapping
+
+from channels.catalogue import Problem
+from gateway.kits.kit import ChatContext, Kit, Order, Told
+from gateway.store.outbox import Post
+from runtime.compaction import summarisable, summarise
+from runtime.providers.errors import ModelError
+
+
+class Notes(Kit):
+    @property
+    def orders(self) -> Mapping[str, Order]:
+        return {"compact": _compact, "note": _note}
+
+
+async def _compact(context: ChatContext, words: str) -> Told:
+    history, turn = context.history, context.turn.id
+    if not summarisable(history, turn):
+        raise Problem("compact.nothing")
+    try:
+        context.on_commit(await summarise(context.flash, history, turn, context.room, words))
+    except ModelError as error:
+        raise Problem("failure.budget" if error.reason == "budget" else "compact.failed") from None
+    return Told([Post(blocks=[context.seat.voice.line("compact.done")])])
+
+
+async def _note(context: ChatContext, words: str) -> Told:
+    return Told(note=words)

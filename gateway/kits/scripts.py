@@ -1,0 +1,7 @@
+"""Starlark scripts."""
+
+from gateway.kits.kit import Kit
+
+
+class Scripts(Kit):
+    pass

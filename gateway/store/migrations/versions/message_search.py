@@ -1,0 +1,8 @@
+"""The index of earlier messages."""
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    pass

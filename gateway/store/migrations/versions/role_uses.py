@@ -1,0 +1,8 @@
+"""How often each role is used."""
+
+revision = "0006"
+down_revision = "0005"
+
+
+def upgrade() -> None:
+    pass
