@@ -71,6 +71,10 @@ class Endpoint(BaseModel):
         return url
 
     @property
+    def wire(self) -> Literal["anthropic", "openai"]:
+        return self.provider
+
+    @property
     def url(self) -> str:
         """Where requests go, whether `base_url` is a host, an API root or the whole address."""
         parts = urlsplit(self.base_url or _DEFAULT_URLS[self.provider])
