@@ -11,7 +11,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
 from gateway import store
-from gateway.store import conversations, inbox, people
+from gateway.store import conversations, fulltext, inbox, people
 from gateway.store.database import Database
 from gateway.store.schema import metadata
 from runtime.entries import Reply
@@ -27,7 +27,11 @@ def test_the_migrations_build_the_schema(database, tmp_path):
     for module in pkgutil.iter_modules(store.__path__):  # each declares its own tables
         importlib.import_module(f"gateway.store.{module.name}")
     with create_engine(f"sqlite:///{tmp_path}/test.db").connect() as connection:
-        context = MigrationContext.configure(connection, opts={"compare_server_default": True})
+        options = {
+            "compare_server_default": True,
+            "include_name": lambda name, kind, _: kind != "table" or fulltext.SUFFIX not in name,
+        }
+        context = MigrationContext.configure(connection, opts=options)
         assert compare_metadata(context, metadata) == []
 
 
