@@ -11,27 +11,36 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 BIN = VENV / "bin"
 
-CHECKS = [
-    ["ruff", "check", "."],
-    ["ruff", "format", "--check", "."],
-    ["mypy"],
-    ["lint-imports"],
-    ["pytest", "-n", "auto"],
-]
+CHECKS = [["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports"]]
+# More workers than cores, since a test spends much of its time waiting.
+TESTS = ["pytest", "-n", 2 * min(os.cpu_count() or 1, 8), "--dist", "worksteal"]
 # What the tests need of a Debian system, beside Python's own packages.
-SYSTEM = ["bubblewrap", "curl", "fonts-noto-cjk", "git", "libseccomp2", "npm", "python3"]
+SYSTEM = "bubblewrap curl fonts-noto-cjk git libseccomp2 npm python3 redis-server".split()  # noqa: SIM905
 
 
 def call(*command: object) -> None:
     status = subprocess.call([str(word) for word in command], cwd=ROOT)
     if status:
         sys.exit(status)
+
+
+def together(*jobs: Callable[[], None]) -> None:
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        for running in [pool.submit(job) for job in jobs]:
+            running.result()
+
+
+def run_each(*commands: list) -> None:
+    for program, *options in commands:
+        call(BIN / program, *options)
 
 
 def install(extra: str) -> None:
@@ -44,7 +53,8 @@ def install(extra: str) -> None:
     print(f"Installing into {VENV}. This takes a minute, once.", file=sys.stderr, flush=True)
     if not (BIN / "pip").exists():
         call(sys.executable, "-m", "venv", "--clear", VENV)
-    call(BIN / "python", "-m", "pip", "install", "-q", "-c", "constraints.txt", "-e", f".[{extra}]")
+    pip = [BIN / "python", "-m", "pip", "install", "-q", "--no-compile"]  # most is never imported
+    call(*pip, "-c", "constraints.txt", "-e", f".[{extra}]")
     stamp.write_text(digest)
 
 
@@ -75,13 +85,13 @@ def main(arguments: list) -> None:
     if arguments[0] not in ("test", "bench"):
         install("all")
         os.execv(BIN / "peergate", ["peergate", *arguments])
-    install_system()
-    install("test")
+    together(install_system, lambda: install("test"))
     if arguments[0] == "bench":
         call(BIN / "python", "-m", "tests.bench", *arguments[1:])
-        return
-    for program, *options in [["pytest", *arguments[1:]]] if arguments[1:] else CHECKS:
-        call(BIN / program, *options)
+    elif arguments[1:]:
+        run_each(["pytest", *arguments[1:]])
+    else:
+        together(lambda: run_each(*CHECKS), lambda: run_each(TESTS))
 
 
 if __name__ == "__main__":
