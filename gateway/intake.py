@@ -12,7 +12,7 @@ from channels.catalogue import Problem
 from channels.errors import TooLarge
 from channels.events import Attachment
 from channels.protocol import Channel
-from gateway import directory, queueing, uploads
+from gateway import directory, queueing, spending, uploads
 from gateway.access import Seat
 from gateway.home import Home
 from gateway.store import inbox, people
@@ -21,6 +21,7 @@ from gateway.store.inbox import Letter, Queued
 from runtime.entries import Enclosure, Picture
 from runtime.media.pdf import read_pdf
 from runtime.media.speech import MAX_VOICE, Listener, Untranscribed
+from runtime.providers.models import Charge
 from runtime.workspace import Full
 
 log = logging.getLogger(__name__)
@@ -107,13 +108,19 @@ class Intake:
         return self.prefix + await asyncio.to_thread(uploads.save, folder, name, data, limit)
 
     async def _hear(self, name: str, data: bytes) -> None:
+        tab: list[Charge] = []
         try:
-            self._spoken.append(await self.listener.transcribe(name, data))
+            if self.listener.model and await self.database.run(spending.is_spent, self.seat):
+                raise Untranscribed("budget")
+            self._spoken.append(await self.listener.transcribe(name, data, tab.append))
             self._notes.append("The message is a transcript of that voice note.")
         except Untranscribed as error:
             log.warning("A voice note was not transcribed (%s)", error)
             self._problems.append(Problem(f"voice.{error.trouble}", limit=MAX_VOICE >> 20))
             self._notes.append("It could not be transcribed. The person has been told.")
+        finally:
+            if tab:
+                await self.database.run(spending.charge, self.seat, tab)
 
     async def _show(self, path: str, data: bytes) -> None:
         if data[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-"):

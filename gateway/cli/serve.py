@@ -76,7 +76,7 @@ def _serve(home: Home, config: Config, served: Mapping[str, ChannelSettings]) ->
     )
     start_logging(config.redact, quiet=on_terminal)
     _allow_many_connections()
-    models = Models(config.providers, config.defaults.retries)
+    models = Models(config.providers, config.defaults.retries, config.models, home.path / "prices")
     models.load(config.defaults.chat_model)
 
     async def main(toolbox: Toolbox, channels: Mapping[str, Channel]) -> None:

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from runtime.providers.errors import ModelError
-from runtime.providers.models import Models
+from runtime.providers.models import Meter, Models
 
 MAX_VOICE = 5 << 20  # bytes: about half an hour
 _THREAD = ThreadPoolExecutor(1, "speech")  # the model uses every core by itself
 
-Trouble = Literal["unset", "long", "format", "failed", "silent"]
+Trouble = Literal["unset", "long", "format", "failed", "silent", "budget"]
 
 
 class Untranscribed(Exception):
@@ -32,12 +32,12 @@ class Listener:
     whisper: str  # a local one, by name or folder
     cache: Path
 
-    async def transcribe(self, name: str, data: bytes) -> str:
+    async def transcribe(self, name: str, data: bytes, meter: Meter) -> str:
         if len(data) > MAX_VOICE:
             raise Untranscribed("long")
         if self.model:
             try:
-                text = await self.models.transcribe(self.model, name, data)
+                text = await self.models.transcribe(self.model, name, data, meter)
             except ModelError as error:
                 raise Untranscribed(
                     "format" if error.reason == "rejected" else "failed", error

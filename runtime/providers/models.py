@@ -5,15 +5,17 @@ import importlib
 import logging
 import random
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from runtime.entries import Reply, Usage
 from runtime.history import History
-from runtime.messages import Exchange, Heard
+from runtime.messages import Exchange, Heard, tokens_in
+from runtime.providers.almanac import Almanac
 from runtime.providers.endpoint import Endpoint
 from runtime.providers.errors import ModelError
-from runtime.providers.facts import Facts
+from runtime.providers.facts import Facts, ModelSettings
 from runtime.providers.wire import Prompt, Watcher, Wire
 
 log = logging.getLogger(__name__)
@@ -21,6 +23,9 @@ log = logging.getLogger(__name__)
 _WIRES = {"anthropic": "Messages", "openai": "ChatCompletions"}
 _LONGEST_WAIT = 60  # seconds; past this a fallback, or the truth, serves the person better
 _SLOW = ("timeout", "empty")  # each try costs minutes or tokens, so there is only one more
+# For a transcription whose size the provider does not report.
+_VOICE_BYTES_A_SECOND = 3000
+_AUDIO_TOKENS_A_MINUTE = 1000
 
 
 class Charge(NamedTuple):
@@ -35,7 +40,14 @@ Meter = Callable[[Charge], None]
 class Models:
     """A model is named by its provider's id, a slash, and the provider's name for it."""
 
-    def __init__(self, endpoints: Iterable[Endpoint], retries: int) -> None:
+    def __init__(
+        self,
+        endpoints: Iterable[Endpoint],
+        retries: int,
+        stated: Mapping[str, ModelSettings] | None = None,
+        cache: Path | None = None,
+    ) -> None:
+        self._almanac = Almanac(stated or {}, cache)
         self._endpoints = {endpoint.id: endpoint for endpoint in endpoints}
         self._retries = retries
         self._wires: dict[str, Wire] = {}
@@ -45,12 +57,12 @@ class Models:
         """Import the model's SDK, which blocks for a second or so."""
         endpoint = self._endpoints[ref.partition("/")[0]]
         if endpoint.id not in self._wires:
-            module = importlib.import_module(f"runtime.providers.{endpoint.provider}")
-            self._wires[endpoint.id] = getattr(module, _WIRES[endpoint.provider])(endpoint)
+            module = importlib.import_module(f"runtime.providers.{endpoint.wire}")
+            self._wires[endpoint.id] = getattr(module, _WIRES[endpoint.wire])(endpoint)
         return self._wires[endpoint.id]
 
     async def facts(self, ref: str) -> Facts:
-        return Facts()
+        return await self._almanac.facts(self._endpoints[ref.partition("/")[0]], ref)
 
     async def reply(
         self, refs: Sequence[str], prompt: Prompt, history: History, watch: Watcher, meter: Meter
@@ -67,14 +79,28 @@ class Models:
                     raise  # the loop summarises the history and asks again
         raise errors[0]
 
-    async def transcribe(self, ref: str, name: str, data: bytes) -> str:
-        wire, failures = await self._wire(ref), 0
+    async def transcribe(self, ref: str, name: str, data: bytes, meter: Meter) -> str:
+        wire, facts, failures = await self._wire(ref), await self.facts(ref), 0
+
+        def used(text: str = "", usage: Usage | None = None, seconds: float = 0) -> None:
+            seconds = seconds or len(data) / _VOICE_BYTES_A_SECOND
+            usage = usage or Usage(round(seconds * _AUDIO_TOKENS_A_MINUTE / 60), tokens_in(text))
+            meter(Charge(ref, usage, facts.tariff().cost_of_audio(usage, seconds)))
+
         while True:
             try:
-                return await wire.transcribe(ref.partition("/")[2], name, data)
+                text = await wire.transcribe(ref.partition("/")[2], name, data)
+            except asyncio.CancelledError:
+                used()  # the provider has the audio, and bills it
+                raise
             except ModelError as error:
+                if error.reason in ("timeout", "garbled"):
+                    used()
                 if not await self._waited(error, failures := failures + 1):
                     raise
+            else:
+                used(text)
+                return text
 
     async def _persist(
         self, ref: str, prompt: Prompt, history: History, watch: Watcher, meter: Meter
