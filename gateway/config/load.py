@@ -211,7 +211,12 @@ def _check_sharing(config: Config) -> None:
 
 def _shared_folder(home: Home, given: str, key: str) -> Path:
     path = (home.path / os.path.expanduser(given)).resolve()  # noqa: PTH111 - "~nobody" stays a name
-    private = (home.path / "peers", home.roles, home.config.resolve())
+    private = (
+        home.path / "peers",
+        home.roles,
+        home.config.resolve(),
+        (home.path / "scripts").resolve(),
+    )
     if any(path.is_relative_to(folder) or folder.is_relative_to(path) for folder in private):
         raise ValueError(f"{key}: sharing {path} would expose the gateway's own data")
     if not path.is_dir():

@@ -9,7 +9,7 @@ from channels.telegram.sdk import load_aiogram
 gc.disable()
 load_aiogram()
 _channels = os.environ.get("PRELOAD_CHANNELS", "telegram").split()
-for name in ("gateway.cli.serve", "alembic.command", "runtime.providers.openai"):
+for name in ("gateway.cli.serve", "alembic.command", "httpcore2", "runtime.providers.openai"):
     importlib.import_module(name)
 importlib.import_module("runtime.providers.anthropic")
 for name in _channels:
