@@ -36,6 +36,10 @@ class Herald:
         words, turn = self._words, self._turn
         lines = [words.line(notice.key, **notice.values) for notice in notices]
         answer, failure = "", None
+        stopped_short = any(isinstance(entry, Ended) for entry in added)
+        if over and (stopped_short or turn.ordered):  # the card settles before the answer comes
+            endings.stop_children(self._tx, turn)
+            progress.close(self._tx, turn, [words.line("turn.ended_early")] * stopped_short)
         for entry in added:
             match entry:
                 case Reply() if entry.text:
@@ -44,15 +48,13 @@ class Herald:
                         self._post(Post(markdown=entry.text), turn.slot)
                     if entry.cut_off and not entry.calls:
                         lines.append(words.line("turn.cut_off"))
+                        answer += f"\n\n{words.text('delegation.cut_off')}"
                 case Result():
                     answer = entry.text
                     self._hand_over(entry)
                 case Ended():
                     failure = entry.reason
                     lines += self._explanation(entry)
-        if over and (failure or turn.ordered):
-            endings.stop_children(self._tx, turn)
-            progress.close(self._tx, turn, [words.line("turn.ended_early")] if failure else [])
         if not self._brief:
             if lines:
                 self._post(Post(blocks=list[Block](lines)), turn.slot if failure else None)

@@ -27,24 +27,27 @@ def start(
     order: str = "",
     links: tuple[str, ...] = (),
     parent: tuple[Conversation, int] | None = None,
+    root: int | None = None,
+    reply_to: str | None = None,
 ) -> int:
     """Return its conversation's id.
 
     With an `order`, that runs in place of a model, and `text` is its words. `links` are the URLs
     in the text that a person stands behind. `parent` is a conversation and its waiting turn.
+    Without one, `root` is the conversation whose `/rewind` takes back its changes to files.
     """
     peer = seat.peer._replace(role=role, workspace=workspace)
-    root, parent_turn = (parent[0].root, parent[1]) if parent else (None, None)
+    root, parent_turn = (parent[0].root, parent[1]) if parent else (root, None)
     conversation_id = conversations.start_errand(tx, seat.chat.id, peer, brief, root)
     errands.add(tx, Errand(conversation_id, parent_turn, key))
-    _send(tx, seat, conversation_id, text, order, links)
+    _send(tx, seat, conversation_id, text, order, links, reply_to or "")
     return conversation_id
 
 
 def follow_up(tx: Tx, seat: Seat, errand: Errand, text: str) -> None:
     """One more message to an errand that has answered."""
     errands.put(tx, errand._replace(asked=errand.asked + 1, state="working", answer=""))
-    _send(tx, seat, errand.conversation_id, text, "", ())
+    _send(tx, seat, errand.conversation_id, text)
 
 
 def brief_under(parent: Conversation, label: str, tools: tuple[str, ...] | None = None) -> Brief:
@@ -64,8 +67,14 @@ def brief_under(parent: Conversation, label: str, tools: tuple[str, ...] | None 
 
 
 def _send(
-    tx: Tx, seat: Seat, conversation_id: int, text: str, order: str, links: tuple[str, ...]
+    tx: Tx,
+    seat: Seat,
+    conversation_id: int,
+    text: str,
+    order: str = "",
+    links: tuple[str, ...] = (),
+    message_id: str = "",
 ) -> None:
-    said = Input(text, stamp(tx, seat), composed=True, links=links)
-    letter = Letter("", said, order=order)
+    said = Input(text, stamp(tx, seat), guest=seat.trust == "guest", composed=True, links=links)
+    letter = Letter(message_id, said, order=order)
     inbox.add(tx, conversation_id, seat.chat.id, seat.person, letter, is_errand=True)

@@ -96,7 +96,8 @@ def _advance(
 ) -> Progress | None:
     turn, step, added = before.turn, done.step, list(done.step.entries)
     seat, over = before.seat, step.ends_turn
-    theirs = (queued for queued in queue if queued.person_id == turn.person_id)
+    # A note can wait for the turn's end, and must not hold back what they say after it.
+    theirs = (q for q in queue if q.person_id == turn.person_id and q.letter.order != "note")
     own = [] if turn.ordered else list(itertools.takewhile(lambda q: not q.letter.order, theirs))
     if over:  # or a message that fails before it is all here would start turn after turn
         own = [

@@ -71,11 +71,11 @@ def _open_conversation(tx: Tx, seat: Seat) -> int:
 def _explain_delay(desk: Desk) -> None:
     seat = desk.seat
     for turn in turns.live(desk.tx, seat.chat.id):
-        if (turn.state, turn.person_id, turn.conversation_id) == (
-            "waiting",
-            seat.person.id,
-            seat.chat.conversation_id,
-        ):
+        if (turn.person_id, turn.conversation_id) != (seat.person.id, seat.chat.conversation_id):
+            continue
+        if turn.state == "parked":
+            desk.say("delegation.after_children")
+        elif turn.state == "waiting":
             desk.say(
                 "card.after_owners" if cards.about(desk.tx, turn.slot) else "card.kept_for_later"
             )
@@ -122,13 +122,18 @@ def stop_errand(tx: Tx, conversation_id: int) -> None:
     """It ends as a turn does even if it has not begun, so that its source is told."""
     live, queue = turns.live_in(tx, conversation_id), inbox.queue(tx, conversation_id)
     for turn in live or [turns.start(tx, conversation_id, queued) for queued in queue[:1]]:
-        for queued in queue:
-            inbox.assign(tx, queued.id, turn.id)
         _end(tx, turn)
+        # What a person sent while its card was open is still owed an answer, by the chat.
+        root = conversations.get(tx, conversation_id).root
+        heir = conversations.get(tx, chats.get(tx, turn.chat_id).conversation_id or root)
+        for queued in inbox.queue(tx, conversation_id):
+            if queued.letter.input.composed or heir.brief:
+                inbox.assign(tx, queued.id, turn.id)
+        inbox.move(tx, conversation_id, heir.id)
 
 
 def _end(tx: Tx, turn: turns.Turn) -> None:
-    for card in cards.in_chat(tx, turn.chat_id) + cards.about(tx, turn.slot):
+    for card in cards.about(tx, turn.slot) or cards.in_chat(tx, turn.chat_id):
         if card.turn_id == turn.id:
             lifecycle.close(tx, card, Outcome("cancelled"))
     turns.hand_in(tx, turn, Ended("stopped"))

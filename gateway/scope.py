@@ -2,14 +2,16 @@
 
 import contextlib
 from dataclasses import replace
+from pathlib import Path
 
 from channels.catalogue import Problem, shorten
 from channels.forms.answers import choose, fold
 from gateway import queueing
 from gateway.access import Seat
 from gateway.desk import Desk
+from gateway.home import Home
 from gateway.kits.kit import Shop
-from gateway.store import chats, people
+from gateway.store import chats, people, roles
 from gateway.store.people import Setting
 from runtime.roles import Role, RoleProblem, load_role, role_files
 from runtime.tools.executor import MODES
@@ -22,7 +24,7 @@ def options(desk: Desk, setting: Setting) -> list[str]:
         case "model":
             return desk.seat.config.offered_models
         case "role":
-            return [*(name for name in role_files(desk.home.roles) if name != DEFAULT), DEFAULT]
+            return [*role_names(desk.home, desk.seat), DEFAULT]
         case "workspace":
             return [*desk.seat.workspaces, DEFAULT]
         case "approval":
@@ -43,14 +45,28 @@ def current(desk: Desk, setting: Setting) -> str:
             return getattr(seat.peer, setting) or DEFAULT
 
 
+def own_roles(home: Home, peer_id: int) -> Path:
+    """The folder of those that the agent made for a peer. No tool can reach it."""
+    return home.peer(peer_id) / "roles"
+
+
+def role_names(home: Home, seat: Seat) -> list[str]:
+    """The operator's, then the peer's. Blocks."""
+    files = role_files(home.roles) | role_files(own_roles(home, seat.peer.id))
+    return [name for name in files if name != DEFAULT]
+
+
 def role_of(shop: Shop, seat: Seat, name: str | None) -> Role | None:
     """Blocks. A role that is gone is an error: the default could allow more than it did."""
     if name is None:
         return None
+    is_own = name not in role_files(shop.home.roles)  # the operator's wins, even if it came later
     try:
-        role = load_role(shop.home.roles, name)
+        role = load_role(own_roles(shop.home, seat.peer.id) if is_own else shop.home.roles, name)
     except RoleProblem as problem:
         raise Problem("scope.broken_role", cause=problem) from None
+    if is_own and role.model not in seat.config.offered_models:  # it has been withdrawn
+        role = replace(role, model="")
     if unknown := (role.tools or frozenset[str]()) - shop.tool_names:
         raise Problem("scope.role_tools", role=name, tool=min(unknown))
     if role.model and not seat.config.knows(role.model):
@@ -101,6 +117,8 @@ def change(desk: Desk, setting: Setting, choice: str) -> tuple[str, str]:
             return "scope.unchanged", choice
         for chat in chats.of_peer(desk.tx, seat.peer.id):
             queueing.start_afresh(desk.tx, chat.id, seat.person.id)
+    if setting == "role" and value:
+        roles.count_use(desk.tx, seat.peer.id, value)
     people.set_scope(desk.tx, seat.peer.id, setting, value, seat.trust == "owner")
     if setting == "model" and value is None:
         unchosen = replace(seat, peer=seat.peer._replace(model=None))

@@ -1,6 +1,7 @@
 """Roles: `NAME.md` files whose text is a prompt, under optional front matter. These calls block."""
 
 import functools
+import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -67,6 +68,17 @@ def load_role(folder: Path, name: str) -> Role:
         raise RoleProblem(f"roles/{path.name}: {error.strerror}") from None
     except ValueError as error:
         raise RoleProblem(f"roles/{path.name}: {error}") from None
+
+
+def as_file(role: Role) -> bytes:
+    """What `load_role` reads. Raises `ValueError` if it could not."""
+    lists = {"tools": role.tools, "skills": role.skills, "mcp": role.mcp}
+    header: dict[str, object] = {"description": role.description, "model": role.model}
+    header |= {key: sorted(names) for key, names in lists.items() if names is not None}
+    lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in header.items()]
+    data = "\n".join(["---", *lines, "---", role.prompt, ""]).encode()
+    _parse(data)
+    return data
 
 
 @functools.lru_cache(maxsize=64)

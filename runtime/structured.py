@@ -16,7 +16,9 @@ def asking_for(schema: Mapping[str, Any]) -> str:
 
 def read(answer: str, schema: Mapping[str, Any] | None = None) -> Any:
     """Raises `ValueError` with what the model must mend. Blocks, on first use for an import."""
-    fenced = _FENCED.findall(answer)  # models fence it whatever they are told
+    # Models fence it whatever they are told. In bare JSON, a fence is part of a string.
+    is_bare = answer.lstrip()[:1] + answer.rstrip()[-1:] in ("{}", "[]")
+    fenced = [] if is_bare else _FENCED.findall(answer)
     try:
         value = json.loads(fenced[0] if len(fenced) == 1 else answer, strict=False)
         json.dumps(value, allow_nan=False, ensure_ascii=False).encode()

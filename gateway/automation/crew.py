@@ -12,12 +12,14 @@ from typing import Literal, NamedTuple, NoReturn
 from msgspec import structs
 
 from gateway import errands as starting
-from gateway.kits.kit import ChatContext
-from gateway.store import errands
+from gateway.kits.kit import ChatContext, Work
+from gateway.store import errands, roles
+from gateway.store.database import Tx
 from gateway.store.errands import Errand
 from runtime.entries import Reason
 from runtime.tools.tool import Suspend, in_thread
 
+SPAWN = "spawn_agent"
 _REPAIR = "That answer cannot be used: {fault}\nAnswer again, in the form that was asked for."
 
 
@@ -46,6 +48,17 @@ class Awaiting(NamedTuple):
     keys: frozenset[str]
 
 
+@dataclass(frozen=True)
+class _Start:
+    """An effect by which the calls of one step see each other's children."""
+
+    key: str
+    work: Work
+
+    def __call__(self, tx: Tx) -> None:
+        self.work(tx)
+
+
 class Crew:
     def __init__(self, context: ChatContext, children: dict[str, Errand], at_once: int) -> None:
         self._context = context
@@ -58,9 +71,15 @@ class Crew:
         children = await context.shop.database.run(errands.children, context.turn.id)
         return cls(context, children, at_once)
 
+    @property
+    def size(self) -> int:
+        """How many children the turn has had, with those about to start."""
+        return len(self.children.keys() | self._starting())
+
     async def outcome(self, key: str, task: Callable[[], Task]) -> Outcome | None:
         """None until the child has ended. It is started if there is room."""
         child = self.children.get(key)
+        self.working |= self._starting()
         if key in self.working:
             return None
         if child is None:
@@ -74,25 +93,37 @@ class Crew:
     def wait(self) -> NoReturn:
         raise Suspend(Awaiting(frozenset(self.working)), resumes=True)
 
+    def _starting(self) -> set[str]:
+        return {effect.key for _, effect in self._context.effects if isinstance(effect, _Start)}
+
     def _start(self, key: str, task: Task) -> None:
-        context, parent = self._context, self._context.conversation
+        context, parent, seat = self._context, self._context.conversation, self._context.seat
         brief = starting.brief_under(parent, task.label, task.tools)
+        deepest = (SPAWN,) * (brief.depth >= seat.config.delegation.max_depth)
         brief = structs.replace(
             brief,
             instructions=task.instructions,
             model=task.model or ("" if task.role else brief.model),
-            withheld=tuple(dict.fromkeys(brief.withheld + task.withheld)),
+            withheld=tuple(dict.fromkeys(brief.withheld + task.withheld + deepest)),
         )
-        scope = functools.partial(
-            starting.start, role=task.role or parent.role, workspace=parent.workspace
-        )
-        under = (parent, context.turn.id)
-        self.working.add(key)
-        context.on_commit(
-            lambda tx: scope(
-                tx, context.seat, brief, key, task.text, links=task.links, parent=under
+
+        def work(tx: Tx) -> None:
+            starting.start(
+                tx,
+                seat,
+                brief,
+                key,
+                task.text,
+                role=task.role or parent.role,
+                workspace=parent.workspace,
+                links=task.links,
+                parent=(parent, context.turn.id),
             )
-        )
+            if task.role:
+                roles.count_use(tx, seat.peer.id, task.role)
+
+        self.working.add(key)
+        context.on_commit(_Start(key, work))
 
     async def _checked(self, child: Errand, task: Task) -> Outcome | None:
         context = self._context

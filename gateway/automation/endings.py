@@ -8,7 +8,7 @@ from gateway.access import Seat
 from gateway.automation.schedules import runs as schedule_runs
 from gateway.automation.workflows import runs as workflow_runs
 from gateway.config.model import Config
-from gateway.store import errands, outbox, turns
+from gateway.store import conversations, errands, outbox, turns
 from gateway.store.conversations import Brief
 from gateway.store.database import Tx
 from gateway.store.errands import Errand
@@ -50,8 +50,12 @@ def _wake_parent(tx: Tx, config: Config, seat: Seat | None, errand: Errand) -> N
 
 def _tell_chat(tx: Tx, config: Config, seat: Seat | None, errand: Errand) -> None:
     """An order has posted its own outcome. The chat's model is yet to learn of it."""
-    if seat and errand.answer and errand.failure:
-        outbox.add(tx, seat.chat.id, Post(blocks=[Paragraph([Span(errand.answer)])]))
+    if seat and errand.failure:
+        if errand.answer:
+            outbox.add(tx, seat.chat.id, Post(blocks=[Paragraph([Span(errand.answer)])]))
+        brief = conversations.get(tx, errand.conversation_id).brief
+        assert brief
+        queueing.note(tx, seat, f"{brief.label} ended unfinished ({errand.failure}).")
     elif seat and errand.answer:
         queueing.note(tx, seat, errand.answer)
 

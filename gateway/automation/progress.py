@@ -24,3 +24,9 @@ def close(tx: Tx, turn: Turn, verdict: Sequence[Block]) -> None:
         turns.set_progress(tx, turn, None)
         post = Post(blocks=[*json.decode(shown, type=list[Block]), *verdict], progress=True)
         outbox.add(tx, turn.chat_id, post, slot=f"progress {turn.id}")
+
+
+def open_in(tx: Tx, chat_id: int) -> list[Block]:
+    """What a chat's cards would show by now, had the platform let them be edited."""
+    shown = (json.decode(each, type=list[Block]) for each in turns.progress_in(tx, chat_id))
+    return [block for blocks in shown for block in blocks]

@@ -2,10 +2,10 @@
 
 from typing import Literal, NamedTuple
 
-from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy import bindparam, func, insert, select, update
 
 from gateway.store.database import Tx
-from gateway.store.schema import errands
+from gateway.store.schema import conversations, errands
 from runtime.entries import Reason
 
 
@@ -28,6 +28,13 @@ _WORKING = select(errands.c.conversation_id, errands.c.key).where(
     _of_parent, errands.c.state == "working"
 )
 _CHANGE = update(errands).where(_this)
+_UNDER_WAY = select(func.count()).where(
+    conversations.c.peer_id == bindparam("peer"),
+    conversations.c.id == errands.c.conversation_id,
+    errands.c.parent_turn.is_(None),
+    errands.c.key == bindparam("named"),
+    errands.c.state == "working",
+)
 
 
 def add(tx: Tx, errand: Errand) -> None:
@@ -45,6 +52,11 @@ def children(tx: Tx, turn_id: int) -> dict[str, Errand]:
 def working(tx: Tx, turn_id: int) -> dict[str, int]:
     """The conversations of a turn's unfinished children, by key."""
     return {row.key: row.conversation_id for row in tx.all(_WORKING, turn=turn_id)}
+
+
+def under_way(tx: Tx, peer_id: int, key: str) -> int:
+    """How many of a peer's unfinished errands have this key, and no parent."""
+    return int(tx.first(_UNDER_WAY, peer=peer_id, named=key)[0])
 
 
 def put(tx: Tx, errand: Errand) -> None:

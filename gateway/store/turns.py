@@ -44,6 +44,11 @@ _LIVE = _live.where(turns.c.chat_id == bindparam("chat"))
 _LIVE_IN = _live.where(turns.c.conversation_id == bindparam("conversation"))
 _UNPARK = _CHANGE.where(turns.c.state == "parked").returning(turns.c.conversation_id)
 _PROGRESS = select(turns.c.progress).where(_this)
+_PROGRESS_IN = (
+    _LIVE.with_only_columns(turns.c.progress)
+    .where(turns.c.progress.is_not(None))
+    .order_by(turns.c.id)
+)
 _ours = chats.c.channel.in_(bindparam("channels", expanding=True))
 _WORK = union(
     select(turns.c.conversation_id).join(chats, chats.c.id == turns.c.chat_id).where(_due, _ours),
@@ -114,6 +119,10 @@ def unpark(tx: Tx, turn_id: int) -> None:
 def progress(tx: Tx, turn: Turn) -> str | None:
     row = tx.first(_PROGRESS, turn=turn.id)
     return row[0] if row else None
+
+
+def progress_in(tx: Tx, chat_id: int) -> list[str]:
+    return [row[0] for row in tx.all(_PROGRESS_IN, chat=chat_id)]
 
 
 def set_progress(tx: Tx, turn: Turn, shown: str | None) -> None:
