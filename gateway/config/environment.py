@@ -6,18 +6,29 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from channels.registry import PLATFORMS
+from runtime.providers.presets import PRESETS, Preset
 
-DEFAULT_MODELS = {"anthropic": "claude-sonnet-4-6", "openai": "gpt-5.4"}
+DEFAULT_MODELS = {name: preset.chat_model for name, preset in PRESETS.items()}
 
+_FORMATS = ("anthropic", "openai")  # these presets also stand for any server of their format
 _COMMON = ("allow", "owners", "proxy", "api_base")
 
 
 def complete(data: dict[str, Any], environment: Mapping[str, str]) -> None:
     """`data` has the right outline already: its sections are tables or lists of tables."""
-    variables = {name: value.strip() for name, value in environment.items() if value.strip()}
+    variables = _variables(environment)
     _providers(data, variables)
     if data["providers"]:
         _model(data, variables.get("PEERGATE_MODEL"))
+    complete_channels(data, environment)
+    if isinstance(web := data.setdefault("web", {}), dict):
+        data["web"] = _web(variables, with_proxy="proxy" not in web) | web
+    if listen := variables.get("PEERGATE_LISTEN"):
+        data.setdefault("server", {}).setdefault("listen", listen)
+
+
+def complete_channels(data: dict[str, Any], environment: Mapping[str, str]) -> None:
+    variables = _variables(environment)
     channels = data.setdefault("channels", {})
     for platform, settings in PLATFORMS.items():
         names = settings.variables | {key: f"{platform}_{key}".upper() for key in _COMMON}
@@ -27,10 +38,6 @@ def complete(data: dict[str, Any], environment: Mapping[str, str]) -> None:
             channels[platform] = given | channels[platform]
         elif given.keys() & settings.variables.keys() and not named_otherwise:
             channels[platform] = given
-    if isinstance(web := data.setdefault("web", {}), dict):
-        data["web"] = _web(variables, with_proxy="proxy" not in web) | web
-    if listen := variables.get("PEERGATE_LISTEN"):
-        data.setdefault("server", {}).setdefault("listen", listen)
 
 
 def system_proxy(origin: str, environment: Mapping[str, str]) -> tuple[str, str]:
@@ -43,6 +50,10 @@ def system_proxy(origin: str, environment: Mapping[str, str]) -> tuple[str, str]
     return given.get(f"{urlsplit(origin).scheme}_proxy") or given.get("all_proxy") or ("", "")
 
 
+def _variables(environment: Mapping[str, str]) -> dict[str, str]:
+    return {name: value.strip() for name, value in environment.items() if value.strip()}
+
+
 def _web(variables: Mapping[str, str], with_proxy: bool) -> dict[str, str]:
     names = ("BRAVE_API_KEY", "TAVILY_API_KEY", "SEARXNG_URL")
     given = {name.lower(): variables[name] for name in names if name in variables}
@@ -53,29 +64,72 @@ def _web(variables: Mapping[str, str], with_proxy: bool) -> dict[str, str]:
 
 
 def _providers(data: dict[str, Any], variables: Mapping[str, str]) -> None:
-    found = {}
-    for kind in DEFAULT_MODELS:
-        names = {"api_key": f"{kind.upper()}_API_KEY", "base_url": f"{kind.upper()}_BASE_URL"}
-        if given := {key: variables[name] for key, name in names.items() if name in variables}:
-            found[kind] = given
     if not data.get("providers"):
-        data["providers"] = [
-            {"id": kind, "provider": kind} | given for kind, given in found.items()
-        ]
-        data["providers"].sort(key=lambda provider: "api_key" not in provider)
+        data["providers"] = [{"id": name, "provider": name} for name in _meant(variables)]
     for provider in data["providers"]:
+        if not (preset := PRESETS.get(name := _preset_name(provider))):
+            continue
+        provider.setdefault("id", name)
         # A key is only ever sent to the address that it was given with.
         if not provider.keys() & {"api_key", "base_url"}:
-            provider |= found.get(str(provider.get("provider")), {})
+            provider |= _given(preset, variables)
+        regions = [variables[each] for each in preset.region_variables if each in variables]
+        if regions and not provider.get("base_url"):
+            provider.setdefault("region", regions[0])
+        if preset.needs_key and name not in _FORMATS and not provider.get("api_key"):
+            variable = preset.key_variable
+            raise ValueError(
+                f'providers: {preset.title} needs a key. Write api_key = "${{{variable}}}"; '
+                f"{variable} alone is enough where the file gives no api_key and no base_url"
+            )
+
+
+def _preset_name(provider: dict[str, Any]) -> str:
+    return str(provider.get("provider")).strip().lower()
+
+
+def _given(preset: Preset, variables: Mapping[str, str]) -> dict[str, str]:
+    names = {"api_key": preset.key_variable, "base_url": preset.url_variable}
+    return {key: variables[name] for key, name in names.items() if name in variables}
+
+
+def _meant(variables: Mapping[str, str]) -> list[str]:
+    """The presets to use when the file names none. Other programs' variables are about, too."""
+    if named := variables.get("PEERGATE_PROVIDER", "").lower():
+        if named not in PRESETS:
+            raise ValueError(f"PEERGATE_PROVIDER must be one of {', '.join(PRESETS)}")
+        return [named]
+    given = {name: _given(preset, variables) for name, preset in PRESETS.items()}
+    if formats := [name for name in _FORMATS if given[name]]:
+        return sorted(formats, key=lambda name: "api_key" not in given[name])
+    found: dict[str, str] = {}  # by the variable that speaks for it, which presets can share
+    for name, preset in PRESETS.items():
+        if "api_key" in given[name]:
+            found.setdefault(preset.key_variable, name)
+        elif given[name] and not preset.needs_key and "PEERGATE_MODEL" in variables:
+            found[preset.url_variable] = name
+    if len(found) > 1:
+        raise ValueError(
+            f"{' and '.join(found)} are set. Choose with PEERGATE_PROVIDER: "
+            + " or ".join(found.values())
+        )
+    return list(found.values())
 
 
 def _model(data: dict[str, Any], chosen: str | None) -> None:
-    first = data["providers"][0]
+    first, defaults = data["providers"][0], data.setdefault("defaults", {})
+    if "chat_model" in defaults:
+        return
     if not chosen:
         listed = first.get("models")
-        default = DEFAULT_MODELS.get(str(first.get("provider")), "unknown")
+        default = DEFAULT_MODELS.get(_preset_name(first), "unknown")
         name = listed[0] if listed and isinstance(listed, list) else listed or default
+        if not name:
+            raise ValueError(
+                f"providers: {PRESETS[_preset_name(first)].title} has no default model. Name "
+                'yours in PEERGATE_MODEL, or with models = ["..."]'
+            )
         chosen = f"{first.get('id')}/{name}"
     elif not any(chosen.startswith(f"{provider.get('id')}/") for provider in data["providers"]):
         chosen = f"{first.get('id')}/{chosen}"
-    data.setdefault("defaults", {}).setdefault("chat_model", chosen)
+    defaults["chat_model"] = chosen

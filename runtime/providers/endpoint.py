@@ -2,23 +2,24 @@
 
 import ipaddress
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+
+from runtime.providers.presets import PRESETS, Preset
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
-
-_DEFAULT_URLS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com"}
 
 
 class Endpoint(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
     id: Annotated[str, Field(pattern=r"^[\w.-]+$")]
-    provider: Literal["anthropic", "openai"]
+    provider: str  # a preset's name
     api_key: str = ""
     base_url: str = ""
+    region: str = ""
     proxy: str = ""
     models: tuple[str, ...] = ()
     reasoning: Effort | Annotated[int, Field(ge=1024)] | None = None  # an effort, or a token budget
@@ -41,12 +42,21 @@ class Endpoint(BaseModel):
 
     @field_validator("provider", mode="before")
     @classmethod
-    def _check_format(cls, provider: object) -> object:
-        if str(provider).strip().lower() not in _DEFAULT_URLS:
+    def _check_preset(cls, provider: object) -> object:
+        if (name := str(provider).strip().lower()) not in PRESETS:
             raise ValueError(
-                'must be "anthropic", or "openai" with a base_url for any other server'
+                f'must be one of {", ".join(PRESETS)}; "openai" goes with a base_url for any other '
+                "server"
             )
-        return str(provider).strip().lower()
+        return name
+
+    @field_validator("region")
+    @classmethod
+    def _check_region(cls, region: str) -> str:
+        # It becomes part of the host that the key is sent to.
+        if region and not re.fullmatch(r"[a-z]{2,8}(-[a-z]+)+-[0-9]+", region):
+            raise ValueError("must look like us-east-1")
+        return region
 
     @field_validator("proxy")
     @classmethod
@@ -62,28 +72,61 @@ class Endpoint(BaseModel):
 
     @field_validator("base_url")
     @classmethod
-    def _complete_url(cls, url: str) -> str:
+    def _complete_url(cls, url: str, info: ValidationInfo) -> str:
         if url and "://" not in url:
-            url = f"{'http' if _is_local(urlsplit(f'//{url}').hostname or '') else 'https'}://{url}"
+            preset = PRESETS.get(info.data.get("provider", ""))
+            url = _with_scheme(url, preset.port if preset else None)
         parts = urlsplit(url)
         if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
             raise ValueError("must be a host, or an address that starts with http:// or https://")
         return url
 
+    @model_validator(mode="after")
+    def _check_against_preset(self) -> Self:
+        preset = self.preset
+        if not (self.base_url or preset.origin):
+            raise ValueError(f'{preset.title} needs base_url, such as "${{{preset.url_variable}}}"')
+        if preset.region_variables and not (self.base_url or self.region):
+            raise ValueError(f"{preset.title} needs region, or {preset.region_variables[0]}")
+        if self.region and not preset.region_variables:
+            raise ValueError(f"{preset.title} has no region; set base_url instead")
+        if isinstance(self.reasoning, int) and "openai" == self.wire != self.provider:
+            raise ValueError(f'{preset.title} takes reasoning as an effort, such as "high"')
+        return self
+
+    @property
+    def preset(self) -> Preset:
+        return PRESETS[self.provider]
+
     @property
     def wire(self) -> Literal["anthropic", "openai"]:
-        return self.provider
+        return self.preset.wire
 
     @property
     def url(self) -> str:
         """Where requests go, whether `base_url` is a host, an API root or the whole address."""
-        parts = urlsplit(self.base_url or _DEFAULT_URLS[self.provider])
+        preset = self.preset
+        parts = urlsplit(self.base_url or preset.origin.format(region=self.region))
         path = parts.path.rstrip("/")
-        if self.provider == "anthropic":
+        if preset.other_paths and (other := re.search(preset.other_paths, path)):
+            path, parts = path[: other.start()] + preset.root, parts._replace(query="")
+        elif f"{preset.root}/".startswith(f"{path}/"):
+            path = preset.root
+        if self.wire == "anthropic":
             path = path.removesuffix("/messages").removesuffix("/v1") + "/v1/messages"
         elif not path.endswith("/chat/completions"):
-            path = f"{path or '/v1'}/chat/completions"
+            path += "/chat/completions"
         return parts._replace(path=path).geturl()
+
+
+def _with_scheme(address: str, port: int | None) -> str:
+    if port:  # the server's own variable says where it listens, which may be everywhere
+        address = re.sub(r"^(0\.0\.0\.0|\[::\]|(?=:[0-9]))(?=[:/]|$)", "localhost", address)
+    parts = urlsplit(f"//{address}")
+    if not _is_local(parts.hostname or ""):
+        return f"https://{address}"
+    netloc = f"{parts.netloc}:{port}" if port and parts.port is None else parts.netloc
+    return parts._replace(scheme="http", netloc=netloc).geturl()
 
 
 def _is_local(host: str) -> bool:

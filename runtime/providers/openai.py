@@ -1,42 +1,86 @@
 """The chat-completions format, as OpenAI speaks it and as compatible servers bend it."""
 
+import functools
+import hashlib
 import json
+import logging
+import re
+from collections.abc import Callable
 from typing import Any
 
 import httpx2
 import openai
 from msgspec.json import encode
 
-from runtime.entries import Usage
+from runtime.entries import Reply, Usage
 from runtime.history import History
-from runtime.messages import Heard, Message
+from runtime.messages import Exchange, Heard, Message
 from runtime.providers.draft import Draft, DraftCall, count, whole
 from runtime.providers.endpoint import Endpoint
 from runtime.providers.errors import ModelError
-from runtime.providers.wire import Prompt, Wire, joined
+from runtime.providers.presets import Preset
+from runtime.providers.schemas import plain
+from runtime.providers.wire import Prompt, Watcher, Wire, joined
+
+log = logging.getLogger(__name__)
 
 Json = dict[str, Any]
+
+_NOTED = encode({"role": "assistant", "content": "(I have the results.)"})
 
 
 class ChatCompletions(Wire):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint, openai, openai.AsyncOpenAI)
-        self.options = {"stream_options": {"include_usage": True}}
+        preset = endpoint.preset
+        self._unreasoning: set[str] = set()  # models that take tools only with reasoning off
+        if preset.asks_for_usage:
+            self.options["stream_options"] = {"include_usage": True}
         if endpoint.reasoning:
-            self.options["reasoning_effort"] = endpoint.reasoning
+            effort = preset.efforts.get(str(endpoint.reasoning), endpoint.reasoning)
+            self.options |= effort if isinstance(effort, dict) else {"reasoning_effort": effort}
         if endpoint.max_tokens:
-            self.options["max_tokens"] = endpoint.max_tokens
+            self.options[preset.limit_field] = endpoint.max_tokens
 
     def request(self, ref: str, prompt: Prompt, history: History) -> Json:
+        preset = self.endpoint.preset.for_model(ref.partition("/")[2])
         system = encode({"role": "system", "content": prompt.system})
-        body = self.options | {"messages": joined([system, *history.encoded(ref, _encode)])}
+        messages = history.encoded(ref, functools.partial(_encode, preset))
+        if preset.answers_results:
+            messages = _with_results_answered(history.messages, messages)
+        body = preset.body | self.options | {"messages": joined([system, *messages])}
         if prompt.tools:
             functions = (
-                {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+                {
+                    "name": tool.name,
+                    "description": tool.description,
+                    "parameters": plain(tool.schema) if preset.plain_schemas else tool.schema,
+                }
                 for tool in prompt.tools
             )
             body["tools"] = [{"type": "function", "function": function} for function in functions]
+            if ref in self._unreasoning:
+                body["reasoning_effort"] = "none"
         return body
+
+    async def reply(
+        self,
+        ref: str,
+        prompt: Prompt,
+        history: History,
+        watch: Watcher,
+        used: Callable[[Usage], None],
+    ) -> Reply:
+        settled = self.endpoint.reasoning or ref in self._unreasoning or not prompt.tools
+        try:
+            return await super().reply(ref, prompt, history, watch, used)
+        except ModelError as error:
+            said = str(error)
+            if settled or not ("reasoning_effort" in said and "/v1/responses" in said):
+                raise
+        log.warning("%s takes tools only with reasoning off, so it is turned off.", ref)
+        self._unreasoning.add(ref)
+        return await super().reply(ref, prompt, history, watch, used)
 
     def draft(self) -> Draft:
         return _Draft()
@@ -64,7 +108,15 @@ class ChatCompletions(Wire):
             self.options.pop("stream_options", None)
 
 
-def _encode(message: Message, native: bool) -> bytes:
+def _with_results_answered(messages: list[Message], encoded: list[bytes]) -> list[bytes]:
+    answered, after_results = [], False
+    for message, data in zip(messages, encoded, strict=True):
+        answered += [_NOTED, data] if after_results and isinstance(message, Heard) else [data]
+        after_results = isinstance(message, Exchange) and bool(message.reply.calls)
+    return answered
+
+
+def _encode(preset: Preset, message: Message, native: bool) -> bytes:
     if isinstance(message, Heard) and native:
         urls = (f"data:{picture.media_type};base64,{picture.data}" for picture in message.pictures)
         parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
@@ -72,19 +124,41 @@ def _encode(message: Message, native: bool) -> bytes:
     if isinstance(message, Heard):
         return encode({"role": "user", "content": message.text_alone})
     reply = message.reply
-    said: Json = {"role": "assistant", "content": reply.text or None}
+    said: Json = {"role": "assistant", "content": reply.text or None} | preset.reply_defaults
     if native and reply.native:
         said |= reply.native
-    results = []
+    if thinking := said.pop("thinking", None):  # Mistral's goes back as it came, in the content
+        thought = {"type": "thinking", "thinking": [{"type": "text", "text": thinking}]}
+        said["content"] = [thought, *[{"type": "text", "text": reply.text}] * bool(reply.text)]
+    results: list[Json] = []
     for call in reply.calls:
+        call_id = _short(call.id) if preset.short_call_ids else call.id
         function = {"name": call.name, "arguments": call.arguments}
-        extra = call.native if native and call.native else {}
+        extra = call.native if native and call.native else {} if results else preset.call_defaults
         said.setdefault("tool_calls", []).append(
-            {"id": call.id, "type": "function", "function": function} | extra
+            {"id": call_id, "type": "function", "function": function} | extra
         )
         text = message.results[call.id].text
-        results.append({"role": "tool", "tool_call_id": call.id, "content": text})
+        results.append({"role": "tool", "tool_call_id": call_id, "content": text})
     return encode([said, *results])[1:-1]
+
+
+def _short(call_id: str) -> str:
+    fits = re.fullmatch(r"[A-Za-z0-9]{9}", call_id)
+    return call_id if fits else hashlib.sha256(call_id.encode()).hexdigest()[:9]
+
+
+def _usage(usage: Json) -> Usage:
+    details = usage.get("prompt_tokens_details") or {}
+    read, written = count(usage.get("prompt_tokens")), count(usage.get("completion_tokens"))
+    # Gemini bills reasoning as output, but counts it only in the total.
+    beyond = count(usage.get("total_tokens")) - read if read else 0
+    return Usage(
+        input=read,
+        output=max(written, beyond),
+        cached=count(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")),
+        cache_written=count(details.get("cache_write_tokens")),
+    )
 
 
 class _Draft(Draft):
@@ -95,13 +169,11 @@ class _Draft(Draft):
         self._by_index: dict[object, DraftCall] = {}
 
     def take(self, event: Json) -> None:
-        if usage := event.get("usage"):
-            cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
-            self.usage = Usage(
-                input=count(usage.get("prompt_tokens")),
-                output=count(usage.get("completion_tokens")),
-                cached=count(cached or usage.get("prompt_cache_hit_tokens")),
-            )
+        groq = event.get("x_groq") or {}
+        if usage := event.get("usage") or groq.get("usage"):
+            self.usage = _usage(usage)
+        if groq.get("error"):
+            raise ModelError("unavailable", f"the provider broke off the reply: {groq['error']}")
         if not event.get("choices"):
             return
         choice = event["choices"][0]
@@ -111,10 +183,10 @@ class _Draft(Draft):
             self._delta(message)  # the server ignored `stream`
             self.finished |= "delta" not in choice
         if reason := choice.get("finish_reason"):
-            if reason == "error":
+            if reason in ("error", "insufficient_system_resource"):
                 raise ModelError("unavailable", "the provider broke off the reply")
             self.finished = True
-            self.cut_off = reason == "length"
+            self.cut_off = reason in ("length", "model_length")
             self.refused = reason == "content_filter"
 
     def _delta(self, delta: Json) -> None:
@@ -123,6 +195,10 @@ class _Draft(Draft):
             self.pieces.append(content)
         elif content:
             self.pieces += [str(part["text"]) for part in content if part.get("type") == "text"]
+            for part in content:
+                if isinstance(thoughts := part.get("thinking"), list):
+                    texts = [str(thought.get("text") or "") for thought in thoughts]
+                    self._reasoning.setdefault("thinking", []).extend(texts)
         if len(delta) == 1 and content:
             return
         for key in ("reasoning_content", "reasoning"):

@@ -7,6 +7,7 @@ models cost CPU for every message of the history and refuse what compatible serv
 
 import asyncio
 import contextlib
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -61,8 +62,13 @@ class Wire(ABC):
             ),
             timeout=httpx2.Timeout(endpoint.timeout, connect=10, pool=None),
             max_retries=0,  # the SDKs do not retry a stream that breaks, so `Models` retries all
+            default_headers=endpoint.preset.headers,
             **options,
         )
+        if not _is_the_sdks_own(endpoint):
+            # From their variables the SDKs add headers, even credentials, and no option stops them.
+            self._client._custom_headers = endpoint.preset.headers
+            self._client.organization = self._client.project = None
 
     @abstractmethod
     def request(self, ref: str, prompt: Prompt, history: History) -> dict[str, Any]:
@@ -141,6 +147,14 @@ class Wire(ABC):
 
     async def close(self) -> None:
         await self._client.close()
+
+
+def _is_the_sdks_own(endpoint: Endpoint) -> bool:
+    """Whether this is the server that the SDK's variables were set for."""
+    preset = endpoint.preset
+    meant = os.environ.get(preset.url_variable, "").strip() or preset.origin
+    hosts = {url.split("://", 1)[-1].partition("/")[0] for url in (meant, endpoint.url)}
+    return endpoint.provider == endpoint.wire and len(hosts) == 1
 
 
 def joined(messages: list[bytes]) -> msgspec.Raw:

@@ -31,6 +31,9 @@ class Model(Server):
         self.extra_fields = set()  # a vendor's own fields, to be accepted
         self._thoughts = defaultdict(set)
         self._prefixes = set()
+        self._route()
+
+    def _route(self):
         self.app.router.add_post("/v1/chat/completions", partial(self._serve, openai_wire))
         self.app.router.add_post("/v1/messages", partial(self._serve, anthropic_wire))
         self.app.router.add_post("/v1/audio/transcriptions", self._transcribe)
