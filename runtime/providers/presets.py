@@ -20,6 +20,7 @@ class Preset(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     headers: dict[str, str] = {}
 
     needs_key: bool = True
+    key_header: str = ""  # none for a bearer token, which both SDKs send
     key_variable: str = ""
     url_variable: str = ""
     region_variables: tuple[str, ...] = ()

@@ -50,6 +50,9 @@ class Wire(ABC):
         socks = endpoint.proxy.startswith("socks")
         transport = sdk.DefaultAsyncHttpxClient if socks else sdk.DefaultAioHttpClient
         limits = httpx2.Limits(max_connections=endpoint.max_connections, keepalive_expiry=30)
+        headers: dict[str, object] = dict(endpoint.preset.headers)
+        if key_header := endpoint.preset.key_header:
+            headers |= {key_header: endpoint.api_key, "Authorization": sdk.omit}
         self._client = client(
             api_key=endpoint.api_key or "none",  # or the SDK would send a key that it finds itself
             base_url=self._url,
@@ -62,12 +65,12 @@ class Wire(ABC):
             ),
             timeout=httpx2.Timeout(endpoint.timeout, connect=10, pool=None),
             max_retries=0,  # the SDKs do not retry a stream that breaks, so `Models` retries all
-            default_headers=endpoint.preset.headers,
+            default_headers=headers,
             **options,
         )
         if not _is_the_sdks_own(endpoint):
             # From their variables the SDKs add headers, even credentials, and no option stops them.
-            self._client._custom_headers = endpoint.preset.headers
+            self._client._custom_headers = headers
             self._client.organization = self._client.project = None
 
     @abstractmethod

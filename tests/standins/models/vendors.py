@@ -290,5 +290,5 @@ class Vendor(Model):
         self.app.router.add_post(self._wire.path, partial(self._serve, self._wire))
 
     async def _accept(self, wire, http):
-        self.headers = dict(http.headers)
+        self.headers = http.headers.copy()
         return await super()._accept(wire, http)
