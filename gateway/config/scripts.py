@@ -1,8 +1,26 @@
 """`[scripts]`."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from channels.settings import Section
+from gateway.config.permissions import OWNERS, Audience
+from runtime.redact import encodings
+
+_Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
 
 
 class ScriptSettings(Section):
+    enabled: bool | None = None  # None: while there is a script
+    allow: Audience = OWNERS
+    secrets: dict[_Name, Annotated[str, Field(min_length=1)]] = Field(
+        default_factory=dict, repr=False
+    )
+    timeout: Annotated[float, Field(gt=0, le=600)] = 30
+    memory_mb: Annotated[int, Field(ge=64, le=16_384)] = 256
+    max_requests: Annotated[int, Field(ge=0)] = 20
+    max_response_mb: Annotated[int, Field(ge=1, le=50)] = 5
+
     def secret_values(self) -> list[str]:
-        return []
+        return [form for secret in self.secrets.values() for form in encodings(secret)]

@@ -24,6 +24,10 @@ _MAX_HEADER = 32 << 10  # some sites' security policies pass the usual 8 KB
 _LOOKUPS = ThreadPoolExecutor(32, "dns")
 
 
+class Unreached(ToolError):
+    """No connection was made, so nothing was sent."""
+
+
 @dataclass(frozen=True)
 class Route:
     proxy: str | None = None
@@ -73,7 +77,7 @@ class _Tunnel(aiohttp.TCPConnector):
         try:
             tunnel = await Proxy.from_url(self._through).connect(host, port, _TIMEOUT.sock_connect)
         except (ProxyError, OSError) as error:
-            raise ToolError(f"The proxy failed: {error}") from None
+            raise Unreached(f"The proxy failed: {error}") from None
         return await self._wrap_existing_connection(*args, sock=tunnel, **options)
 
 
@@ -113,16 +117,18 @@ async def session_for(
             yield session
     except (aiohttp.ClientError, OSError, EOFError, UnicodeError) as error:
         if verdicts and not any(verdicts):
-            raise ToolError(
+            raise Unreached(
                 f"Refused: {host} is not at a public address. "
                 "Only the operator can allow it, with `allow` under [web]."
             ) from None
         way = " through the proxy" if proxy else ""
-        raise ToolError(f"Could not read from {host}{way}: {_cause(error)}.") from None
+        early = aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError | aiohttp.InvalidURL
+        kind = Unreached if isinstance(error, early) else ToolError
+        raise kind(f"Could not read from {host}{way}: {_cause(error)}.") from None
     except Exception as error:
         if not type(error).__module__.startswith(("aiohttp_socks", "python_socks")):
             raise
-        raise ToolError(f"The proxy failed: {error}") from None
+        raise Unreached(f"The proxy failed: {error}") from None
 
 
 async def read_body(response: aiohttp.ClientResponse, limit: int) -> bytes:

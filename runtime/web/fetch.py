@@ -3,6 +3,7 @@
 import asyncio
 import re
 
+from aiohttp import ClientResponse
 from yarl import URL
 
 from runtime.tools.tool import ToolError
@@ -11,7 +12,7 @@ from runtime.web.guard import Guard
 from runtime.web.reading import MAX_TEXT, Download
 
 SECONDS = 30
-_MAX_REDIRECTS = 10
+MAX_REDIRECTS = 10
 _MAX_FILE = 20 << 20
 _MAX_URL = 4000
 _ACCEPT = {"Accept": "text/html, text/markdown, text/plain, application/pdf, */*;q=0.8"}
@@ -43,7 +44,7 @@ async def download(url: URL, route: Route, guard: Guard, may_leave: bool = True)
     """Without `may_leave`, a redirect to another site is reported and not followed."""
     try:
         async with asyncio.timeout(SECONDS):
-            for _ in range(_MAX_REDIRECTS + 1):
+            for _ in range(MAX_REDIRECTS + 1):
                 found = await _get(url, route, guard)
                 if isinstance(found, Download):
                     return found
@@ -52,7 +53,16 @@ async def download(url: URL, route: Route, guard: Guard, may_leave: bool = True)
                 url = found
     except TimeoutError:
         raise ToolError(f"{url.raw_host} did not send it within {SECONDS} s.") from None
-    raise ToolError(f"It redirects more than {_MAX_REDIRECTS} times.")
+    raise ToolError(f"It redirects more than {MAX_REDIRECTS} times.")
+
+
+def redirect_of(response: ClientResponse, url: URL) -> URL | None:
+    if response.status not in (301, 302, 303, 307, 308) or "Location" not in response.headers:
+        return None
+    try:
+        return web_url(response.headers["Location"], url)
+    except ToolError as error:
+        raise ToolError(f"Its redirect was not followed. {error}") from None
 
 
 async def _get(url: URL, route: Route, guard: Guard) -> Download | URL:
@@ -60,11 +70,8 @@ async def _get(url: URL, route: Route, guard: Guard) -> Download | URL:
         session_for(url, route, guard) as session,
         session.get(url, headers=_ACCEPT, allow_redirects=False) as response,
     ):
-        if response.status in (301, 302, 303, 307, 308) and "Location" in response.headers:
-            try:
-                return web_url(response.headers["Location"], url)
-            except ToolError as error:
-                raise ToolError(f"Its redirect was not followed. {error}") from None
+        if target := redirect_of(response, url):
+            return target
         if response.status >= 300:
             reason = (response.reason or "")[:60]
             raise ToolError(f"{url.raw_host} answered HTTP {response.status} {reason}".strip())

@@ -1,0 +1,1 @@
+"""Starlark scripts, each run in a process of its own."""
