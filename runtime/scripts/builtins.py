@@ -1,6 +1,5 @@
 """What a script can call. This runs in the child, which must ask its parent for all else."""
 
-import _strptime  # noqa: F401 - `strptime` imports it on first use, when no file can be opened
 import binascii
 import io
 import json
@@ -16,6 +15,8 @@ from zoneinfo import ZoneInfo
 MAX_TEXT = 100_000  # characters: of a result, of an error, and of all that is printed
 MAX_MESSAGE = 1 << 20  # bytes, and so of a request
 _MAX_PRINTS = 1000
+
+time.strptime("", "")  # it imports a module on first use, and later no file can be opened
 
 NAMES = ("http", "time", "secrets", "base64", "format", "print", "round", "sum")
 PRELUDE = """
