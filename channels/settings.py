@@ -55,6 +55,7 @@ class ChannelSettings(Admitted):
     origin: ClassVar[str] = ""  # of the platform's API, unless `api_base` names another
     needs: ClassVar[str] = ""  # a module that comes with the platform's extra
     id_shape: ClassVar[tuple[str, str]] = (r"\S+", "an id")  # a pattern, and the same in words
+    group_shape: ClassVar[str] = "(?!)"  # a pattern for the ids that can only be a group's
     # Without a file, these variables set these keys. Any of them switches the channel on.
     variables: ClassVar[dict[str, str]] = {}
 

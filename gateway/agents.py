@@ -43,6 +43,7 @@ class Outfitter:
     async def agent(self, seat: Seat, conversation: Conversation, spent: bool) -> Agent:
         if self._outfit is None:
             self._outfit = await asyncio.to_thread(self._read, seat, conversation)
+            self.history.unknown.update(conversation.brief.doubted if conversation.brief else ())
         role, prompt, folders = self._outfit
         shop, config, brief = self.toolbox.shop, seat.config, conversation.brief
         model = (brief and role and role.model) or scope.model_of(seat, role)

@@ -41,6 +41,7 @@ class Gateway:
         self._sessions = Sessions(Services(shop, toolbox, channels, previews))
         self._lulls = Lulls(shop)
         self._store_works = False
+        self._prune_at = 0.0
         database.on_signal = self._signalled
 
     def parts(self) -> dict[str, bool]:
@@ -96,20 +97,17 @@ class Gateway:
         return bool(self._sessions.workers.tasks or self._lanes.workers.tasks)
 
     async def _keep_house(self) -> None:
-        prune_at = time.monotonic()
         while True:
             await asyncio.sleep(_SWEEP_EVERY)
-            if pruning := time.monotonic() >= prune_at:
-                prune_at = time.monotonic() + _PRUNE_EVERY
-            await self._sweep(pruning)
+            await self._sweep(time.monotonic() >= self._prune_at)
 
     async def _sweep(self, pruning: bool = False) -> None:
         """Pick up what no signal announced: left by an earlier process, or written by another."""
         names, quiet_for = list(self._links), self._shop.config.conversations.quiet_after
 
         def look(tx: Tx) -> list[list[int]]:
-            if pruning:
-                upkeep.prune(tx)
+            if pruning:  # a batch at each sweep, for as long as more is left
+                self._prune_at = time.monotonic() + (0 if upkeep.prune(tx) else _PRUNE_EVERY)
             return [
                 turns.conversations_with_work(tx, names),
                 outbox.chats_owed(tx, names),

@@ -77,4 +77,4 @@ def _send(
 ) -> None:
     said = Input(text, stamp(tx, seat), guest=seat.trust == "guest", composed=True, links=links)
     letter = Letter(message_id, said, order=order)
-    inbox.add(tx, conversation_id, seat.chat.id, seat.person, letter, is_errand=True)
+    inbox.add(tx, conversation_id, seat.chat.id, seat.person, letter, "errand")

@@ -55,7 +55,7 @@ def note(tx: Tx, seat: Seat, text: str) -> None:
     """Have the chat's model know something by the time that it is next asked. It calls none."""
     conversation_id = chats.get(tx, seat.chat.id).conversation_id or _open_conversation(tx, seat)
     letter = Letter("", Input(text, ""), order="note")
-    inbox.add(tx, conversation_id, seat.chat.id, seat.person, letter)
+    inbox.add(tx, conversation_id, seat.chat.id, seat.person, letter, "note")
 
 
 def stamp(tx: Tx, seat: Seat) -> str:

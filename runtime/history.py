@@ -182,7 +182,7 @@ class History:
                 list(itertools.takewhile(lambda m: m.turn < result.rewind_to, self.messages))
             )
         if result.status == "ok" and result.text:
-            self._note(f"[{result.text}]")
+            self._hear(Heard(self.head, self._turn, f"[{result.text}]", composed=True))
 
     def _start_from(self, summary: Summary) -> None:
         # As the model's words and not a person's, since a page that it read may have shaped them.

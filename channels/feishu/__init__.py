@@ -13,6 +13,7 @@ _LARK = "https://open.larksuite.com"
 class FeishuSettings(ChannelSettings):
     origin = "https://open.feishu.cn"
     needs = "lark_oapi"
+    group_shape = r"oc_\w+"
     id_shape = (r"o[uc]_\w+", "an id like ou_… or oc_…")
     variables: ClassVar[dict[str, str]] = {
         "app_id": "FEISHU_APP_ID",

@@ -18,6 +18,7 @@ TOKENS = {
 class SlackSettings(ChannelSettings):
     origin = "https://slack.com"
     needs = "slack_bolt"
+    group_shape = r"[CG]\w+"
     id_shape = (r"[UWCG][A-Z0-9_]+", "a member id (U…) or a channel id (C…)")
     variables: ClassVar[dict[str, str]] = {
         "bot_token": "SLACK_BOT_TOKEN",

@@ -11,6 +11,7 @@ from channels.settings import ChannelSettings
 
 class TelegramSettings(ChannelSettings):
     origin = "https://api.telegram.org"
+    group_shape = r"-[0-9]+"
     id_shape = (r"-?[0-9]+", "a numeric id")
     variables: ClassVar[dict[str, str]] = {"token": "TELEGRAM_BOT_TOKEN"}
 

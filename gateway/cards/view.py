@@ -49,9 +49,10 @@ def command(text: str) -> Span:
 
 def title(face: Face) -> str:
     body = face.body
-    if isinstance(body, Approval | Knock | Merge):
-        return body.tool if isinstance(body, Approval) else body.name
-    return body.form.title
+    if isinstance(body, Knock | Merge):
+        return body.name
+    name = body.tool if isinstance(body, Approval) else body.form.title
+    return f"{name} – {face.errand}" if face.errand else name
 
 
 def _subject(face: Face, words: Voice) -> list[Block]:

@@ -93,7 +93,7 @@ def _serve(home: Home, config: Config, served: Mapping[str, ChannelSettings]) ->
             await gateway.run()
 
     with contextlib.closing(Database(home.database)) as database:
-        toolbox = Toolbox(Shop(home, config, database, models))
+        toolbox = Toolbox(Shop(home, config, database, models, tuple(served)))
         channels = {name: each.open(ChannelNotes(database, name)) for name, each in served.items()}
         uvloop.run(main(toolbox, channels))
 

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from channels.catalogue import LANGUAGES
 from channels.registry import PLATFORMS, find_platform
 from channels.settings import Admitted, ChannelSettings
-from gateway.config.environment import complete, system_proxy
+from gateway.config.environment import complete, complete_channels, system_proxy
 from gateway.config.model import Config, Defaults
 from gateway.home import Fatal, Home
 from runtime.providers.endpoint import Endpoint
@@ -37,8 +37,9 @@ _WORDING = {
 class NoModel(Fatal):
     def __init__(self, home: Home) -> None:
         super().__init__(
-            "No model is configured. Set ANTHROPIC_API_KEY or OPENAI_API_KEY (for another server, "
-            f"OPENAI_BASE_URL and PEERGATE_MODEL), or add [[providers]] to {home.config}."
+            "No model is configured. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or another vendor's key "
+            "(for any other server, OPENAI_BASE_URL "
+            f"and PEERGATE_MODEL), or add [[providers]] to {home.config}."
         )
 
 
@@ -72,7 +73,7 @@ def load_access(home: Home, environment: Mapping[str, str] = os.environ) -> Conf
     with _explained(home):
         data = _read(home.config)
         _check_outline(data)
-        complete(data, environment)
+        complete_channels(data, environment)
         channels = {}
         for name, table in (data["channels"] or {name: {} for name in PLATFORMS}).items():
             given = {key: table[key] for key in Admitted.model_fields if key in table}
@@ -94,7 +95,7 @@ def load_channel(
         tables = data.setdefault("channels", {})
         is_new = name not in tables
         tables.setdefault(name, {})
-        complete(data, environment)
+        complete_channels(data, environment)
         table = _expanded(tables[name], environment, f".channels.{name}")
         settings = _channel(name, table, environment)
     return settings, access.model_copy(update={"channels": {name: settings}}), is_new

@@ -37,6 +37,7 @@ class Shop:
     config: Config
     database: Database
     models: Models
+    served: tuple[str, ...]  # the channels that this process serves
     kits: list["Kit"] = field(default_factory=list)
 
     @functools.cached_property

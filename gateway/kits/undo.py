@@ -185,7 +185,9 @@ class Undo(Kit):
 
 
 def _author(context: ChatContext) -> Author:
-    return Author(context.seat.peer.id, context.conversation.root, context.turn.id)
+    brief = context.conversation.brief
+    turn = (brief and brief.origin) or context.turn.id  # children's changes are their request's
+    return Author(context.seat.peer.id, context.conversation.root, turn)
 
 
 def _reach(context: ChatContext) -> list[tuple[Path, tuple[str, ...]]]:

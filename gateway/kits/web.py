@@ -24,6 +24,7 @@ from runtime.workspace import Workspace
 _READERS = {each.name for each in FILE_TOOLS if each.effect == "read"}
 _READERS |= {Skills.use_skill.__name__, Skills.find_skills.__name__}  # a skill may be a file there
 _WRITERS = {each.name for each in FILE_TOOLS if each.effect != "read"} | {*Terminal.names}
+_WRITERS |= {"spawn_agent"}
 _ECHOES = {
     "memory_search",
     "history_search",

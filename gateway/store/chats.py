@@ -51,7 +51,11 @@ def get(tx: Tx, chat_id: int) -> ChatRow:
 
 def ensure(tx: Tx, channel: str, chat: Chat) -> ChatRow:
     if row := tx.first(_FIND, on=channel, at=chat.id, within=chat.thread):
-        return ChatRow(*row)
+        found = ChatRow(*row)
+        if found.peer_id is None and chat.is_group and not found.is_group:
+            tx.run(_CHANGE, chat=found.id, is_group=True)  # the configuration took it for a person
+            return found._replace(is_group=True)
+        return found
     values = {"address": chat.id, "thread": chat.thread, "is_group": chat.is_group}
     chat_id = tx.insert(_ADD, channel=channel, **values)
     return ChatRow(chat_id, channel, chat.id, chat.thread, chat.is_group)

@@ -1,6 +1,6 @@
 """Events that were seen, and messages that are not answered yet."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct, json
 from sqlalchemy import Double, Text, bindparam, delete, exists, func, insert, or_, select, update
@@ -45,7 +45,7 @@ _SEE = insert(seen).from_select(
 )
 _ADD = insert(inbox)
 _COUNT = select(func.count()).where(
-    inbox.c.person_id == bindparam("person"), inbox.c.is_errand.is_not(True)
+    inbox.c.person_id == bindparam("person"), inbox.c.origin.is_(None)
 )
 # What a person sends while their own turn waits on a card or a child is kept for that turn.
 STARTABLE = inbox.c.turn_id.is_(None) & ~exists().where(
@@ -74,7 +74,7 @@ def add(
     chat_id: int,
     person: Person,
     letter: Letter,
-    is_errand: bool = False,
+    origin: Literal["errand", "note"] | None = None,
 ) -> None:
     tx.run(
         _ADD,
@@ -83,7 +83,7 @@ def add(
         person_id=person.id,
         account=person.account,
         body=json.encode(letter).decode(),
-        is_errand=is_errand,
+        origin=origin,
     )
     tx.signals.append(Signal("work", conversation_id))
 
@@ -132,10 +132,11 @@ def errands_in(tx: Tx, chat_id: int, person_id: int | None) -> set[int]:
     """The conversations of one person's unfinished errands from a chat, or of everyone's."""
     whose = [] if person_id is None else [inbox.c.person_id == person_id]
     theirs = select(inbox.c.conversation_id).where(inbox.c.chat_id == chat_id, *whose)
-    return {row[0] for row in tx.all(theirs.where(inbox.c.is_errand))}
+    return {row[0] for row in tx.all(theirs.where(inbox.c.origin == "errand"))}
 
 
 def withdraw(tx: Tx, chat_id: int, person_id: int | None) -> int:
     """Drop one person's messages in a chat, or everyone's. Return how many there were."""
     whose = [] if person_id is None else [inbox.c.person_id == person_id]
-    return tx.run(delete(inbox).where(inbox.c.chat_id == chat_id, *whose))
+    said = inbox.c.origin.is_distinct_from("note")
+    return tx.run(delete(inbox).where(inbox.c.chat_id == chat_id, said, *whose))

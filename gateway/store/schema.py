@@ -209,7 +209,7 @@ inbox = numbered(
     required("account", Text),
     Column("turn_id", Id),  # set once the message is an entry
     required("body", Text),
-    Column("is_errand", Boolean),
+    Column("origin", Text),  # errand or note; none for a person's own message
     Index("inbox_conversation", "conversation_id"),
     Index("inbox_person", "person_id"),
 )

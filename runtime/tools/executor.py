@@ -92,9 +92,9 @@ class Executor:
             batch.append(cleared)
         thread = asyncio.Lock()  # more would only take the interpreter from other people's turns
         outcomes = await asyncio.gather(*(self._run(cleared, thread) for cleared in batch))
-        if isinstance(outcomes[0], Wait):
-            return outcomes[0]
-        return [outcome for outcome in outcomes if isinstance(outcome, Result)]
+        results = [outcome for outcome in outcomes if isinstance(outcome, Result)]
+        # One that waits beside others is run again, and then says so.
+        return results or next(outcome for outcome in outcomes if isinstance(outcome, Wait))
 
     def _clear(self, history: History, exchange: Exchange, call: Call) -> _Cleared | Result | Wait:
         context = replace(self.context, call=call.id, answers=exchange.answers.get(call.id, ()))

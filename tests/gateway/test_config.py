@@ -71,7 +71,7 @@ def test_a_model_name_may_hold_slashes(read):
         (BASE.replace(KEY, KEY + "\u200b"), "a character that no key has"),
         (BASE + 'base_url = "ftp://x"', "base_url: must be a host"),
         (BASE.replace(KEY, "$OPENAI_API_KEY"), "write a variable as"),
-        (BASE.replace('"openai"', '"ollama"'), "with a base_url for any other server"),
+        (BASE.replace('"openai"', '"llama"'), "with a base_url for any other server"),
         (BASE + '[mcp.a]\ncommand = "a"\nsandbox = true\ntrust_hints = true', "use `effects`"),
         (BASE + BASE, "'main' is already taken"),
         (BASE + '[defaults]\nchat_model = "gpt"', "provider's id .main., a slash"),

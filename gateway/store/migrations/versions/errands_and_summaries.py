@@ -11,7 +11,7 @@ Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.add_column("peers", sa.Column("timezone", sa.Text()))
-    op.add_column("inbox", sa.Column("is_errand", sa.Boolean()))
+    op.add_column("inbox", sa.Column("origin", sa.Text()))
     op.add_column("turns", sa.Column("progress", sa.Text()))
     for name in ("floor", "forked_at", "digested"):
         column = sa.Column(name, sa.BigInteger(), nullable=False, server_default="0")
