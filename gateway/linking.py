@@ -6,6 +6,7 @@ from channels.markdown.blocks import CODE, Span
 from gateway import codes, queueing
 from gateway.access import Seat, granted, is_denied, resume_seat, take_seat
 from gateway.admission import forget_knock, tell
+from gateway.automation.schedules import jobs
 from gateway.cards import lifecycle
 from gateway.cards.kinds import Merge, Outcome
 from gateway.config.model import Config
@@ -82,22 +83,22 @@ def settle(tx: Tx, first: Seat, card: cards.Card, approved: bool) -> None:
     if approved:
         _check(tx, first, second)  # again: the card may be old
     lifecycle.close(tx, card, Outcome("linked" if approved else "denied"))
+    paused = 0
     if approved:
         here = Account(first.chat.channel, first.person.account)
         was = people.meet(tx, second.channel, second.account, second.name, second.language)
         account, host = Account(second.channel, second.account), links.host_of(tx, *here) or here
+        # An errand that went on would do so with the first person's files and rights.
+        for chat_id in inbox.chats_of(tx, was.id, *account):
+            queueing.stop(tx, chat_id, was.id, voice=None)
         links.add(tx, account, was.id, host, first.person.id)
+        paused = jobs.account_changed(tx, account, was.id, first.person.id)
         forget_knock(tx, *account)
     key = "link.done" if approved else "link.refused"
-    tell(
-        tx,
-        first.config,
-        second.channel,
-        Chat(second.account),
-        second.language,
-        key,
-        name=first.person.label,
-    )
+    there = (first.config, second.channel, Chat(second.account), second.language)
+    tell(tx, *there, key, name=first.person.label)
+    if paused:
+        tell(tx, *there, "schedules.set_aside", count=paused)
 
 
 def unlink(tx: Tx, config: Config, channel: str, event: Act, words: str) -> None:
@@ -135,4 +136,7 @@ def undo(tx: Tx, config: Config, account: Account) -> None:
         outbox.drop(tx, chat.id, lambda post: True)
         tx.signals.append(Signal("halt", chat.id))
     links.remove(tx, account)
+    restored = people.find(tx, *account)
+    assert restored is not None
+    jobs.account_changed(tx, account, person.id, restored.id)
     tell(tx, config, account.channel, Chat(account.id), person.language, "link.undone")

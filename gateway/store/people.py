@@ -1,5 +1,6 @@
 """People and peers."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from sqlalchemy import bindparam, insert, select, update
@@ -43,6 +44,12 @@ _PEER = select(*peers.c[Peer._fields]).where(peers.c.id == bindparam("peer"))
 _OWN_PEER = select(peers.c.id).where(peers.c.person_id == bindparam("person"))
 _ADD_PEER = insert(peers)
 _SET = update(peers).where(peers.c.id == bindparam("peer"))
+_LAST_SERVED = (
+    select(turns.c.account)
+    .where(turns.c.chat_id.in_(bindparam("chats", expanding=True)))
+    .order_by(turns.c.id.desc())
+    .limit(1)
+)
 
 
 def find(tx: Tx, channel: str, account: str) -> Person | None:
@@ -52,10 +59,15 @@ def find(tx: Tx, channel: str, account: str) -> Person | None:
 
 def language_in(tx: Tx, chat: ChatRow) -> str:
     """That of its person; for a group, of whoever the bot last worked for there."""
-    last = select(turns.c.account).where(turns.c.chat_id == chat.id).order_by(turns.c.id.desc())
-    row = tx.first(last.limit(1)) if chat.is_group else None
-    person = find(tx, chat.channel, row.account if row else chat.address)
+    account = last_served(tx, [chat.id]) if chat.is_group else None
+    person = find(tx, chat.channel, account or chat.address)
     return person.language if person else ""
+
+
+def last_served(tx: Tx, chat_ids: Sequence[int]) -> str | None:
+    """The account that the bot last worked for in any of these chats."""
+    row = tx.first(_LAST_SERVED, chats=chat_ids)
+    return row[0] if row else None
 
 
 def meet(tx: Tx, channel: str, account: str, name: str, language: str) -> Person:
@@ -83,6 +95,10 @@ def own_peer_id(tx: Tx, person_id: int) -> int:
 
 def add_group_peer(tx: Tx) -> int:
     return tx.insert(_ADD_PEER, person_id=None)
+
+
+def set_timezone(tx: Tx, peer_id: int, name: str | None) -> None:
+    tx.run(_SET, peer=peer_id, timezone=name)
 
 
 def set_scope(tx: Tx, peer_id: int, setting: Setting, value: str | None, by_owner: bool) -> None:

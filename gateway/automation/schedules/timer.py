@@ -1,0 +1,55 @@
+"""The one task that starts jobs. It sleeps until the earliest is due."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Sequence
+
+from gateway.automation.schedules import runs
+from gateway.config.model import Config
+from gateway.store import schedules
+from gateway.store.database import Database, StoreError
+
+log = logging.getLogger(__name__)
+
+# Seconds. A sleep notices no change of the clock, no suspend and no other process's job.
+_LONGEST_SLEEP = 10
+# At most 100 starts a second, so that nine o'clock leaves room for people who are talking.
+_BATCH, _BREATH = 5, 0.05
+
+
+class Timer:
+    def __init__(self, database: Database, config: Config, channels: Sequence[str]) -> None:
+        self._database, self._config, self._channels = database, config, channels
+        self.retimed = asyncio.Event()
+
+    async def run(self) -> None:
+        while True:
+            self.retimed.clear()
+            try:
+                wait = await self._fire_due()
+            except StoreError as error:
+                log.error("The database failed: %s", error)
+                wait = 2
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(min(wait, _LONGEST_SLEEP)):
+                    await self.retimed.wait()
+
+    async def _fire_due(self) -> float:
+        """Return the seconds until the next."""
+        while coming := await self._database.run(schedules.soonest, self._channels, _BATCH):
+            now = time.time()
+            if not (due := [job_id for moment, job_id in coming if moment <= now]):
+                return coming[0][0] - now + 0.001  # the loop's timers are in milliseconds
+            await asyncio.gather(*map(self._fire, due), asyncio.sleep(_BREATH * len(due) / _BATCH))
+        return _LONGEST_SLEEP
+
+    async def _fire(self, job_id: int) -> None:
+        try:
+            await self._database.run(runs.fire, self._config, job_id)
+        except StoreError:
+            raise
+        except Exception:  # or it would stay first in line, ahead of everyone's
+            log.exception("The schedule %s cannot start, and is paused", job_id)
+            await self._database.run(schedules.pause, job_id, "failed")
