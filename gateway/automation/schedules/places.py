@@ -1,4 +1,4 @@
-"""Names for zones that the tz database lacks. Those with several meanings (CST, IST) are left out."""
+"""Names for zones that the tz database lacks. Ambiguous ones (CST, IST) are left out."""
 
 PLACES = {
     "UTC": "utc,gmt,z,zulu,协调世界时",

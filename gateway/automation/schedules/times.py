@@ -10,7 +10,8 @@ from gateway.store.schedules import When
 
 _UNITS = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 _SECONDS = {unit[0]: seconds for unit, seconds in _UNITS.items()}
-_PART = r"([0-9]{1,9}(?:\.[0-9]+)?) ?(w(?:eeks?)?|d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)"
+_UNIT = "weeks?|days?|hours?|hrs?|minutes?|mins?|seconds?|secs?|[wdhms]"
+_PART = rf"([0-9]{{1,9}}(?:\.[0-9]+)?) ?({_UNIT})"
 _FURTHEST = 50 * 366 * 86_400
 _JUST_PASSED = 90  # seconds; the model's clock has minutes only, and it takes time to answer
 

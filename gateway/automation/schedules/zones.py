@@ -16,7 +16,8 @@ _OFFSET = re.compile(r"(?:utc|gmt)? ?([-+−–]) ?([0-9]{1,2})(?::?([0-5][0-9])
 _CHINESE_OFFSET = re.compile(r"([东西東])(.{1,2})[区區]")
 _NUMERALS = ("一", "二", "三", "四", "五", "六", "七", "八", "九", "十", "十一", "十二")
 _AROUND = re.compile(
-    r"^(?:(?:i'?m|i am|i live) in |in |我在)|(?: (?:standard |local )?time|(?:标准)?时间|時間|时区|市)$"
+    r"^(?:(?:i'?m|i am|i live) in |in |我在)"
+    r"|(?: (?:standard |local )?time|(?:标准)?时间|時間|时区|市)$"
 )
 # Minutes east of UTC, and a zone that keeps them all year. Whole hours have zones of their own.
 _ODD_OFFSETS = {
