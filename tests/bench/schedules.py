@@ -27,13 +27,13 @@ async def idle_cpu(ready):
 def multiply(gateway, count):
     """Copy each person's job, which takes far less time than asking for them all."""
     kept = "peer_id, person_id, channel, account, address, thread, is_group, answer, next_at"
-    copy = f"INSERT INTO schedules ({kept}, code, spec) SELECT {kept}, ?, ? FROM schedules WHERE id = ?"
+    source = f"SELECT {kept}, ?, ? FROM schedules WHERE id = ?"
     originals = gateway.query("SELECT id, spec FROM schedules")
     rows = []
     for number in range(count):
         job, spec = originals[number % len(originals)]
         rows.append((str(number), json.dumps(json.loads(spec) | {"prompt": str(number)}), job))
-    alter(gateway, copy, rows)
+    alter(gateway, f"INSERT INTO schedules ({kept}, code, spec) {source}", rows)
     alter(gateway, "DELETE FROM schedules WHERE id = ?", [(job,) for job, _ in originals])
 
 
