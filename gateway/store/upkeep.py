@@ -4,6 +4,7 @@ from sqlalchemy import bindparam, delete, func, select
 
 from gateway.store.database import Tx
 from gateway.store.schema import (
+    Id,
     cards,
     chats,
     codes,
@@ -23,7 +24,7 @@ _SEEN_FOR = 3 * 86400
 _RUNS_FOR = 28 * 86400
 _BATCH = 20  # errands
 
-_this = bindparam("conversation")
+_this = bindparam("conversation", type_=Id)
 # In the order of their ids, which the comparison keeps the planner to, so few rows are read.
 _OLDEST_RUNS = (
     select(errands.c.conversation_id, conversations.c.active_at)

@@ -214,6 +214,7 @@ async def test_a_job_has_its_persons_rights_and_its_makers_role(
 
 async def test_a_job_fetches_unasked_only_the_links_that_the_person_gave(gateway, model, ann):
     given, composed = (f"{model.url}/{path}" for path in ("news", "leak"))
+    model.expect_refusal("GET /news")
     await gateway.start(web={"allow": [model.url.removeprefix("http://")]})
     model.will(call("schedule", prompt=f"Read {given} and {composed}", at="1h"))
     ann.says(f"Read {given} later")
