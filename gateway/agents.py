@@ -112,7 +112,16 @@ class Outfitter:
         if brief is None:
             return role
         listed = None if brief.tools is None else frozenset(brief.tools)
-        limits = Role("", "", "", listed, listed, listed, frozenset(brief.withheld))
+        named = listed and listed - shop.tool_names
+        limits = Role(
+            "",
+            "",
+            "",
+            listed,
+            named and named - seat.config.mcp.keys(),
+            named,
+            frozenset(brief.withheld),
+        )
         role = role.within(limits) if role else limits
         for above in filter(None, (scope.role_of(shop, seat, name) for name in brief.roles)):
             role = role.within(above)
