@@ -105,6 +105,8 @@ class Crew:
             instructions=task.instructions,
             model=task.model or ("" if task.role else brief.model),
             withheld=tuple(dict.fromkeys(brief.withheld + task.withheld + deepest)),
+            origin=brief.origin or context.turn.id,
+            doubted=tuple(sorted(context.history.unknown)),
         )
 
         def work(tx: Tx) -> None:

@@ -76,7 +76,8 @@ async def begin(kind: str, context: ChatContext, words: str) -> Told:
     background = _background(context)
     own = "\n".join(line for line in words.splitlines() if not line.startswith("> "))
     links = (*urls_in(own), *links_given(context, f"{words}\n{background}"))
-    brief = Brief("command", f"/{kind} {shorten(words, 60)}")
+    doubted = tuple(sorted(context.history.unknown))
+    brief = Brief("command", f"/{kind} {shorten(words, 60)}", doubted=doubted)
     context.on_commit(
         lambda tx: starting.start(
             tx,

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from pydantic import BeforeValidator
+from pydantic.json_schema import SkipJsonSchema
 
 from channels.catalogue import Problem, shorten, voice
 from channels.forms.answers import fold
@@ -17,9 +18,8 @@ from runtime.roles import Role, as_file, role_files
 from runtime.tools.tool import Plan, ToolError, in_thread, tool
 from runtime.workspace import Workspace
 
-_NAME = re.compile(
-    r"[^\W\d_][\w-]{0,39}"
-)  # not a number, which `/role` takes as a place in its list
+# Not a number, which `/role` takes as a place in its list.
+_NAME = re.compile(r"[^\W\d_][\w-]{0,39}")
 # Words, and pairs of characters in scripts that have no spaces.
 _TERM = re.compile(r"(?=([\u3040-\u9fff]{2}))|([^\W_\u3040-\u9fff]{2,})")
 _LISTED = 10
@@ -86,7 +86,7 @@ def create_role(
     name: str,
     description: str,
     prompt: str,
-    tools: Annotated[list[str], BeforeValidator(_listed)] = None,  # type: ignore[assignment]  # noqa: RUF013
+    tools: Annotated[list[str] | SkipJsonSchema[None], BeforeValidator(_listed)] = None,
     model: str = "",
 ) -> str:
     """Save or replace a role. An empty prompt deletes it."""

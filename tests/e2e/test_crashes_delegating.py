@@ -128,7 +128,7 @@ class Player:
             if self.tasks and self.tasks[-1] not in self.given_up:
                 self.agents.previous[task] = self.tasks[-1]
             self.tasks.append(task)
-            text = f"{'x' * 4000}\n{task}" if kind == "spawn" else f"/{kind} {task}"
+            text = f"{'x' * 9000}\n{task}" if kind == "spawn" else f"/{kind} {task}"
             await self._see_through(task, self.person.says(text).id)
 
     async def _see_through(self, task, asked):
@@ -179,7 +179,9 @@ async def test_no_finished_step_is_lost_or_redone(gateway, model, telegram, pyte
         for task in set(player.tasks) - player.given_up:
             check(gateway, agents, player.person, task, in_doubt)
         met.update({"tasks": len(player.tasks), "tasks given up": len(player.given_up)})
-    met["summaries"] = len(gateway.query("""SELECT 1 FROM entries WHERE body LIKE '{"type":"sum%'"""))
+    met["summaries"] = len(
+        gateway.query("""SELECT 1 FROM entries WHERE body LIKE '{"type":"sum%'""")
+    )
     met["unknown outcomes"] = sum("Interrupted" in result for result in agents.edits.values())
     print(dict(met))
     assert not gateway.query("SELECT 1 FROM cards")
