@@ -140,7 +140,7 @@ async def _create(
         )
         assert job
         blocks: list[Block] = [jobs.describe(seat, job, "schedules.made")]
-        if not (own_zone or zones.is_known(seat)):
+        if own_zone in (None, "UTC") and not zones.is_known(seat):
             blocks.append(seat.voice.line("timezone.unset"))
         _tell(tx, context, blocks)
 
@@ -177,6 +177,7 @@ def _brief(maker: Conversation, prompt: str) -> Brief:
         withheld=(*brief.withheld, schedule.name),
         depth=brief.depth - 1,  # it takes its maker's place
         background=True,
+        origin=0,  # each run is a piece of work of its own
     )
 
 

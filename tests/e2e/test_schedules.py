@@ -144,12 +144,17 @@ async def test_a_job_waits_for_its_answer_and_nothing_piles_up(gateway, model, a
     await gateway.start()
     code = await made(ann, prompt=calling("ask_user", title="Pills", fields=fields), every="1d")
     await after_a_break(gateway, days=1)
+    await ann.is_offered("Yes", "No")
+    await gateway.delivered()
+    ann.says("no")
+    await ann.sees('Result: {"taken": false}')
+    await after_a_break(gateway, days=1)
     card = await ann.is_offered("Yes", "No")
     ann.says("Something else")
     await ann.sees("You said: Something else")
     await after_a_break(gateway, days=3)
     await ann.sees("its last run still waits")
-    assert len(runs(model)) == 1
+    assert len(runs(model)) == 3
 
     await ann.taps("Yes", on=card)
     await ann.sees('Result: {"taken": true}')
@@ -159,7 +164,7 @@ async def test_a_job_waits_for_its_answer_and_nothing_piles_up(gateway, model, a
     await ann.sees("Deleted")
     await idle(gateway)
     assert not gateway.query("SELECT 1 FROM cards")
-    assert len(runs(model)) == 3
+    assert len(runs(model)) == 5
 
 
 async def test_failures_are_told_and_then_pause_the_job(gateway, model, ann, bob):
