@@ -1,4 +1,4 @@
-"""Where a turn's card goes: to its own chat, the owners', or the one that its errand names."""
+"""Where a turn's card goes: to its own chat, the owners', or the one that its workflow names."""
 
 from msgspec import structs
 
@@ -6,15 +6,17 @@ from channels.catalogue import shorten, voice
 from channels.forms.fields import Form
 from gateway import admission
 from gateway.access import Seat, language_for
+from gateway.automation.workflows import places
 from gateway.cards import lifecycle, view
 from gateway.cards.kinds import Approval, Question
-from gateway.store import chats, outbox, people, turns
+from gateway.config.workflows import WORKFLOW
+from gateway.store import outbox, people, turns
 from gateway.store.cards import Card
 from gateway.store.conversations import Brief
 from gateway.store.database import Tx
 from gateway.store.outbox import File, Post
 from gateway.store.turns import Turn
-from runtime.entries import Call, Result
+from runtime.entries import Call, Ended, Result
 from runtime.tools.executor import Wait
 
 _ON_CARD = 1500  # characters of arguments
@@ -23,9 +25,13 @@ _IN_MESSAGES = 12_000  # beyond this they go as a file
 
 def ask_for_turn(tx: Tx, seat: Seat, turn: Turn, wait: Wait, brief: Brief | None) -> None:
     config, label = seat.config, brief.label if brief else ""
-    if brief and brief.cards_in:
-        language = language_for(config, people.language_in(tx, chats.get(tx, brief.cards_in)))
-        _ask_others(tx, turn, wait, brief.cards_in, language, seat.who, label or seat.who)
+    if config.workflows and seat.chat.channel == WORKFLOW:
+        # Looked up only now: the configuration may have changed since the run began.
+        if chat := places.cards_chat(tx, seat):
+            language = language_for(config, people.language_in(tx, chat))
+            _ask_others(tx, turn, wait, chat.id, language, seat.who, label or seat.who)
+        else:  # nobody can be asked, and a model that went on would pass that off as a result
+            turns.hand_in(tx, turns.get(tx, turn.id), Ended("scope"))
         return
     if isinstance(wait.question, Form) or seat.approves_own_calls:
         body = _body(tx, wait, seat.chat.id, seat.language)

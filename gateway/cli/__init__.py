@@ -63,6 +63,20 @@ def _parser() -> argparse.ArgumentParser:
         outbox.add_subparsers(metavar="ACTION"), "replay", "outbox.replay", "send them again"
     )
     replay.add_argument("ids", nargs="*", type=int, metavar="ID", help="default: all")
+
+    flows = add(commands, "workflows", "workflows.show", "list workflows, and work on their runs")
+    actions = flows.add_subparsers(metavar="ACTION")
+    runs = add(actions, "runs", "workflows.show_runs", "list the newest runs, or show one")
+    trigger = add(actions, "trigger", "workflows.trigger", "start a run, and print its id")
+    again = add(actions, "replay", "workflows.replay", "try failed runs and dead letters again")
+    cancel = add(actions, "cancel", "workflows.cancel", "end a run that is queued or under way")
+    for action in (runs, trigger, again, cancel):
+        action.add_argument("name", help="of the workflow")
+    runs.add_argument("id", nargs="?", help="of a run")
+    trigger.add_argument("payload", nargs="?", default="", help="JSON, or - for standard input")
+    trigger.add_argument("--param", action="append", default=[], metavar="NAME=VALUE")
+    again.add_argument("ids", nargs="*", metavar="ID", help="default: all that failed")
+    cancel.add_argument("id", help="of a run")
     return parser
 
 

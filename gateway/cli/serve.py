@@ -18,9 +18,11 @@ from channels.settings import ChannelSettings
 from channels.terminal import TerminalSettings
 from gateway import admission
 from gateway.app import Gateway
+from gateway.automation.workflows import places
 from gateway.cli.first_key import ask_for_key
 from gateway.config.load import TERMINAL, NoModel, load
 from gateway.config.model import Config
+from gateway.config.workflows import WORKFLOW
 from gateway.health import serve_health
 from gateway.home import Home
 from gateway.kits.kit import Shop
@@ -34,7 +36,7 @@ from runtime.providers.models import Models
 def run(home: Home, options: argparse.Namespace) -> None:
     with home.lock("run"):
         config = _configuration(home)
-        if config.channels:
+        if config.channels or config.workflows:
             _serve(home, config, config.channels)
         else:
             print(
@@ -74,6 +76,8 @@ def _serve(home: Home, config: Config, served: Mapping[str, ChannelSettings]) ->
     config = config.model_copy(
         update={"channels": config.channels | {TERMINAL: TerminalSettings()}}
     )
+    if config.workflows:
+        config = places.with_members(config)
     start_logging(config.redact, quiet=on_terminal)
     _allow_many_connections()
     models = Models(config.providers, config.defaults.retries, config.models, home.path / "prices")
@@ -81,9 +85,8 @@ def _serve(home: Home, config: Config, served: Mapping[str, ChannelSettings]) ->
 
     async def main(toolbox: Toolbox, channels: Mapping[str, Channel]) -> None:
         gateway = Gateway(toolbox, channels)
-        health = (
-            contextlib.nullcontext() if on_terminal else serve_health(config.server, gateway.parts)
-        )
+        parts = serve_health(config.server, lambda: gateway.parts() | triggers)
+        health = contextlib.nullcontext() if on_terminal else parts
         async with health:
             for name, code in await database.run(_first_codes, config, served):
                 prefix = channels[name].capabilities(Chat("")).prefix
@@ -95,6 +98,12 @@ def _serve(home: Home, config: Config, served: Mapping[str, ChannelSettings]) ->
     with contextlib.closing(Database(home.database)) as database:
         toolbox = Toolbox(Shop(home, config, database, models, tuple(served)))
         channels = {name: each.open(ChannelNotes(database, name)) for name, each in served.items()}
+        triggers: dict[str, bool] = {}
+        if config.workflows and not on_terminal:
+            from gateway.automation.workflows.channel import WorkflowChannel
+
+            channels[WORKFLOW] = workflows = WorkflowChannel(toolbox)
+            triggers = workflows.parts
         uvloop.run(main(toolbox, channels))
 
 

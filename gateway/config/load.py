@@ -17,6 +17,7 @@ from channels.registry import PLATFORMS, find_platform
 from channels.settings import Admitted, ChannelSettings
 from gateway.config.environment import complete, complete_channels, system_proxy
 from gateway.config.model import Config, Defaults
+from gateway.config.workflows import WORKFLOW
 from gateway.home import Fatal, Home
 from runtime.providers.endpoint import Endpoint
 
@@ -29,6 +30,7 @@ _MISTYPED = re.compile(r"\$[A-Z_]+|\$\{\w*[^\w}][^}]*\}")
 _WORDING = {
     "extra_forbidden": "is not a known key",
     "missing": "is missing",
+    "union_tag_not_found": "needs a `type`",
     "tuple_type": "must be a list in [brackets]",
     "string_pattern_mismatch": "must be a name of letters, digits, - and _",
 }
@@ -60,6 +62,8 @@ def load(home: Home, environment: Mapping[str, str] = os.environ) -> Config:
             for key in table.keys() & {"read", "write"}:
                 paths = table[key] if isinstance(table[key], list) else [table[key]]
                 table[key] = [_shared_folder(home, str(p), f"profiles.{name}.{key}") for p in paths]
+        for name, table in data.get("workflows", {}).items():
+            _complete_outcomes(home, name, table.get("outcomes"), environment)
         data["providers"] = [
             _provider(n, table, environment) for n, table in enumerate(data["providers"])
         ]
@@ -145,13 +149,15 @@ def _check_outline(data: dict[str, Any]) -> None:
         tables = data.get(key, [])
         if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
             raise ValueError(f"{key}: write each one under [[{key}]], with double brackets")
-    for key in ("defaults", "server", "channels", "profiles"):
+    for key in ("defaults", "server", "channels", "profiles", "workflows"):
         if not isinstance(data.get(key, {}), dict):
             raise ValueError(f"{key}: must be a table, under [{key}]")
     if not all(isinstance(table, dict) for table in data.get("channels", {}).values()):
         raise ValueError("channels: write each one under its name, such as [channels.telegram]")
     if not all(isinstance(table, dict) for table in data.get("profiles", {}).values()):
         raise ValueError("profiles: write each one under its name, such as [profiles.builder]")
+    if not all(isinstance(table, dict) for table in data.get("workflows", {}).values()):
+        raise ValueError("workflows: write each one under its name, such as [workflows.triage]")
 
 
 def _platform(name: str, table: dict[str, Any]) -> type[ChannelSettings]:
@@ -188,8 +194,17 @@ def _provider(number: int, table: dict[str, Any], environment: Mapping[str, str]
     return endpoint
 
 
+def _complete_outcomes(home: Home, name: str, tables: Any, environment: Mapping[str, str]) -> None:
+    for table in tables if isinstance(tables, list) else ():
+        match table:
+            case {"type": "file", "folder": str(folder)}:
+                table["folder"] = _shared_folder(home, folder, f"workflows.{name}.outcomes")
+            case {"type": "webhook", "url": str(url)} if "proxy" not in table:
+                table["proxy"] = system_proxy(url, environment)[1]
+
+
 def _check_sharing(config: Config) -> None:
-    known = {*config.channels, *PLATFORMS, TERMINAL}
+    known = {*config.channels, *PLATFORMS, TERMINAL, WORKFLOW}
     named = {
         "workspaces": [who for workspace in config.workspaces for who in workspace.allow],
         "permissions": list(config.permissions),

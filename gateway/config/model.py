@@ -22,7 +22,7 @@ from gateway.config.sandbox import SandboxSettings
 from gateway.config.schedules import ScheduleSettings
 from gateway.config.scripts import ScriptSettings
 from gateway.config.web import WebSettings
-from gateway.config.workflows import Workflow
+from gateway.config.workflows import WORKFLOW, Name, Workflow
 from runtime.providers.endpoint import Endpoint
 from runtime.redact import Redactor
 from runtime.tools.executor import Mode
@@ -70,8 +70,9 @@ class ToolSettings(Section):
 
 class Server(Section):
     listen: str = "127.0.0.1:8080"
+    webhooks: str = ""  # for the workflows' routes, and nothing else
 
-    @field_validator("listen")
+    @field_validator("listen", "webhooks")
     @classmethod
     def _check_address(cls, listen: str) -> str:
         parts = urlsplit(f"//{listen}")
@@ -82,6 +83,11 @@ class Server(Section):
     @property
     def address(self) -> tuple[str | None, int | None]:
         parts = urlsplit(f"//{self.listen}")
+        return parts.hostname, parts.port
+
+    @property
+    def webhooks_address(self) -> tuple[str | None, int | None]:
+        parts = urlsplit(f"//{self.webhooks}")
         return parts.hostname, parts.port
 
 
@@ -102,7 +108,7 @@ class Config(Section):
     memory: MemorySettings = MemorySettings()
     delegation: DelegationSettings = DelegationSettings()
     schedules: ScheduleSettings = ScheduleSettings()
-    workflows: dict[str, Workflow] = Field(default_factory=dict)
+    workflows: dict[Name, Workflow] = Field(default_factory=dict)
     scripts: ScriptSettings = ScriptSettings()
     connections: ConnectionSettings = ConnectionSettings()
     server: Server = Server()
@@ -114,6 +120,8 @@ class Config(Section):
         for key, taken in (("providers", ids), ("workspaces", [*names, "default"])):
             if twice := [name for name, count in Counter(taken).items() if count > 1]:
                 raise ValueError(f"{key}: the name {twice[0]!r} is already taken")
+        if self.workflows and WORKFLOW in self.channels:
+            raise ValueError(f"channels.{WORKFLOW}: choose another name; this is the workflows'")
         defaults = self.defaults
         for ref in (
             defaults.chat_model,

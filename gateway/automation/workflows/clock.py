@@ -1,0 +1,41 @@
+"""The cron trigger. Each occurrence fires once, and those that were missed as one late run."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from datetime import datetime
+
+from channels.protocol import Note
+from gateway.automation import timing
+from gateway.automation.workflows import runs
+from gateway.config.workflows import WORKFLOW, CronTrigger
+from gateway.kits.kit import Shop
+from gateway.store import notes
+from gateway.store.database import Tx
+from gateway.store.notes import ChannelNotes
+
+_LOOK_EVERY = 30  # seconds; a sleep does not notice when the clock is set
+
+
+async def tick(shop: Shop, name: str, trigger: CronTrigger, working: Callable[[], None]) -> None:
+    config, flow = shop.config, shop.config.workflows[name]
+    line, zone = timing.cron_line(trigger.cron), config.zone(trigger.timezone)
+    key, rule = f"cron {name}", f"{line} {zone}"
+
+    def move_on(tx: Tx, due: float | None) -> float:
+        if due:
+            given = runs.pack(flow, {"time": datetime.fromtimestamp(due, zone).isoformat()})
+            runs.trigger(tx, config, name, given, f"{due:.0f} {rule}")
+        done_until = max(tx.now, due or 0)
+        notes.put(tx, WORKFLOW, [Note(key, f"{done_until} {rule}")])
+        return done_until
+
+    moment, _, former = (await ChannelNotes(shop.database, WORKFLOW).get(key) or "").partition(" ")
+    # A rule that is new has missed nothing.
+    done_until = float(moment) if former == rule else await shop.database.run(move_on, None)
+    working()
+    while due := timing.next_after(line, done_until, zone):
+        while (left := due - time.time()) > 0:  # noqa: ASYNC110 - it waits for the clock
+            await asyncio.sleep(min(left, _LOOK_EVERY))
+        done_until = await shop.database.run(move_on, due)
+    await asyncio.Future()

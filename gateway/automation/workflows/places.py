@@ -1,0 +1,37 @@
+"""Where a workflow sits, and the chats that it names."""
+
+from channels.events import Chat, Sender
+from gateway.access import Seat, take_seat
+from gateway.config.model import Config
+from gateway.config.workflows import WORKFLOW, Membership
+from gateway.store import admissions, chats
+from gateway.store.chats import ChatRow
+from gateway.store.database import Tx
+
+
+def with_members(config: Config) -> Config:
+    """Each workflow is a member on a channel of their own, with a peer, workspace and budget."""
+    members = {WORKFLOW: Membership(allow=frozenset(config.workflows))}
+    return config.model_copy(update={"channels": config.channels | members})
+
+
+def seat_of(tx: Tx, config: Config, name: str) -> Seat:
+    seat = take_seat(tx, config, WORKFLOW, Chat(name), Sender(name, name))
+    assert seat
+    return seat
+
+
+def chat_named(tx: Tx, config: Config, name: str, is_group: bool) -> ChatRow:
+    """What the platform has said about a chat counts for more than the configuration."""
+    channel, _, address = name.partition(":")
+    address = chats.current_address(tx, channel, address)
+    if seen := [chat for chat in chats.threads(tx, channel, address) if chat.peer_id]:
+        is_group = seen[0].is_group
+    elif (known := admissions.find(tx, channel, address)) and known.is_group:
+        is_group = True
+    return chats.ensure(tx, channel, Chat(address, is_group))
+
+
+def cards_chat(tx: Tx, seat: Seat) -> ChatRow | None:
+    flow = seat.config.workflows[seat.chat.address]
+    return chat_named(tx, seat.config, flow.chat, flow.group) if flow.chat else None

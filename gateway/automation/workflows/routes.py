@@ -1,0 +1,224 @@
+"""The listener for HTTP and webhook triggers. A request is answered only once its run is stored."""
+
+import asyncio
+import contextlib
+import functools
+import hashlib
+import logging
+import socket
+import time
+from collections.abc import AsyncGenerator
+from typing import Any
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from msgspec import json
+
+from channels.events import clean
+from gateway.automation.workflows import outcomes, payloads, runs, signatures, template
+from gateway.automation.workflows.watching import Watchers, nap
+from gateway.config.workflows import HttpTrigger, WebhookTrigger
+from gateway.home import Fatal
+from gateway.kits.kit import Shop
+from gateway.store import workflows as store
+from gateway.store.database import StoreError
+from gateway.store.workflows import Run
+
+log = logging.getLogger(__name__)
+
+Routed = HttpTrigger | WebhookTrigger
+
+_TO_SEND = 30  # seconds for a request's body
+_LOOK_EVERY = 5
+_ON_THE_LOOP = 32 << 10  # bytes; a longer payload is read in a thread
+_UNKNOWN = "The token or signature is missing or wrong."
+
+
+class Refused(Exception):
+    def __init__(self, status: int, text: str) -> None:
+        super().__init__(text)
+        self.status = status
+
+
+class Listener:
+    def __init__(self, shop: Shop, watchers: Watchers, triggers: dict[str, Routed]) -> None:
+        self._config, self._database = shop.config, shop.database
+        self._watchers, self._triggers = watchers, triggers
+        self._closing = False
+        server = shop.config.server
+        try:
+            family, *_, address = socket.getaddrinfo(*server.webhooks_address)[0]
+            self._socket = socket.create_server(address, family=family)
+        except OSError as error:
+            raise Fatal(
+                f"Cannot listen on {server.webhooks}: {error.strerror}. Choose another address "
+                "with `webhooks` under [server]."
+            ) from None
+
+    async def serve(self) -> None:
+        application = web.Application(middlewares=[_errors_as_json])
+        for name, trigger in self._triggers.items():
+            handler = functools.partial(self._triggered, name, trigger)
+            application.router.add_route(trigger.method, trigger.path, handler)
+        application.router.add_get("/runs/{workflow}/{id}", self._status)
+        quiet = logging.Logger("")  # noqa: LOG001 - or any stranger's bad request would be logged
+        quiet.disabled = True
+        runner = web.AppRunner(
+            application,
+            access_log=None,
+            logger=quiet,
+            shutdown_timeout=1,
+            handler_cancellation=True,
+            auto_decompress=False,
+        )
+        await runner.setup()
+        self._closing = False
+        try:
+            await web.SockSite(runner, self._socket.dup(), backlog=1024).start()
+            await asyncio.Future()
+        finally:
+            self._closing = True
+            self._watchers.tell()
+            await runner.cleanup()
+
+    async def _triggered(
+        self, name: str, trigger: Routed, request: web.Request
+    ) -> web.StreamResponse:
+        flow, headers = self._config.workflows[name], request.headers
+        if isinstance(trigger, HttpTrigger) and not signatures.has_token(headers, trigger.token):
+            raise Refused(401, _UNKNOWN)
+        body = await _body(request, flow.max_payload_kb)
+        key = headers.get("Idempotency-Key", "")
+        if isinstance(trigger, WebhookTrigger):
+            if not signatures.is_signed(trigger, headers, body):
+                raise Refused(401, _UNKNOWN)
+            key = headers.get("X-GitHub-Delivery" if trigger.scheme == "github" else "webhook-id", "")
+            key = key or hashlib.sha256(body).hexdigest()
+        reading = functools.partial(self._read, name, trigger, request, body)
+        given = reading() if len(body) <= _ON_THE_LOOP else await asyncio.to_thread(reading)
+        if given is None:
+            return web.json_response({"status": "ignored"})
+        run = await self._database.run(runs.trigger, self._config, name, given, key)
+        if trigger.reply == "sse":
+            return await self._stream(request, run)
+        if trigger.reply == "json":
+            async for newest in self._following(run, trigger.wait):
+                run = newest
+        status = {"done": 200, "failed": 500 if trigger.reply == "json" else 200}.get(run.state, 202)
+        return self._answer(run, status)
+
+    def _read(self, name: str, trigger: Routed, request: web.Request, body: bytes) -> str | None:
+        """None for an event that the workflow is not for."""
+        flow = self._config.workflows[name]
+        payload = payloads.read(body, request.content_type)
+        if isinstance(trigger, HttpTrigger):
+            if not body:
+                payload = {clean(key): clean(value) for key, value in request.query.items()}
+            return runs.pack(flow, payload, {k: clean(v) for k, v in request.match_info.items()})
+        if trigger.scheme == "github":
+            event = request.headers.get("X-GitHub-Event", "")
+            if event not in trigger.events and (trigger.events or event == "ping"):
+                return None
+        for path, wanted in trigger.when.items():
+            found = template.field(path)._replace(optional=True).find({"payload": payload})
+            if found not in (wanted if isinstance(wanted, list) else [wanted]):
+                return None
+        return runs.pack(flow, payload)
+
+    async def _status(self, request: web.Request) -> web.StreamResponse:
+        trigger = self._triggers.get(name := request.match_info["workflow"])
+        if not (trigger and signatures.has_token(request.headers, trigger.token)):
+            raise Refused(401, _UNKNOWN)
+        run = await self._database.run(store.find, clean(request.match_info["id"]))
+        if run is None or run.workflow != name:
+            raise Refused(404, "There is no such run, or it is no longer kept.")
+        if "text/event-stream" in request.headers.get("Accept", ""):
+            return await self._stream(request, run)
+        return self._answer(run, 200)
+
+    async def _following(self, run: Run, seconds: float) -> AsyncGenerator[Run, None]:
+        """The run as it changes, until it is over or the time is."""
+        until = time.monotonic() + seconds
+        with self._watchers.watch(run.number) as news:
+            while True:
+                yield (run := await self._database.run(store.get, run.number))
+                if run.is_over or self._closing or (left := until - time.monotonic()) <= 0:
+                    return
+                await nap(news, min(left, _LOOK_EVERY))
+
+    async def _stream(self, request: web.Request, run: Run) -> web.StreamResponse:
+        response = web.StreamResponse(headers={"Cache-Control": "no-store"})
+        response.headers.update({"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
+        await response.prepare(request)
+
+        async def send(event: str, data: object) -> None:
+            await response.write(f"event: {event}\ndata: {self._encoded(data)}\n\n".encode())
+
+        sent: set[str] = set()
+        # The stream just ends if the store fails, and the run is still at its status URL.
+        with contextlib.suppress(ConnectionError, StoreError):
+            await send("accepted", {"id": run.id} | self._address(run))
+            async with contextlib.aclosing(self._following(run, float("inf"))) as changes:
+                async for now in changes:
+                    for name, value in json.decode(now.steps or "{}").items():
+                        if name not in sent:
+                            sent.add(name)
+                            await send("step", {"name": name, "result": value})
+                    if now.is_over:
+                        await send(now.state, outcomes.describe(now))
+                    else:
+                        await response.write(b": working\n\n")
+        return response
+
+    def _answer(self, run: Run, status: int) -> web.Response:
+        address = self._address(run)
+        headers = {"Location": address["status_url"]} if address and status == 202 else {}
+        text = self._encoded(outcomes.describe(run) | address)
+        headers["Cache-Control"] = "no-store"
+        return web.json_response(text=text, status=status, headers=headers)
+
+    def _address(self, run: Run) -> dict[str, str]:
+        has_one = self._triggers[run.workflow].token
+        return {"status_url": f"/runs/{run.workflow}/{run.id}"} if has_one else {}
+
+    def _encoded(self, data: Any) -> str:
+        return self._config.redact(json.encode(data).decode())
+
+
+async def _body(request: web.Request, most_kb: int) -> bytes:
+    body, too_long = bytearray(), Refused(413, f"The payload is over {most_kb} KB.")
+    if (request.content_length or 0) > most_kb << 10:
+        raise too_long
+    try:
+        async with asyncio.timeout(_TO_SEND):
+            async for chunk in request.content.iter_any():
+                body += chunk
+                if len(body) > most_kb << 10:
+                    raise too_long
+    except (TimeoutError, ConnectionError, web.RequestPayloadError):
+        raise Refused(400, "The payload did not arrive whole.") from None
+    return bytes(body)
+
+
+@web.middleware
+async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except Refused as error:
+        status, text = error.status, str(error)
+    except payloads.BadPayload as error:
+        status, text = 400, f"Refused: {error}."
+    except runs.KeyReused:
+        status, text = 422, "This idempotency key was used with another payload."
+    except runs.Full:
+        status, text = 429, "Too many runs are waiting. Try again later."
+    except StoreError as error:
+        log.error("The database failed: %s", error)
+        status, text = 503, "The database cannot be used just now. Try again later."
+    except web.HTTPException as error:
+        status, text = error.status, error.reason
+    except Exception:
+        log.exception("A workflow's request failed")
+        status, text = 500, "A fault in the gateway. Its log has the details."
+    headers = {"Retry-After": "10"} if status in (429, 503) else {}
+    return web.json_response({"error": text}, status=status, headers=headers)
