@@ -87,7 +87,9 @@ def cancel(home: Home, options: argparse.Namespace) -> None:
 def _configuration(home: Home, name: str | None = None) -> Config:
     config = load(home)
     if name is not None and name not in config.workflows:
-        raise Fatal(f"There is no workflow {name}. There are: {', '.join(config.workflows) or 'none'}.")
+        raise Fatal(
+            f"There is no workflow {name}. There are: {', '.join(config.workflows) or 'none'}."
+        )
     return places.with_members(config)
 
 

@@ -19,7 +19,7 @@ WORKFLOW = "workflow"  # the channel on which each workflow is a member
 
 def _route(path: str) -> str:
     names = re.findall(r"\{(\w+)\}", path)
-    if not re.fullmatch(r"(/([\w.~-]+|\{[A-Za-z_]\w*\}))+", path, re.ASCII):
+    if not re.fullmatch(r"(/([\w.~-]+|\{[A-Za-z_]\w*\}))+/?|/", path, re.ASCII):
         raise ValueError("must look like /orders or /orders/{id}")
     if len(set(names)) < len(names):
         raise ValueError("has two parameters of the same name")

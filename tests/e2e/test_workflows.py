@@ -46,7 +46,6 @@ async def test_a_github_issue_is_triaged_approved_in_slack_and_filed(gateway, mo
         flow = {
             "trigger": trigger | {"events": ["issues"], "when": {"payload.action": "opened"}},
             "chat": f"slack:{team.id}",
-            "group": True,
             "steps": [
                 step("sort", "Triage {{payload.issue.title}}", schema=KIND),
                 step("file", "File the {{steps.sort.kind}}", tools=["write_file"]),
@@ -282,6 +281,9 @@ async def test_missed_occurrences_are_one_late_run_and_old_runs_are_deleted(gate
     await gateway.start(workflows={"yearly": flow})
     await until(lambda: gateway.query("SELECT * FROM notes WHERE channel = 'workflow'"))
     assert not gateway.query("SELECT * FROM workflow_runs")
+    ann.says("/start")
+    await ann.sees()
+    await gateway.delivered()
 
     gateway.kill()
     down_since_2020 = "value = '1600000000' || substr(value, instr(value, ' '))"
@@ -294,6 +296,8 @@ async def test_missed_occurrences_are_one_late_run_and_old_runs_are_deleted(gate
     alter(gateway, "UPDATE workflow_runs SET expires_at = 1")
     await gateway.start()
     await until(lambda: not gateway.query("SELECT * FROM workflow_runs"))
-    for table in ("entries", "errands", "turns", "conversations"):
-        assert not gateway.query(f"SELECT * FROM {table}")
+    assert not gateway.query("SELECT * FROM errands")
+    assert not gateway.query("SELECT * FROM conversations WHERE brief IS NOT NULL")
+    orphans = "WHERE conversation_id NOT IN (SELECT id FROM conversations)"
+    assert not any(gateway.query(f"SELECT * FROM {name} {orphans}") for name in ("entries", "turns"))
     assert len(model.requests) == 1

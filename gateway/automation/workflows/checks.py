@@ -100,7 +100,9 @@ def _trigger(config: Config, flow: Workflow) -> None:
         timing.cron_line(trigger.cron)
         payloads.check(flow, {"payload": {"time": ""}, "params": {}})
     elif isinstance(trigger, RedisTrigger):
-        written = [o.stream for o in flow.outcomes if isinstance(o, RedisOutcome) and o.url == trigger.url]
+        written = [
+            o.stream for o in flow.outcomes if isinstance(o, RedisOutcome) and o.url == trigger.url
+        ]
         if trigger.stream in (trigger.dead_letters, *written):
             raise ValueError("it writes to the stream that it reads, and would run for ever")
 

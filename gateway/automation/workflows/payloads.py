@@ -33,7 +33,10 @@ def read(data: bytes, media_type: str = "application/json") -> Any:
     except RecursionError:
         raise BadPayload(_TOO_DEEP) from None
     except ValueError as error:
-        if media_type.startswith("text/") and (text := data.decode(errors="ignore")).encode() == data:
+        if (
+            media_type.startswith("text/")
+            and (text := data.decode(errors="ignore")).encode() == data
+        ):
             return text
         raise BadPayload(f"the payload cannot be read: {error}") from None
     level = [value]

@@ -1,5 +1,7 @@
 """Where a workflow sits, and the chats that it names."""
 
+import re
+
 from channels.events import Chat, Sender
 from gateway.access import Seat, take_seat
 from gateway.config.model import Config
@@ -28,6 +30,8 @@ def chat_named(tx: Tx, config: Config, name: str, is_group: bool) -> ChatRow:
     if seen := [chat for chat in chats.threads(tx, channel, address) if chat.peer_id]:
         is_group = seen[0].is_group
     elif (known := admissions.find(tx, channel, address)) and known.is_group:
+        is_group = True
+    elif re.fullmatch(config.channels[channel].group_shape, address):
         is_group = True
     return chats.ensure(tx, channel, Chat(address, is_group))
 

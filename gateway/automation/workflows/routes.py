@@ -61,7 +61,7 @@ class Listener:
             handler = functools.partial(self._triggered, name, trigger)
             application.router.add_route(trigger.method, trigger.path, handler)
         application.router.add_get("/runs/{workflow}/{id}", self._status)
-        quiet = logging.Logger("")  # noqa: LOG001 - or any stranger's bad request would be logged
+        quiet = logging.Logger("")
         quiet.disabled = True
         runner = web.AppRunner(
             application,
@@ -92,7 +92,9 @@ class Listener:
         if isinstance(trigger, WebhookTrigger):
             if not signatures.is_signed(trigger, headers, body):
                 raise Refused(401, _UNKNOWN)
-            key = headers.get("X-GitHub-Delivery" if trigger.scheme == "github" else "webhook-id", "")
+            key = headers.get(
+                "X-GitHub-Delivery" if trigger.scheme == "github" else "webhook-id", ""
+            )
             key = key or hashlib.sha256(body).hexdigest()
         reading = functools.partial(self._read, name, trigger, request, body)
         given = reading() if len(body) <= _ON_THE_LOOP else await asyncio.to_thread(reading)
@@ -104,7 +106,9 @@ class Listener:
         if trigger.reply == "json":
             async for newest in self._following(run, trigger.wait):
                 run = newest
-        status = {"done": 200, "failed": 500 if trigger.reply == "json" else 200}.get(run.state, 202)
+        status = {"done": 200, "failed": 500 if trigger.reply == "json" else 200}.get(
+            run.state, 202
+        )
         return self._answer(run, status)
 
     def _read(self, name: str, trigger: Routed, request: web.Request, body: bytes) -> str | None:

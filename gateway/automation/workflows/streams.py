@@ -17,7 +17,7 @@ from gateway.config.workflows import RedisTrigger
 from gateway.kits.kit import Shop
 from gateway.store import workflows as store
 
-# Repeats are dropped by the database, so all processes can go by one name and share what is pending.
+# The database drops repeats, so all processes can go by one name and share what is pending.
 _CONSUMER = "peergate"
 _BLOCK = 20  # seconds
 
@@ -91,7 +91,10 @@ async def _accept(shop: Shop, name: str, entry_id: str, fields: dict[bytes, byte
     own = f"{entry_id} {hashlib.sha256(repr(fields).encode()).hexdigest()}"
     key = fields.pop(b"idempotency_key", b"").hex() or own
     try:
-        if sum(len(field) + len(value) for field, value in fields.items()) > flow.max_payload_kb << 10:
+        if (
+            sum(len(field) + len(value) for field, value in fields.items())
+            > flow.max_payload_kb << 10
+        ):
             raise payloads.BadPayload(f"the payload is over {flow.max_payload_kb} KB")
         if b"payload" in fields:
             payload = payloads.read(fields[b"payload"])

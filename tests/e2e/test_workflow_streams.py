@@ -1,0 +1,89 @@
+"""Workflows that read and write the streams of a real Redis."""
+
+import json
+
+import pytest
+
+from tests.standins.models import error, hold, say
+from tests.standins.serving import until
+from tests.standins.workflows import Caller, RedisServer, asked, route, step
+
+
+@pytest.fixture
+def redis(tmp_path):
+    with RedisServer(tmp_path) as server:
+        yield server
+
+
+def jobs(redis, **trigger):
+    return {
+        "trigger": {"type": "redis", "url": redis.url, "stream": "jobs"} | trigger,
+        "steps": [step("first", "First {{payload.n}}"), step("second", "Second {{payload.n}}")],
+        "outcomes": [{"type": "redis", "url": redis.url, "stream": "results"}],
+        "at_once": 2,
+        "max_payload_kb": 1,
+    }
+
+
+def results(redis):
+    return sorted(json.loads(entry["result"]) for entry in redis.entries("results"))
+
+
+async def test_entries_run_once_each_and_failures_become_dead_letters(gateway, model, redis):
+    await redis.start()
+    for number in range(5):
+        redis.client.xadd("jobs", {"n": number})
+    # As if a gateway had read the first, and died.
+    redis.client.xgroup_create("jobs", "peergate-jobs", "0")
+    redis.client.xreadgroup("peergate-jobs", "peergate", {"jobs": ">"}, count=1)
+    model.respond = lambda request: gate
+    gate = hold(say("Done"))
+    await gateway.start(workflows={"jobs": jobs(redis, retry_after=0.05)})
+    await until(lambda: gate.arrivals == 2 and not redis.client.xpending("jobs", "peergate-jobs")["pending"])
+    assert redis.client.xinfo_groups("jobs")[0]["last-delivered-id"] == redis.client.xrange("jobs")[1][0]
+
+    broken = {"Second bad"}
+    model.respond = lambda request: error(400) if asked(request) in broken else say(asked(request))
+    gate.release()
+    for fields in [
+        {"payload": '{"n": "é"}', "idempotency_key": "once"},
+        {"payload": '{"n": "é"}', "idempotency_key": "once"},
+        {"n": "bad"},
+        {"payload": "{broken"},
+        {"n": b"\xff"},
+        {"n": "x" * 2000},
+        {"other": 1},
+    ]:
+        redis.client.xadd("jobs", fields)
+    await until(lambda: len(redis.entries("jobs:dead")) == 5 and len(results(redis)) == 6)
+    assert results(redis) == [f"Second {n}" for n in "01234é"]
+    dead = sorted(redis.entries("jobs:dead"), key=lambda letter: letter["tries"])
+    causes = ["cannot be read", "not UTF-8", "over 1 KB", "payload.n is missing", "step second"]
+    assert all(cause in letter["error"] for cause, letter in zip(causes, dead, strict=True))
+    assert (dead[-1]["tries"], json.loads(dead[-1]["payload"])) == ("3", {"n": "bad"})
+    prompts = list(map(asked, model.requests))
+    assert (prompts.count("First bad"), prompts.count("Second bad")) == (1, 3)
+    assert not redis.client.xpending("jobs", "peergate-jobs")["pending"]
+
+    broken.clear()
+    assert "1 run(s)" in (await gateway.cli("workflows", "replay", "jobs")).stdout
+    await until(lambda: "Second bad" in results(redis))
+    assert list(map(asked, model.requests)) == [*prompts, "Second bad"]
+
+
+async def test_routes_work_and_results_wait_while_redis_is_down(gateway, model, redis):
+    caller = Caller(gateway)
+    flows = {"jobs": jobs(redis), "direct": jobs(redis) | {"trigger": route("/direct")}}
+    model.respond = lambda request: say(asked(request))
+    gateway.configure(workflows=flows, channels={"telegram": None})  # no chat at all
+    gateway.spawn()
+    await until(lambda: "workflow jobs is down" in gateway.output)
+    assert (await caller.asks("/direct", {"n": 1})).json["result"] == "Second 1"
+    assert json.loads((await gateway.get("/ready")).body)["parts"]["workflow jobs"] is False
+
+    await redis.start()
+    redis.client.xadd("jobs", {"n": 2})
+    await until(lambda: results(redis) == ["Second 1", "Second 2"])
+    assert (await gateway.get("/ready")).status == 200
+    assert await gateway.stop() == 0
+    assert redis.password not in gateway.output
