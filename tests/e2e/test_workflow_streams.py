@@ -39,8 +39,13 @@ async def test_entries_run_once_each_and_failures_become_dead_letters(gateway, m
     model.respond = lambda request: gate
     gate = hold(say("Done"))
     await gateway.start(workflows={"jobs": jobs(redis, retry_after=0.05)})
-    await until(lambda: gate.arrivals == 2 and not redis.client.xpending("jobs", "peergate-jobs")["pending"])
-    assert redis.client.xinfo_groups("jobs")[0]["last-delivered-id"] == redis.client.xrange("jobs")[1][0]
+    await until(
+        lambda: gate.arrivals == 2 and not redis.client.xpending("jobs", "peergate-jobs")["pending"]
+    )
+    assert (
+        redis.client.xinfo_groups("jobs")[0]["last-delivered-id"]
+        == redis.client.xrange("jobs")[1][0]
+    )
 
     broken = {"Second bad"}
     model.respond = lambda request: error(400) if asked(request) in broken else say(asked(request))

@@ -299,5 +299,7 @@ async def test_missed_occurrences_are_one_late_run_and_old_runs_are_deleted(gate
     assert not gateway.query("SELECT * FROM errands")
     assert not gateway.query("SELECT * FROM conversations WHERE brief IS NOT NULL")
     orphans = "WHERE conversation_id NOT IN (SELECT id FROM conversations)"
-    assert not any(gateway.query(f"SELECT * FROM {name} {orphans}") for name in ("entries", "turns"))
+    assert not any(
+        gateway.query(f"SELECT * FROM {name} {orphans}") for name in ("entries", "turns")
+    )
     assert len(model.requests) == 1

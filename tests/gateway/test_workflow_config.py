@@ -92,7 +92,18 @@ def test_a_signature_is_that_of_the_standard():
     assert signed == "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE="
 
 
-PIECES = ["{{run.id}}", "</data-", "[a](http://b.example)", "**", "`", "<b>", "&amp;", "\\", "é", "_"]
+PIECES = [
+    "{{run.id}}",
+    "</data-",
+    "[a](http://b.example)",
+    "**",
+    "`",
+    "<b>",
+    "&amp;",
+    "\\",
+    "é",
+    "_",
+]
 
 
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join))
