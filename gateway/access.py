@@ -29,6 +29,7 @@ class Seat:
     trust: Trust
     who: str  # the CHANNEL:ID that the configuration knows the person by
     names: list[str]  # and each that it may know the peer by
+    unvetted: bool = False  # a guest, or admitted only by "*"
 
     @property
     def language(self) -> str:
@@ -117,6 +118,18 @@ def language_of_account(tx: Tx, config: Config, channel: str, account: str) -> s
 
 def granted(tx: Tx, config: Config, channel: str, address: str) -> admissions.Grant | None:
     """What the configuration or a pairing gives a person or a group."""
+    found = _admission(tx, config, channel, address)
+    return "member" if found == "anyone" else found
+
+
+def is_vetted(tx: Tx, config: Config, channel: str, address: str) -> bool:
+    """Whether somebody chose to admit them in particular."""
+    return _admission(tx, config, channel, address) in ("member", "owner")
+
+
+def _admission(
+    tx: Tx, config: Config, channel: str, address: str
+) -> admissions.Grant | Literal["anyone"] | None:
     settings = config.channels[channel]
     if address in settings.owners:
         return "owner"
@@ -124,7 +137,7 @@ def granted(tx: Tx, config: Config, channel: str, address: str) -> admissions.Gr
     if paired and paired.state in ("member", "owner"):
         return "owner" if paired.state == "owner" else "member"
     everyone = "*" in settings.allow and not (paired and paired.state == "denied")
-    return "member" if everyone or address in settings.allow else None
+    return "member" if address in settings.allow else "anyone" if everyone else None
 
 
 def is_denied(tx: Tx, channel: str, address: str) -> bool:
@@ -134,20 +147,23 @@ def is_denied(tx: Tx, channel: str, address: str) -> bool:
 
 def standing(
     tx: Tx, config: Config, channel: str, chat: Chat, account: str
-) -> tuple[Trust, str, list[str]] | None:
-    """The person's trust in this chat, their name and the peer's. None for a stranger."""
+) -> tuple[Trust, str, list[str], bool] | None:
+    """The last fields of the person's `Seat` in this chat. None for a stranger."""
     host = links.host_of(tx, channel, account)
     first = host or Account(channel, account)
-    own = granted(tx, config, *first) if first.channel in config.channels else None
+    found = _admission(tx, config, *first) if first.channel in config.channels else None
+    own: Trust | None = "member" if found == "anyone" else found
+    unvetted = found in (None, "anyone")
     if host and is_denied(tx, channel, account):
         return None
     if not chat.is_group:
-        return (own, str(first), [str(first)]) if own else None
+        return (own, str(first), [str(first)], unvetted) if own else None
     if not own and is_denied(tx, *first):
         return None
     addresses = chats.addresses(tx, channel, chat.id)
     if any(granted(tx, config, channel, address) for address in addresses):
-        return own or "guest", str(first), [f"{channel}:{address}" for address in addresses]
+        names = [f"{channel}:{address}" for address in addresses]
+        return own or "guest", str(first), names, unvetted
     return None
 
 

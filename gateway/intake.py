@@ -110,7 +110,8 @@ class Intake:
     async def _hear(self, name: str, data: bytes) -> None:
         tab: list[Charge] = []
         try:
-            if self.listener.model and await self.database.run(spending.is_spent, self.seat):
+            is_billed = self.listener.model is not None
+            if is_billed and await self.database.run(spending.is_spent, self.seat):
                 raise Untranscribed("budget")
             self._spoken.append(await self.listener.transcribe(name, data, tab.append))
             self._notes.append("The message is a transcript of that voice note.")

@@ -19,7 +19,8 @@ Unit = Literal["dollars", "tokens"]
 
 _AMOUNT = re.compile(
     r"(?P<sign>\$)? ?(?P<number>([0-9]{1,3}([,_][0-9]{3}){1,4}|[0-9]{1,15})(\.[0-9]{1,9})?) ?"
-    r"(?P<scale>k|m|million|万|亿)? ?(?:(?P<dollars>\$|usd|dollars?|美元)|(?P<tokens>个? ?tokens?))?"
+    r"(?P<scale>k|m|million|万|亿)? ?"
+    r"(?:(?P<dollars>\$|usd|dollars?|美元)|(?P<tokens>个? ?tokens?))?"
 )
 _SCALES = {None: 1, "k": 1e3, "万": 1e4, "m": 1e6, "million": 1e6, "亿": 1e8}
 _ENDLESS = re.compile(r"(?:unlimited|不限)(?: ?(dollars|tokens))?")
