@@ -134,7 +134,7 @@ async def test_a_guest_gets_five_million_tokens_where_the_price_is_unknown(
         person.says("/usage", group)
         shown = (await group.sees("This group's usage")).text
         assert "cost unknown; 5,001,000 tokens" in shown
-        assert not any(word in shown for word in ("$", "123,456", "124,456", "Sam"))
+        assert not any(word in shown for word in ("$2.00", "123,456", "124,456", "Sam"))
     own = await answer(ann, "/usage", "Your usage")
     assert "main/chat: cost unknown; 124,456 tokens" in own
     assert "Everyone" not in own

@@ -12,6 +12,7 @@ from runtime.providers import almanac
 from runtime.providers.almanac import Almanac
 from runtime.providers.endpoint import Endpoint
 from runtime.providers.facts import Facts, ModelSettings
+from runtime.providers.presets import PRESETS
 from runtime.providers.price_list import Query, look_up
 
 MILLION = Usage(1_000_000)
@@ -112,3 +113,17 @@ async def test_prices_by_the_hour_survive_the_child_and_the_file(tmp_path):
     assert any(tariff.hours for tariff in direct.tariffs)
     for _ in range(2):
         assert await facts_of("x", folder=tmp_path, same_as="deepseek/deepseek-chat") == direct
+
+
+@pytest.mark.parametrize("vendor", [name for name, each in PRESETS.items() if each.chat_model])
+async def test_a_presets_models_have_prices_even_through_a_relay(lookups, vendor):
+    preset = PRESETS[vendor]
+    address = "" if vendor in ("anthropic", "openai") else "localhost:4000"
+    for name in (preset.chat_model, preset.flash_model):
+        assert (await facts_of(name, address, vendor)).cost(MILLION), name
+
+
+async def test_a_self_hosted_model_has_no_vendors_price(lookups):
+    assert await facts_of("gpt-4o", "https://me.modal.run", "vllm") == Facts()
+    assert await facts_of("gpt-oss:20b", "", "ollama") == Facts()
+    assert lookups == []
