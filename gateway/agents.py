@@ -9,6 +9,7 @@ from pathlib import Path
 from channels.catalogue import Problem
 from gateway import scope
 from gateway.access import Seat
+from gateway.kits.history import results_of
 from gateway.kits.kit import ChatContext, Work
 from gateway.store.conversations import Conversation
 from gateway.store.turns import Turn
@@ -23,8 +24,12 @@ from runtime.providers.models import Charge
 from runtime.providers.wire import Prompt
 from runtime.roles import Role
 from runtime.tools.executor import Executor
-from runtime.tools.tool import Tool
+from runtime.tools.results import Results
+from runtime.tools.tool import MAX_OUTPUT, Tool
 from runtime.workspace import Mount, Workspace
+
+# An order's result is its errand's answer, which code may read, and a cut would spoil.
+_LONGEST_ANSWER = 1_000_000  # characters
 
 
 @dataclass
@@ -82,6 +87,8 @@ class Outfitter:
             redact=config.redact,
             judge=judge,
             changing=self.toolbox.changing,
+            results=Results(results_of(shop.home, seat), config.conversations.results_mb << 20),
+            most=_LONGEST_ANSWER if brief and self.turn.ordered else MAX_OUTPUT,
         )
         return Agent(
             chat=Caller(shop.models, seat.chat_models(model), self.tab, spent),

@@ -89,6 +89,7 @@ class Gateway:
                 self._lanes.workers.wake(news.id)
             case "erased":
                 self._sessions.forget(news.id)
+                self._lulls.workers.cancel(news.id)
             case _:
                 for kit in self._shop.kits:
                     kit.signalled(news)

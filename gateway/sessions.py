@@ -56,6 +56,7 @@ class Sessions:
         await self.workers.close(grace)
 
     def forget(self, conversation_id: int) -> None:
+        self.workers.cancel(conversation_id)
         self._histories.take(conversation_id)
 
     async def _next_turn(

@@ -186,6 +186,9 @@ class Kit:
     def erase(self, tx: Tx, peer_id: int) -> None:
         """Delete what it stores for a peer, outside the peer's folder."""
 
+    async def release(self, peer_id: int) -> None:
+        """After `erase`: wait until nothing can write in the peer's folder, and drop its caches."""
+
     def is_busy(self, chat_id: int, person_id: int | None) -> bool:
         """Whether `halt` would stop anything. It is asked from the database's thread."""
         return False

@@ -63,6 +63,9 @@ class Mcp(Kit):
             for session in source.server.left_by(lambda at: at.is_within(chat_id, person_id)):
                 session.end()
 
+    async def release(self, peer_id: int) -> None:
+        await asyncio.gather(*(source.release(peer_id) for source in self._sources))
+
     async def close(self) -> None:
         for task in [*self._tasks, *(call.task for call in self._calls.running(lambda _: True))]:
             task.cancel()

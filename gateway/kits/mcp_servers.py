@@ -66,6 +66,11 @@ class Source:
         # A process keeps the rights that it started with, so other rights take another.
         return Route(launch, self.catalogue(peer), (peer, context.workspace, network))
 
+    async def release(self, peer: int) -> None:
+        """Its own servers end, and what they listed is forgotten."""
+        if catalogue := self._catalogues.pop(peer, None):
+            await self.server.close(lambda route: route.catalogue is catalogue)
+
     def _shared_route(self) -> Route:
         settings, catalogue = self.settings, self._catalogue_in(self._home.path)
         if settings.url:

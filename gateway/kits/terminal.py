@@ -17,7 +17,7 @@ from runtime.roles import Role
 from runtime.sandbox.job import Kind, Limits
 from runtime.sandbox.launch import Sandbox
 from runtime.sandbox.session import Session
-from runtime.tools.tool import FunctionTool, Plan, ToolError
+from runtime.tools.tool import FunctionTool, Plan, ToolError, in_thread
 from runtime.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -105,11 +105,18 @@ class Terminal(Kit):
             if held.runs_for(chat_id, person_id):
                 held.session.stop()
 
+    async def release(self, peer_id: int) -> None:
+        await self._end([n for n, h in self._held.items() if h.context.seat.peer.id == peer_id])
+
     async def close(self) -> None:
-        for held in self._held.values():
-            held.session.stop()
-        if ends := [held.session.ended for held in self._held.values()]:
-            await asyncio.wait(ends, timeout=4)
+        await self._end(list(self._held))
+
+    async def _end(self, names: list[str]) -> None:
+        sessions = [self._held.pop(name).session for name in names]
+        for session in sessions:
+            session.stop()
+        if sessions:
+            await asyncio.wait([session.ended for session in sessions], timeout=4)
 
     async def terminal(self, context: ChatContext, command: str, background: bool = False) -> str:
         """Run a bash command in the workspace. Its processes and $TMPDIR end with it.
@@ -137,7 +144,7 @@ class Terminal(Kit):
             session.stop()
             await asyncio.wait([session.ended], timeout=2)  # so that it changes nothing later
             raise
-        return self._report(name, session, background)
+        return await self._report(name, session, background)
 
     async def terminal_session(
         self,
@@ -155,7 +162,7 @@ class Terminal(Kit):
         elif action == "write" and (left := await running.write(text.encode(), 10)):
             note = f"\n[It did not take the last {left:,} bytes]"
         await running.settle(wait)
-        return self._report(session, running, True) + note
+        return await self._report(session, running, True) + note
 
     def _plan_command(self, context: ChatContext, arguments: dict[str, Any]) -> Plan:
         command, seat = arguments["command"], context.seat
@@ -194,7 +201,7 @@ class Terminal(Kit):
             raise ToolError(f"This person has no such session. Theirs: {running}.")
         return held
 
-    def _report(self, name: str, session: Session, background: bool) -> str:
+    async def _report(self, name: str, session: Session, background: bool) -> str:
         if session.ended.done():
             self._held.pop(name, None)
             status, reason = session.ended.result()
@@ -202,7 +209,7 @@ class Terminal(Kit):
             state = ": ".join(filter(None, (state, reason)))
         else:
             state = f"Session {name} is running"
-        output = session.take().rstrip()
+        output = (await in_thread(session.take)).rstrip()
         if not state and (background or not output):  # or it would seem to be running
             state = "Exit status 0"
         return "\n".join(filter(None, (output, state and f"[{state}]")))

@@ -1,4 +1,4 @@
-"""Checkpoints around every call that writes, and `/diff`, `/undo` and `/rewind`."""
+"""Checkpoints around every call that writes, and `/diff`, `/undo`, `/rewind` and `/retry`."""
 
 import asyncio
 import contextlib
@@ -13,11 +13,14 @@ from pathlib import Path
 from channels.catalogue import Problem, shorten, spellings
 from channels.forms.fields import Field, Form
 from channels.markdown.blocks import Block, Code
-from gateway.branching import go_back
+from gateway.branching import go_back, run_again
 from gateway.cards.view import visible
 from gateway.kits.kit import ChatContext, Kit, Order, Shop, Told
 from gateway.kits.terminal import sandbox_of
+from gateway.kits.undo_retry import last_try
+from gateway.kits.undo_words import listing, nothing, quoted, report, shown, some_of
 from gateway.store import conversations
+from gateway.store.database import Tx
 from gateway.store.outbox import File, Post
 from runtime.checkpoints.keeper import Keeper
 from runtime.checkpoints.ledger import Author, Ledger
@@ -28,9 +31,8 @@ from runtime.tools.files import edit_file, write_file
 from runtime.tools.tool import Suspend, in_thread
 from runtime.workspace import FileProblem
 
-_LISTED, _COMPARED, _TURNS, _MESSAGES = 20, 500, 30, 200
+_COMPARED, _TURNS, _MESSAGES = 500, 30, 200
 _IN_CHAT = 2500  # characters of a diff
-_LEFT = ("kept", "no_copy", "forbidden", "occupied", "failed")
 
 
 class Undo(Kit):
@@ -38,13 +40,26 @@ class Undo(Kit):
         super().__init__(shop)
         self._keeper, self._sandbox = Keeper(), sandbox_of(shop.home, shop.config)
         self._pruning: asyncio.Task[None] | None = None
+        self._writing: list[int] = []  # the peer of each call that is being watched
 
     @property
     def orders(self) -> Mapping[str, Order]:
-        return {"diff": self._diff, "undo": self._undo, "rewind": self._rewind}
+        return {
+            "diff": self._diff,
+            "undo": self._undo,
+            "rewind": self._rewind,
+            "retry": self._retry,
+        }
 
     def start(self) -> None:
         self._pruning = asyncio.create_task(self._prune())
+
+    async def release(self, peer_id: int) -> None:
+        """A call that was stopped still has its checkpoint to write."""
+        while peer_id in self._writing:  # noqa: ASYNC110 - too rare to be worth an event
+            await asyncio.sleep(0.05)
+        await self._keeper.run(self.home.peer(peer_id) / "checkpoints", lambda: None)
+        self._keeper.missed.pop(peer_id, None)
 
     async def close(self) -> None:
         if self._pruning:
@@ -54,6 +69,8 @@ class Undo(Kit):
     @contextlib.asynccontextmanager
     async def changing(self, context: ChatContext) -> AsyncIterator[None]:
         async with contextlib.AsyncExitStack() as stack:
+            self._writing.append(context.seat.peer.id)
+            stack.callback(self._writing.remove, context.seat.peer.id)
             for root, parts in await in_thread(lambda: _reach(context)):
                 store = self._place(context, root).store
                 others = self._sandbox.writers(root) - {context.workspace.private}
@@ -66,16 +83,16 @@ class Undo(Kit):
         selection = await in_thread(lambda: timeline.last(words.strip()))
         warnings = self._warnings(context, selection)
         if not (lines := await in_thread(selection.lines)):
-            return Told([Post(blocks=[_nothing(context, words), *warnings])])
-        blocks = [voice.line("undo.changes"), _listing(context, lines, "+-"), *warnings]
+            return Told([Post(blocks=[nothing(context, words), *warnings])])
+        blocks = [voice.line("undo.changes"), listing(context, lines, "+-"), *warnings]
         if lost := [n.name for n in lines if n.change.before and not n.change.before.restorable]:
-            blocks.append(voice.line("undo.no_copy", files=_names(context, lost)))
+            blocks.append(voice.line("undo.no_copy", files=some_of(context, lost)))
         patch = await make_patch([_pair(context, line) for line in lines[:_COMPARED]])
         text = await in_thread(lambda: self.config.redact(patch.text))
         if text:
             blocks.append(Code(visible(text[:_IN_CHAT].replace("\r\n", "\n")).rstrip("\n"), "diff"))
         if left_out := patch.left_out + [line.name for line in lines[_COMPARED:]]:
-            blocks.append(voice.line("undo.not_shown", files=_names(context, left_out)))
+            blocks.append(voice.line("undo.not_shown", files=some_of(context, left_out)))
         if len(text) <= _IN_CHAT:
             return Told([Post(blocks=blocks)])
         if len(data := text.encode()) > context.max_upload:
@@ -95,11 +112,11 @@ class Undo(Kit):
             raise Problem("undo.missed_last")
         warnings = self._warnings(context, selection)
         if not selection.reversals:
-            return Told([Post(blocks=[_nothing(context, words), *warnings])])
+            return Told([Post(blocks=[nothing(context, words), *warnings])])
         lines = await self._revert(context, selection)
         done = [line.name for line in lines if line.outcome == "reverted"]
-        blocks = _report(context, lines) or [voice.line("undo.none_reverted")]
-        note = f"The person reverted the last changes to: {_quoted(done)}" if done else ""
+        blocks = report(context, lines) or [voice.line("undo.none_reverted")]
+        note = f"The person reverted the last changes to: {quoted(done)}" if done else ""
         return Told([Post(blocks=blocks + warnings)], note)
 
     async def _rewind(self, context: ChatContext, words: str) -> Told:
@@ -107,18 +124,35 @@ class Undo(Kit):
         conversation = context.conversation
         said = await self.shop.database.run(conversations.requests, conversation, _MESSAGES)
         turn, label = _chosen_turn(context, said, words.strip())
+        blocks, left = await self._revert_since(context, turn)
+        note = f"The person took the conversation and its files back to this point. {left}".strip()
+        first = said[turn][0].number
+        context.on_commit(lambda tx: go_back(tx, conversation, context.turn.id, first, note))
+        return Told([Post(blocks=[context.seat.voice.line("undo.rewound", text=label), *blocks])])
+
+    async def _retry(self, context: ChatContext, words: str) -> Told:
+        _check_rights(context)
+        last = await last_try(context, words)
+        blocks, left = await self._revert_since(context, last.turn)
+        conversation, note = context.conversation, f"{last.note} {left}".strip()
+
+        def again(tx: Tx) -> None:
+            branch = go_back(tx, conversation, context.turn.id, last.first, note)
+            run_again(tx, branch, context.turn, last.inputs)
+
+        context.on_commit(again)
+        return Told([Post(blocks=[*last.blocks, *blocks])])
+
+    async def _revert_since(self, context: ChatContext, turn: int) -> tuple[list[Block], str]:
+        """Return what to tell the person, and the model if some changes stay."""
         timeline = await self._timeline(context)
         selection = await in_thread(lambda: timeline.since(turn))
         if not context.workspace.writable and selection.reversals:
             raise Problem("undo.read_only")
         lines = await self._revert(context, selection)
-        blocks = [context.seat.voice.line("undo.rewound", text=label), *_report(context, lines)]
-        note = "The person took the conversation and its files back to this point."
-        if left := [line.name for line in lines if line.outcome != "reverted"]:
-            note += f" These still have later changes: {_quoted(left)}"
-        first = said[turn][0].number
-        context.on_commit(lambda tx: go_back(tx, conversation, context.turn.id, first, note))
-        return Told([Post(blocks=blocks + self._warnings(context, selection))])
+        left = [line.name for line in lines if line.outcome != "reverted"]
+        note = f"These still have later changes: {quoted(left)}" if left else ""
+        return report(context, lines) + self._warnings(context, selection), note
 
     async def _revert(self, context: ChatContext, selection: Selection) -> list[Line]:
         """Nothing is touched until any question has been answered about the files as they are."""
@@ -163,7 +197,7 @@ class Undo(Kit):
     def _warnings(self, context: ChatContext, selection: Selection) -> list[Block]:
         voice, blocks = context.seat.voice, list[Block]()
         if selection.unlisted:
-            blocks.append(voice.line("undo.unlisted", files=_names(context, selection.unlisted)))
+            blocks.append(voice.line("undo.unlisted", files=some_of(context, selection.unlisted)))
         if selection.incomplete:
             blocks.append(voice.line("undo.pruned"))
         if self._missed(context, selection):
@@ -217,7 +251,7 @@ def _question(context: ChatContext, subject: str, names: list[str], at_risk: lis
     voice, later = context.seat.voice, sorted(set(names) - set(at_risk))
     key = "undo.conflict_again" if _asked_about(context) else "undo.conflict"
     causes = [(key, later), ("undo.last_copy", at_risk)]
-    title = "\n".join(voice.text(k, files=_names(context, files)) for k, files in causes if files)
+    title = "\n".join(voice.text(k, files=some_of(context, files)) for k, files in causes if files)
     label, yes = ("question_loss", "anyway") if at_risk else ("question", "overwrite")
     options = voice.text(f"undo.{yes}"), voice.text("undo.keep")
     return Form(title, (Field(subject, voice.text(f"undo.{label}"), "select", options),))
@@ -265,49 +299,6 @@ def _chosen_turn(
     return labels[label], label
 
 
-def _nothing(context: ChatContext, words: str) -> Block:
-    if path := words.strip():
-        return context.seat.voice.line("undo.nothing_at", path=_shown(context, path, 200))
-    return context.seat.voice.line("undo.nothing")
-
-
-def _report(context: ChatContext, lines: list[Line]) -> list[Block]:
-    voice, blocks = context.seat.voice, list[Block]()
-    if done := [line for line in lines if line.outcome == "reverted"]:
-        blocks += [voice.line("undo.reverted"), _listing(context, done, "-+")]
-    for outcome in _LEFT:
-        if names := [line.name for line in lines if line.outcome == outcome]:
-            blocks.append(voice.line(f"undo.{outcome}", files=_names(context, names)))
-    return blocks
-
-
-def _listing(context: ChatContext, lines: list[Line], signs: str) -> Block:
-    """The signs are for a file that the turn made, and for one that it deleted."""
-    rows = []
-    for name, _, change, _ in lines[:_LISTED]:
-        sign = "~" if change.before and change.after else signs[change.after is None]
-        rows.append(f"{sign} {_shown(context, name, 120)}")
-    if len(lines) > _LISTED:
-        rows.append(context.seat.voice.text("undo.more", count=f"{len(lines) - _LISTED:,}"))
-    return Code("\n".join(rows))
-
-
-def _names(context: ChatContext, names: Sequence[str]) -> str:
-    listed = ", ".join(_shown(context, name, 40) for name in names[:5])
-    more = context.seat.voice.text("undo.more", count=f"{len(names) - 5:,}")
-    return f"{listed} {more}" if len(names) > 5 else listed
-
-
-def _shown(context: ChatContext, name: str, size: int) -> str:
-    name = visible(context.seat.config.redact(name)).replace("\n", "\\n").replace("\t", "\\t")
-    return name if len(name) <= size else f"…{name[1 - size :]}"
-
-
-def _quoted(names: list[str]) -> str:
-    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-    return json.dumps([name[-200:] for name in names[:_LISTED]], ensure_ascii=False) + more
-
-
 def _pair(context: ChatContext, line: Line) -> Pair:
     copies = os.fsencode(line.place.store.copies.folder)
-    return Pair(_shown(context, line.name, 1000), copies, line.change.before, line.change.after)
+    return Pair(shown(context, line.name, 1000), copies, line.change.before, line.change.after)

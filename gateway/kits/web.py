@@ -54,6 +54,9 @@ class Web(Kit):
     def offer(self, seat: Seat, role: Role | None, workspace: Workspace) -> Offer:
         return self._offer
 
+    async def release(self, peer_id: int) -> None:
+        self._shelf.clear(peer_id)
+
     async def web_fetch(
         self,
         context: ChatContext,
@@ -62,7 +65,7 @@ class Web(Kit):
         whole: bool = False,
     ) -> Output:
         """Read a web page or PDF. Copy URLs exactly. `whole` keeps menus and link lists."""
-        key = (context.conversation.id, web_url(url), whole)
+        key = (context.seat.peer.id, context.conversation.id, web_url(url), whole)
         document = self._shelf.get(key) if page > 1 else None
         if document is None:
             document = await self._read(context, url, whole)

@@ -66,6 +66,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.on_signal: Callable[[Signal], None] = lambda signal: None
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._using = threading.Lock()  # the connection
         self._thread = threading.Thread(target=self._serve, name="database", daemon=True)
         if sqlite3.sqlite_version_info < (3, 35):
             raise Fatal(f"SQLite 3.35 is needed, and this Python has {sqlite3.sqlite_version}.")
@@ -95,7 +96,27 @@ class Database:
         if self._thread.ident is not None:
             self._jobs.put(None)
             self._thread.join()
-        self._connection.close()
+        with self._using:
+            self._connection.close()
+
+    def scrub(self) -> None:
+        """Leave no byte of a deleted row in the files. Blocks, and every transaction waits.
+
+        `secure_delete` would not do: pages keep stale copies of the rows that were moved.
+        """
+        with self._using:
+            run = self._connection.exec_driver_sql
+            try:
+                indexes = run("SELECT name FROM sqlite_master WHERE sql LIKE '% USING fts5(%'")
+                for (name,) in indexes.all():
+                    run(f"INSERT INTO {name} ({name}) VALUES ('optimize')")
+                run("VACUUM")
+                if run("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+                    raise StoreError("another program is reading the database")
+            except exc.OperationalError as error:
+                raise StoreError(str(error.orig)) from None
+            finally:
+                self._connection.rollback()
 
     def _serve(self) -> None:
         closing = False
@@ -109,7 +130,8 @@ class Database:
 
     def _attempt(self, jobs: list[_Job]) -> None:
         try:
-            results, signals = self._commit([job.work for job in jobs])
+            with self._using:
+                results, signals = self._commit([job.work for job in jobs])
             report = functools.partial(self._succeed, jobs, results, signals)
         except Exception as error:  # noqa: BLE001 - its caller gets it
             if len(jobs) > 1 and not isinstance(error, StoreError):

@@ -7,6 +7,7 @@ from sqlalchemy import Double, Text, bindparam, delete, exists, func, insert, or
 
 from channels.events import Attachment
 from gateway.store.database import Signal, Tx
+from gateway.store.erasures import HOLDS_BACK
 from gateway.store.people import Person
 from gateway.store.schema import chats, inbox, seen, turns
 from runtime.entries import Input
@@ -53,6 +54,7 @@ STARTABLE = inbox.c.turn_id.is_(None) & ~exists().where(
     turns.c.conversation_id == inbox.c.conversation_id,
     turns.c.person_id == inbox.c.person_id,
 )
+STARTABLE &= ~HOLDS_BACK
 _QUEUE = (
     select(*inbox.c["id", "chat_id", "person_id", "account", "body"])
     .where(inbox.c.conversation_id == bindparam("conversation"), STARTABLE)

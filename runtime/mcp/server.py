@@ -160,8 +160,9 @@ class Server:
         """Those in a place of their own whose latest call came from such an origin."""
         return [s for s in self._live() if s.route.place and s.last and matches(s.last)]
 
-    async def close(self) -> None:
-        for session in self._sessions:
+    async def close(self, matches: Callable[[Route], bool] = lambda route: True) -> None:
+        sessions = [session for session in self._sessions if matches(session.route)]
+        for session in sessions:
             session.end()
-        if self._sessions:
-            await asyncio.wait([session.task for session in self._sessions], timeout=4)
+        if sessions:
+            await asyncio.wait([session.task for session in sessions], timeout=4)

@@ -7,13 +7,14 @@ import os
 import re
 import subprocess
 import termios
+from collections import deque
 from typing import Self
 
 from runtime.sandbox.job import Ending
 from runtime.sandbox.launch import Program, Sandbox
 from runtime.workspace import Workspace
 
-_HEAD, _TAIL = 10_000, 18_000  # characters; errors tend to come last
+_LINES = re.compile(r"(?s:.{1,65536}).*\n?")  # a few at a time, so that other threads get a turn
 _QUIET = 0.5  # seconds without output, after which a program is taken to have had its say
 _CONTROLS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b]*\a?|[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
@@ -22,8 +23,8 @@ class Session:
     def __init__(self, program: Program, stream: int, max_output: int) -> None:
         self._program, self._stream, self._max_output = program, stream, max_output
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._head = self._tail = ""
-        self._left_out = self._total = 0
+        self._unread: deque[str] = deque()
+        self._total = 0
         self._news = asyncio.Event()
         os.set_blocking(stream, False)
         asyncio.get_running_loop().add_reader(stream, self._hear)
@@ -73,7 +74,7 @@ class Session:
             async with asyncio.timeout(seconds):
                 while not self.ended.done():
                     self._news.clear()
-                    await asyncio.wait_for(self._news.wait(), _QUIET if self._head else None)
+                    await asyncio.wait_for(self._news.wait(), _QUIET if self._unread else None)
 
     async def write(self, data: bytes, seconds: float) -> int:
         """Returns how much of it the program did not take in that time."""
@@ -87,11 +88,9 @@ class Session:
         return len(data)
 
     def take(self) -> str:
-        gap = f"\n[{self._left_out:,} characters left out]\n" if self._left_out else ""
-        text = _CONTROLS.sub("", f"{self._head}{gap}{self._tail}")
-        self._head, self._tail, self._left_out = "", "", 0
-        # Of a line that was drawn again and again, as a progress bar is, the last state.
-        return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+        """Blocks if there is much. More may be heard meanwhile."""
+        text = "".join([self._unread.popleft() for _ in range(len(self._unread))])
+        return "".join([_as_seen(lines[0]) for lines in _LINES.finditer(text)])
 
     def _hear(self) -> bool:
         try:
@@ -101,11 +100,8 @@ class Session:
         except OSError:  # how a terminal ends
             data = b""
         self._total += len(data)
-        text = self._decoder.decode(data, final=not data)
-        room = _HEAD - len(self._head)
-        self._head, tail = self._head + text[:room], self._tail + text[room:]
-        self._left_out += max(len(tail) - _TAIL, 0)
-        self._tail = tail[-_TAIL:]
+        if text := self._decoder.decode(data, final=not data):
+            self._unread.append(text)
         self._news.set()
         if self._total > self._max_output:
             self.stop()
@@ -126,3 +122,11 @@ class Session:
         if self._total > self._max_output:
             return Ending(None, f"it printed more than {self._max_output >> 20} MB")
         return ending
+
+
+def _as_seen(text: str) -> str:
+    text = _CONTROLS.sub("", text).replace("\r\n", "\n")
+    if "\r" not in text:
+        return text
+    # Of a line that was drawn again and again, as a progress bar is, the last state.
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))

@@ -13,7 +13,17 @@ from runtime.entries import Call, Decision, Result, Started
 from runtime.history import UNKNOWN, History
 from runtime.messages import Exchange
 from runtime.redact import Redactor
-from runtime.tools.tool import MAX_OUTPUT, Context, OutcomeUnknown, Plan, Suspend, Tool, ToolError
+from runtime.tools.results import Results, in_part
+from runtime.tools.tool import (
+    MAX_OUTPUT,
+    Context,
+    OutcomeUnknown,
+    Plan,
+    Suspend,
+    Tool,
+    ToolError,
+    in_thread,
+)
 from runtime.workspace import FileProblem
 
 log = logging.getLogger(__name__)
@@ -60,6 +70,8 @@ class Executor:
     redact: Redactor
     judge: Callable[[Call, Tool], Awaitable[bool]]  # for `auto`: is this call harmless?
     changing: Callable[[Context], AbstractAsyncContextManager[object]]  # around each that writes
+    results: Results | None = None  # where those are kept that are shown in part
+    most: int = MAX_OUTPUT  # characters of a result that are shown whole
 
     async def advance(self, history: History, exchange: Exchange, starting: str | None) -> Outcome:
         """Take the next call, or the next several if they only read. Order is kept."""
@@ -144,9 +156,9 @@ class Executor:
         except Suspend as suspended:
             return Wait(call, suspended.question, suspended.resumes)
         except OutcomeUnknown as error:
-            return Result(call.id, self._bounded(f"{error} {UNKNOWN}"), "unknown")
+            return Result(call.id, await self._kept(f"{error} {UNKNOWN}"), "unknown")
         except (ToolError, FileProblem) as error:
-            return Result(call.id, self._bounded(str(error)), "error")
+            return Result(call.id, await self._kept(str(error)), "error")
         except TimeoutError:
             ours = limit and limit.expired()
             text = f"No result after {plan.seconds:g} s." if ours else "The tool timed out."
@@ -155,14 +167,19 @@ class Executor:
             return Result(call.id, f"{text} {UNKNOWN}", "unknown")
         except (Exception, SystemExit) as error:  # noqa: BLE001 - the latter would end the gateway
             return _failed(call, error)
-        text = self._bounded(output.text) if output.text or not output.posts else ""
+        text = await self._kept(output.text) if output.text or not output.posts else ""
         return Result(call.id, text, "ok", output.files, output.pictures, output.posts)
 
-    def _bounded(self, text: str) -> str:
+    async def _kept(self, text: str) -> str:
+        if len(text) <= self.most:
+            return self._bounded(text)
+        return await in_thread(lambda: self._bounded(text, self.results))
+
+    def _bounded(self, text: str, results: Results | None = None) -> str:
         # Redacted first, or the cut could leave half of a secret.
         text = self.redact(text)
-        if len(text) > MAX_OUTPUT:
-            text = f"{text[:MAX_OUTPUT]}\n[{len(text) - MAX_OUTPUT:,} more characters left out]"
+        if len(text) > self.most:
+            text = in_part(text, results.keep(text) if results else "")
         # A file name that is not UTF-8 holds surrogates, which cannot be stored or sent.
         return text.encode(errors="replace").decode() if text.strip() else "(empty)"
 

@@ -13,6 +13,7 @@ from runtime.entries import Call, Decision, Input, Reply, Result, Started
 from runtime.history import History
 from runtime.redact import Redactor
 from runtime.tools.executor import Executor, Wait
+from runtime.tools.results import Results
 from runtime.tools.tool import MAX_OUTPUT, Context, tool
 
 SECRET = "a-secret-of-some-length"
@@ -73,9 +74,20 @@ async def test_after_a_crash_it_is_not_run_and_repeating_it_needs_approval_in_ev
     assert turn.runs == 0
 
 
-async def test_output_is_redacted_before_it_is_cut():
-    [result] = await Turn(output="x" * (MAX_OUTPUT - 15) + SECRET * 9, repeatable=True).advance()
-    assert result.text.endswith("[REDACTED][REDA\n[75 more characters left out]")
+async def test_long_output_is_redacted_and_then_kept_whole_and_shown_in_part(tmp_path):
+    turn = Turn(output=f"{'x' * 9995}{SECRET}\0\ud800{'y' * MAX_OUTPUT}end", repeatable=True)
+    turn.executor = replace(turn.executor, results=Results(tmp_path / "results", 1 << 20))
+    [result] = await turn.advance()
+    [kept] = tmp_path.glob("results/*")
+    assert kept.read_text() == f"{'x' * 9995}[REDACTED]␀?{'y' * MAX_OUTPUT}end"
+    assert (
+        f"x[REDA\n[20,010 characters left out, from line 1. All of it is in {kept}" in result.text
+    )
+    assert result.text.endswith("yend")
+
+    turn.executor = replace(turn.executor, results=Results(kept, 1 << 20))  # no folder
+    [result] = await turn.advance()
+    assert (result.status, "It could not be saved." in result.text) == ("ok", True)
 
 
 async def test_allowing_the_tool_again_after_a_lost_outcome_lasts():

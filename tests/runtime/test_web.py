@@ -117,8 +117,10 @@ def test_pages_lose_nothing(text, size):
 def test_the_shelf_drops_the_oldest_when_full():
     shelf = Shelf()
     for key in range(4):
-        shelf.put(key, Document("", ["x" * (2 << 20)] * 2))
-    assert [key for key in range(4) if shelf.get(key)] == [1, 2, 3]
+        shelf.put((key,), Document("", ["x" * (2 << 20)] * 2))
+    assert [key for key in range(4) if shelf.get((key,))] == [1, 2, 3]
+    shelf.clear(2)
+    assert [key for key in range(4) if shelf.get((key,))] == [1, 3]
 
 
 async def test_a_site_that_never_finishes_is_given_up(monkeypatch):

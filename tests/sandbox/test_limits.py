@@ -16,8 +16,7 @@ def test_output_is_bounded(shell):
     ran = shell("echo first; yes")
     assert ran.reason == "it printed more than 1 MB"
     assert ran.output.startswith("first\ny\n")
-    assert "characters left out" in ran.output
-    assert len(ran.output) < 30_000
+    assert MB < len(ran.output) < 2 * MB
 
 
 def test_time_is_bounded_and_nothing_outlives_a_command(shell):
