@@ -118,7 +118,8 @@ async def test_one_call_titles_a_conversation_and_its_branches(gateway, model, a
         return say('"Trip to Lyon"\nMore words') if "train" in request.text else error(500)
 
     def is_quiet():
-        return not gateway.query("SELECT 1 FROM conversations WHERE digested < head")
+        current = "conversations JOIN chats ON conversation_id = conversations.id"
+        return not gateway.query(f"SELECT 1 FROM {current} WHERE digested < head")
 
     model.respond = respond
     await gateway.start(
