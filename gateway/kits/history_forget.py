@@ -63,7 +63,7 @@ class Eraser:
     """Holds a task only while there is something to erase."""
 
     def __init__(self, shop: Shop) -> None:
-        self._shop, self._run = shop, shop.database.run
+        self._shop, self._database = shop, shop.database
         self._scrub_at = 0.0
         self._stuck: dict[int, float] = {}  # by erasure: when to try its folder again
         self.workers = Workers(self._work)
@@ -81,32 +81,33 @@ class Eraser:
 
     async def _step(self) -> bool:
         """False if nothing is left. Files come first, since messages wait for them."""
-        if not (pending := await self._run(erasures.pending)):
+        if not (pending := await self._database.run(erasures.pending)):
             return False
         now = time.monotonic()
         due = [e for e in pending if e.has_files and self._stuck.get(e.id, 0) <= now]
         await asyncio.gather(*map(self._clear, due))
-        if due or await self._run(erasures.purge_some):
+        purging = await self._database.run(erasures.purge_some)
+        if due or purging:
             return True
         pending = [each for each in pending if not each.has_files]
         if (began := time.monotonic()) < self._scrub_at or not pending:
             await asyncio.sleep(0.5)
         else:
-            await asyncio.to_thread(self._shop.database.scrub)
+            await asyncio.to_thread(self._database.scrub)
             self._scrub_at = time.monotonic() + _REST * (time.monotonic() - began)
-            await self._run(_finish, pending)
+            await self._database.run(_finish, pending)
         return True
 
     async def _clear(self, erasure: Erasure) -> None:
         await asyncio.gather(*(kit.release(erasure.peer_id) for kit in self._shop.kits))
         await asyncio.sleep(_STRAGGLERS)
-        if erasure not in await self._run(erasures.pending):  # another process has done it
+        if erasure not in await self._database.run(erasures.pending):  # another process has done it
             return
         if problem := await asyncio.to_thread(_remove, self._shop.home.peer(erasure.peer_id)):
             log.error("/forget cannot remove a folder, and its chats wait: %s", problem)
             self._stuck[erasure.id] = time.monotonic() + 60
         else:
-            await self._run(erasures.set_cleared, erasure)
+            await self._database.run(erasures.set_cleared, erasure)
 
 
 def _finish(tx: Tx, done: list[Erasure]) -> None:

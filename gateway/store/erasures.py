@@ -66,8 +66,8 @@ _DETACH = (
     .values(peer_id=_NOBODY, epoch=_c.epoch + 1, active_at=None, stirred_at=None)
     .returning(_c.id)
 )
-_live = turns.c.state.in_(("running", "waiting", "parked", "ready"))
-_live &= turns.c.conversation_id.in_(_OF_PEER)
+_unfinished = turns.c.state.in_(("running", "waiting", "parked", "ready"))
+_live = _unfinished & turns.c.conversation_id.in_(_OF_PEER)
 _LIVE = select(turns.c.id).where(_live)
 _DROP_LIVE = delete(turns).where(_live)
 _DROP_QUEUED = delete(inbox).where(inbox.c.conversation_id.in_(_OF_PEER))
@@ -90,7 +90,7 @@ _DROP_NOTES = delete(notes).where(
 )
 _LEAVE = update(chats).where(chats.c.peer_id == bindparam("peer")).values(conversation_id=None)
 
-_one = bindparam("conversation")
+_one = bindparam("conversation", type_=Id)
 _e, _t = entries.c, turns.c
 _some_entries = select(_e.number).where(_e.conversation_id == _one).limit(_AT_ONCE)
 _some_turns = select(_t.id).where(_t.state == "done", _t.conversation_id == _one).limit(_AT_ONCE)
