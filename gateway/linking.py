@@ -3,7 +3,7 @@
 from channels.catalogue import Problem, shorten
 from channels.events import Act, Chat
 from channels.markdown.blocks import CODE, Span
-from gateway import codes, queueing
+from gateway import codes, queueing, spending
 from gateway.access import Seat, granted, is_denied, resume_seat, take_seat
 from gateway.admission import forget_knock, tell
 from gateway.automation.schedules import jobs
@@ -92,6 +92,7 @@ def settle(tx: Tx, first: Seat, card: cards.Card, approved: bool) -> None:
         for chat_id in inbox.chats_of(tx, was.id, *account):
             queueing.stop(tx, chat_id, was.id, voice=None)
         links.add(tx, account, was.id, host, first.person.id)
+        spending.carry(tx, first.config, was.id, first.person.id)
         paused = jobs.account_changed(tx, account, was.id, first.person.id)
         forget_knock(tx, *account)
     key = "link.done" if approved else "link.refused"
@@ -136,6 +137,7 @@ def undo(tx: Tx, config: Config, account: Account) -> None:
         outbox.drop(tx, chat.id, lambda post: True)
         tx.signals.append(Signal("halt", chat.id))
     links.remove(tx, account)
+    spending.carry(tx, config, person.id, people.meet(tx, *account, "", "").id)
     restored = people.find(tx, *account)
     assert restored is not None
     jobs.account_changed(tx, account, person.id, restored.id)

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from channels.settings import ChannelSettings, Ids, Section
-from gateway.config.budgets import BudgetSettings, ModelSettings
+from gateway.config.budgets import BudgetSettings, ModelSettings, check_references
 from gateway.config.connections import ConnectionSettings
 from gateway.config.conversations import ConversationSettings
 from gateway.config.delegation import DelegationSettings
@@ -134,6 +134,7 @@ class Config(Section):
                     f"defaults: {ref!r} must be a provider's id ({', '.join(ids)}), a slash "
                     "and a model's name"
                 )
+        check_references(self.budgets, self.models, self.channels, self.knows)
         for workspace in self.workspaces:
             for who in workspace.allow - {"*"}:
                 channel, _, address = who.partition(":")

@@ -19,7 +19,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from runtime.media.child import Unworkable, in_child
-from runtime.providers.endpoint import Endpoint, _is_local
+from runtime.providers.endpoint import Endpoint, is_local
 from runtime.providers.facts import Facts, ModelSettings
 from runtime.providers.price_list import Query, look_up
 
@@ -88,6 +88,6 @@ def _query(endpoint: Endpoint, model: str, same_as: str | None) -> Query | None:
         return Query(model, vendor=vendor)
     parts = urlsplit(endpoint.url)
     vendor = "" if endpoint.provider in _FORMATS else endpoint.provider
-    if vendor in _SELF_HOSTED or (not vendor and _is_local(parts.hostname or "")):
+    if vendor in _SELF_HOSTED or (not vendor and is_local(parts.hostname or "")):
         return None
     return Query(model, f"{parts.scheme}://{parts.hostname}{parts.path}", vendor)

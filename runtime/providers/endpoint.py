@@ -123,13 +123,13 @@ def _with_scheme(address: str, port: int | None) -> str:
     if port:  # the server's own variable says where it listens, which may be everywhere
         address = re.sub(r"^(0\.0\.0\.0|\[::\]|(?=:[0-9]))(?=[:/]|$)", "localhost", address)
     parts = urlsplit(f"//{address}")
-    if not _is_local(parts.hostname or ""):
+    if not is_local(parts.hostname or ""):
         return f"https://{address}"
     netloc = f"{parts.netloc}:{port}" if port and parts.port is None else parts.netloc
     return parts._replace(scheme="http", netloc=netloc).geturl()
 
 
-def _is_local(host: str) -> bool:
+def is_local(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_private
     except ValueError:

@@ -89,7 +89,7 @@ class Models:
 
         while True:
             try:
-                text = await wire.transcribe(ref.partition("/")[2], name, data)
+                heard = await wire.transcribe(ref.partition("/")[2], name, data)
             except asyncio.CancelledError:
                 used()  # the provider has the audio, and bills it
                 raise
@@ -99,8 +99,8 @@ class Models:
                 if not await self._waited(error, failures := failures + 1):
                     raise
             else:
-                used(text)
-                return text
+                used(heard.text, heard.usage, heard.seconds)
+                return heard.text
 
     async def _persist(
         self, ref: str, prompt: Prompt, history: History, watch: Watcher, meter: Meter

@@ -20,7 +20,7 @@ from runtime.providers.endpoint import Endpoint
 from runtime.providers.errors import ModelError
 from runtime.providers.presets import Preset
 from runtime.providers.schemas import plain
-from runtime.providers.wire import Prompt, Watcher, Wire, joined
+from runtime.providers.wire import Prompt, Transcript, Watcher, Wire, joined
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +85,7 @@ class ChatCompletions(Wire):
     def draft(self) -> Draft:
         return _Draft()
 
-    async def transcribe(self, model: str, name: str, data: bytes) -> str:
+    async def transcribe(self, model: str, name: str, data: bytes) -> Transcript:
         url = self.endpoint.url.replace("/chat/completions", "/audio/transcriptions")
         form = {"headers": {"Content-Type": "multipart/form-data"}}
         with self.classified():
@@ -97,7 +97,7 @@ class ChatCompletions(Wire):
                 options=form,
             )
         try:
-            return whole(str(response.json()["text"])).replace("\0", "")
+            return _transcript(response.json())
         except (ValueError, LookupError, TypeError):
             raise ModelError("garbled", "the answer holds no transcript") from None
 
@@ -114,6 +114,15 @@ def _with_results_answered(messages: list[Message], encoded: list[bytes]) -> lis
         answered += [_NOTED, data] if after_results and isinstance(message, Heard) else [data]
         after_results = isinstance(message, Exchange) and bool(message.reply.calls)
     return answered
+
+
+def _transcript(answer: Json) -> Transcript:
+    text = whole(str(answer["text"])).replace("\0", "")
+    billed = answer["usage"] if isinstance(answer.get("usage"), dict) else {}
+    usage = Usage(count(billed.get("input_tokens")), count(billed.get("output_tokens")))
+    seconds = billed.get("seconds") or billed.get("prompt_audio_seconds")
+    length = seconds if isinstance(seconds, int | float) and 0 < seconds < 1e6 else 0
+    return Transcript(text, usage if usage.input else None, length)
 
 
 def _encode(preset: Preset, message: Message, native: bool) -> bytes:

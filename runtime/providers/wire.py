@@ -40,6 +40,14 @@ class Prompt:
     tools: tuple[Tool, ...]
 
 
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    text: str
+    # As far as the provider says.
+    usage: Usage | None
+    seconds: float
+
+
 class Wire(ABC):
     def __init__(self, endpoint: Endpoint, sdk: Any, client: Any, **options: object) -> None:
         self.endpoint = endpoint
@@ -113,7 +121,7 @@ class Wire(ABC):
             raise ModelError("garbled", "the stream ended before the reply did")
         return draft.reply(ref, history.call_ids)
 
-    async def transcribe(self, model: str, name: str, data: bytes) -> str:
+    async def transcribe(self, model: str, name: str, data: bytes) -> Transcript:
         raise ModelError("no_model", "this format has no transcription")
 
     @contextlib.contextmanager

@@ -220,19 +220,23 @@ async def test_every_call_is_counted(gateway, start, model, is_stopped, ann):
     model.hears = lambda data: "Spoken"
     ann.sends_voice(bytes(30_000))
     await ann.sees("You said")
+    assert "main/whisper: $0.01;" in await answer(ann, "/usage", "Your usage")  # by its size
+    model.hears = lambda data: {"text": "Spoken", "usage": {"type": "duration", "seconds": 90}}
+    ann.sends_voice(b"OggS")
+    await ann.sees("You said")
     model.will(using(300_000, "Notes"))
     ann.says("/compact")
     await until(lambda: "main/other" in calls_by_model(gateway))
-    assert calls_by_model(gateway) == {"main/chat": 6, "main/other": 1, "main/whisper": 1}
+    assert calls_by_model(gateway) == {"main/chat": 7, "main/other": 1, "main/whisper": 2}
     shown = await answer(ann, "/usage", "Your usage")
-    assert "main/whisper: $0.01;" in shown
+    assert "main/whisper: $0.10;" in shown
     assert "plus the unknown cost of 300,000 tokens" in shown
 
     # A model with no price cannot get round a budget of money.
     assert "of $3.00, or 300,000 tokens where the price is unknown" in await is_stopped(ann)
     ann.sends_voice(b"OggS")
     await ann.sees("did not transcribe")
-    assert calls_by_model(gateway)["main/whisper"] == 1
+    assert calls_by_model(gateway)["main/whisper"] == 2
 
 
 async def test_a_turn_stops_between_its_steps(start, model, ann):

@@ -77,7 +77,7 @@ class Model(Server):
         return (
             _error(openai_wire, heard)
             if isinstance(heard, Failure)
-            else web.json_response({"text": heard})
+            else web.json_response(heard if isinstance(heard, dict) else {"text": heard})
         )
 
     async def _accept(self, wire, http):
