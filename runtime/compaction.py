@@ -22,14 +22,16 @@ _VERBATIM = 4000  # tokens of the newest messages, at most
 
 def summarisable(history: History, turn: int) -> list[Message]:
     """What a summary would replace: all but the request at hand, if that is the last message."""
-    messages = history.messages
+    messages, notes = history.messages, ""
     begun = history.unfinished.get(turn)
     if begun and begun.inputs and not begun.steps and isinstance(last := messages[-1], Heard):
         request = sum(tokens_in(spoken(said)) for said in begun.inputs)
         if tokens_in(last.text) < request + _VERBATIM:  # or many notes have run together with it
             messages = messages[:-1]
+            # Only the request is heard again after a summary, so the notes before it go into that.
+            notes = last.text.partition(spoken(begun.inputs[0]))[0].strip()
     is_news = any(message.turn and message.number > history.summarised for message in messages)
-    return messages if is_news else []
+    return messages + [Heard(0, 0, notes)] * bool(notes) if is_news else []
 
 
 async def summarise(

@@ -28,7 +28,6 @@ class Brief(Struct, frozen=True, omit_defaults=True):
     withheld: tuple[str, ...] = ()
     depth: int = 0  # how many models stand between it and a person
     background: bool = True  # the chat goes on meanwhile
-    cards_in: int = 0  # the chat for its cards, if not its own
     origin: int = 0  # the turn that the work began with, under which checkpoints are kept
     doubted: tuple[str, ...] = ()  # tools whose outcome an ancestor lost
 

@@ -64,14 +64,14 @@ def _prune_runs(tx: Tx) -> bool:
     room = _BATCH
     for conversation_id, active_at in tx.all(_OLDEST_RUNS):
         if room and (active_at or 0) < tx.now - _RUNS_FOR:
-            room = _remove(tx, conversation_id, room)
+            room = remove_errand(tx, conversation_id, room)
     return not room
 
 
-def _remove(tx: Tx, conversation_id: int, room: int) -> int:
+def remove_errand(tx: Tx, conversation_id: int, room: int) -> int:
     """Children first, so that a batch can stop anywhere. Return the room that is left."""
     for (child,) in tx.all(_CHILDREN, conversation=conversation_id):
-        if not (room := _remove(tx, child, room)):
+        if not (room := remove_errand(tx, child, room)):
             return 0
     for statement in _REMOVE_ERRAND:
         tx.run(statement, conversation=conversation_id)
