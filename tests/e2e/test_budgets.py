@@ -7,8 +7,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.standins.agents import cast
 from tests.standins.models import call, cut_off, hold, raw, say
 from tests.standins.serving import until
+from tests.standins.workflows import Caller, route, step
 
 DOLLAR_A_MILLION = {"main/chat": {"input": 1, "output": 1}}
 STOPPED = "I stopped, because"
@@ -94,9 +96,10 @@ async def test_anyone_gets_two_dollars_a_day_and_an_owner_can_raise_it(
     assert "The owners have been asked" in told
 
     await answer(sam, "/new", "New conversation")
+    await answer(sam, "/timezone Asia/Tokyo", "Tokyo")
     await answer(sam, "/budget telegram:99 $50", "Only an owner")
     await gateway.restart()
-    await is_stopped(sam)
+    assert "09:00 (Asia/Tokyo)" in await is_stopped(sam)
     [card] = olga.replies("Used up: the daily budget of Sam (telegram:99)")
     await olga.taps("Raise to $4.00", card)
     await olga.sees("52% of $4.00")
@@ -277,3 +280,25 @@ async def test_a_small_window_is_summarised_before_it_fills(start, model, ann):
     for _ in range(8):
         await answer(ann, "x" * 3000, "Noted")
     assert ann.replies("I go on from a summary")
+
+
+async def test_a_child_spends_its_persons_budget(start, model, olga, ann):
+    cast(model, chat=[call("spawn_agent", task="Dig")], child=lambda request: using(900_000))
+    await start(budgets={"person": {"daily_tokens": 900_000}})
+    await answer(ann, "Delegate", STOPPED)
+    assert len(model.requests) == 2
+    await olga.sees("Used up: the daily budget of Ann")
+
+
+async def test_the_owners_hear_of_a_workflows_budget(gateway, start, model, olga):
+    caller = Caller(gateway)
+    flow = {"trigger": route("/go"), "steps": [step("one", "First"), step("two", "Second")]}
+    model.will(using(1000))
+    await start(
+        workflows={"triage": flow}, budgets={"people": {"workflow:triage": {"daily_tokens": 1000}}}
+    )
+    await caller.asks("/go", data=b"{}")
+    await olga.sees("the daily budget of workflow:triage is at 100%")
+    await olga.taps("Raise to 2,000 tokens")
+    await olga.sees("50% of 2,000 tokens")
+    assert len(model.requests) == 1
