@@ -96,6 +96,9 @@ async def test_anyone_gets_two_dollars_a_day_and_an_owner_can_raise_it(
     assert "The owners have been asked" in told
 
     await answer(sam, "/new", "New conversation")
+    sam.says("/forget")
+    await sam.taps("Erase everything")
+    await sam.sees("Usage totals and access stay")
     await answer(sam, "/timezone Asia/Tokyo", "Tokyo")
     await answer(sam, "/budget telegram:99 $50", "Only an owner")
     await gateway.restart()
