@@ -186,7 +186,9 @@ async def test_no_finished_step_is_lost_or_redone(gateway, model, telegram, pyte
     print(dict(met))
     assert not gateway.query("SELECT 1 FROM cards")
     assert not gateway.query("SELECT 1 FROM errands WHERE state = 'working'")
-    assert met["tasks given up"] <= met["tasks"] / 20
+    # What was under way at four kills in a row, and got no further between them, is given up.
+    assert not gateway.query("SELECT failure FROM turns WHERE failure NOT IN ('crashed', 'stopped')")
+    assert met["tasks given up"] <= 2 + met["tasks"] / 20
     assert met["summaries"]
     if kills >= 100:  # or the run proved less than it claims
         assert all(met[kind] for kind in (*UNDER_WAY, "summaries under way", "unknown outcomes"))

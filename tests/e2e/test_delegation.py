@@ -3,6 +3,7 @@
 import json
 
 from tests.standins.agents import asked, cast, last_line, part
+from tests.standins.mcp_support import standin
 from tests.standins.models import call, error, hold, reply, say
 from tests.standins.serving import until
 
@@ -102,6 +103,15 @@ async def test_a_child_has_no_more_than_its_parent(gateway, model, telegram, ann
     model.will(spawn(f"Read {given} and {composed}"), fetches)
     ann.says(f"Look at {given}")
     assert composed in (await ann.sees("Approve web_fetch?")).code
+
+
+async def test_a_child_must_ask_to_repeat_what_may_have_happened(gateway, model, olga):
+    model.will(call("odd__die"), spawn("try again"), call("odd__die"))
+    await gateway.start(mcp={"odd": standin()}, defaults={"approval": "off"})
+    await until(lambda: "odd" in gateway.output)
+    olga.says("go")
+    assert "From: try again" in (await olga.sees("Approve odd__die?")).text
+    assert "may or may not" in model.requests[1].results[0]
 
 
 async def test_children_ask_by_cards_that_outlive_a_kill(gateway, model, ann):
