@@ -108,7 +108,7 @@ async def test_a_child_has_no_more_than_its_parent(gateway, model, telegram, ann
 async def test_a_child_must_ask_to_repeat_what_may_have_happened(gateway, model, olga):
     model.will(call("odd__die"), spawn("try again"), call("odd__die"))
     await gateway.start(mcp={"odd": standin()}, defaults={"approval": "off"})
-    await until(lambda: "odd" in gateway.output)
+    await until(lambda: "MCP server odd: " in gateway.output)
     olga.says("go")
     assert "From: try again" in (await olga.sees("Approve odd__die?")).text
     assert "may or may not" in model.requests[1].results[0]

@@ -163,3 +163,18 @@ async def test_what_children_wrote_is_undone_with_the_request(gateway, model, an
     ann.says("/rewind 2")
     await ann.sees("back to before")
     assert not gateway.files()
+
+
+async def test_a_budget_ends_a_goal_and_a_graph(gateway, model, ann, bob):
+    def planner(request):
+        return steps(a="", b="a", c="b") if "a graph" in request.user_text else todo(*"abc")
+
+    cast(model, planner=planner, worker=lambda request: say("Did it. " + "word " * 2000))
+    await gateway.start(budgets={"person": {"daily_tokens": 3000}})
+    for person, command in ((ann, "/goal a goal"), (bob, "/graph a graph")):
+        person.says(command)
+        report = await person.sees("✗ B (failed): ")
+        assert "✓ A\n" in report.text
+        assert "– C (skipped)" in report.text
+    assert ann.replies("Not finished: the budget is used up.")
+    assert len(model.requests) == 4  # two plans and two first steps
