@@ -187,7 +187,9 @@ async def test_no_finished_step_is_lost_or_redone(gateway, model, telegram, pyte
     assert not gateway.query("SELECT 1 FROM cards")
     assert not gateway.query("SELECT 1 FROM errands WHERE state = 'working'")
     # What was under way at four kills in a row, and got no further between them, is given up.
-    assert not gateway.query("SELECT failure FROM turns WHERE failure NOT IN ('crashed', 'stopped')")
+    assert not gateway.query(
+        "SELECT failure FROM turns WHERE failure NOT IN ('crashed', 'stopped')"
+    )
     assert met["tasks given up"] <= 2 + met["tasks"] / 20
     assert met["summaries"]
     if kills >= 100:  # or the run proved less than it claims

@@ -48,11 +48,11 @@ async def test_children_run_side_by_side_within_the_limits(gateway, model, ann):
     assert len(gateway.query("SELECT 1 FROM errands")) == 2
     gates["b"].release()
     await gates["c"].reached  # while the first is still at work
+    await until(lambda: gateway.query("SELECT 1 FROM turns WHERE state = 'parked'"))
     ann.says("And be brief.")
     ann.says("/diff")
     await ann.sees("once the agents that I started have finished")
 
-    await gateway.restart()
     cast(model, chat=relay, child=lambda request: gates[last_line(request)].reply)
     await gateway.restart()
     await ann.sees("Got: ")
@@ -257,3 +257,17 @@ async def test_no_role_crosses_between_peers(gateway, model, telegram, ann, bob,
     await results_of(model, ann, uses[0])
     prompts = [r.system.rpartition("\n")[2] for r in model.requests[before:] if part(r) == "child"]
     assert prompts == ["Bob plays chess.", "Ann grows tulips."]
+
+    # /forget takes her role, her choice of it and a goal that runs under it, and nothing of Bob's.
+    model.will(gate := hold(say("Never")))
+    ann.says("/role coach")
+    ann.says("/goal more tulips")
+    await gate.reached
+    ann.says("/forget")
+    await ann.taps("Erase everything")
+    await ann.sees("Erased:")
+    assert not file.exists()
+    assert await results_of(model, ann, prying[0]) == ["lawyer (uses: 0): Quote the clause."]
+    assert "tulips" not in model.requests[-1].text.lower()
+    assert gate.abandoned
+    assert (await results_of(model, bob, prying[0]))[0].startswith("coach (uses: 1): Chess")

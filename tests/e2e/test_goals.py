@@ -165,12 +165,13 @@ async def test_what_children_wrote_is_undone_with_the_request(gateway, model, an
     assert not gateway.files()
 
 
-async def test_a_budget_ends_a_goal_and_a_graph(gateway, model, ann, bob):
+async def test_a_budget_ends_a_goal_and_a_graph(gateway, model, olga, ann, bob):
     def planner(request):
         return steps(a="", b="a", c="b") if "a graph" in request.user_text else todo(*"abc")
 
     cast(model, planner=planner, worker=lambda request: say("Did it. " + "word " * 2000))
     await gateway.start(budgets={"person": {"daily_tokens": 3000}})
+    olga.says("/whoami")  # so that she can be asked for more
     for person, command in ((ann, "/goal a goal"), (bob, "/graph a graph")):
         person.says(command)
         report = await person.sees("✗ B (failed): ")
