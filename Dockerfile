@@ -10,7 +10,7 @@ RUN python -m venv /opt/peergate \
 FROM python:3.11-slim
 # For the terminal and its sandbox, for checkpoints, and for Chinese text in pictures.
 RUN apt-get update \
- && apt-get install -y --no-install-recommends curl git libseccomp2 fontconfig-config fonts-noto-cjk \
+ && apt-get install -y --no-install-recommends curl git openssh-client libseccomp2 fontconfig-config fonts-noto-cjk \
  && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/peergate /opt/peergate
 # Open to every UID, so that `-u` works with a fresh volume. What Peergate puts there is private.

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, runtime_checkable
 
 from channels.events import Attachment, Chat, Event, Quote, Sender
 from channels.forms.widgets import ButtonLimits, Sheet, SheetLimits
 from channels.markdown.split import Dialect
 from channels.outgoing import Outgoing, Upload
+
+if TYPE_CHECKING:
+    from aiohttp import web
 
 Refusal = Literal["closed", "not_yours", "invalid"]
 
@@ -144,3 +147,16 @@ class Directory(Protocol):
     async def name_of(self, account_or_group: str) -> str: ...
 
     async def quote(self, chat: Chat, message_id: str) -> Quote | None: ...
+
+
+@runtime_checkable
+class Composite(Protocol):
+    parts: dict[str, bool]  # links of its own, and whether each works
+
+
+@runtime_checkable
+class Serving(Protocol):
+    """A channel that browsers reach through the gateway's own listener."""
+
+    async def serve(self, request: "web.Request", path: str) -> "web.StreamResponse":
+        """Answer a request for `/chat/NAME/` and the `path` after that."""

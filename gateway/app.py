@@ -6,7 +6,7 @@ import signal
 import time
 from collections.abc import Mapping
 
-from channels.protocol import Channel
+from channels.protocol import Channel, Composite
 from gateway.delivery.lanes import Lanes
 from gateway.delivery.previews import Previews
 from gateway.home import Fatal
@@ -28,24 +28,26 @@ _GRACE = 4  # for tools, and again for sends: together under a container's usual
 
 class Gateway:
     def __init__(self, toolbox: Toolbox, channels: Mapping[str, Channel]) -> None:
-        self._shop = shop = toolbox.shop
+        self.shop = shop = toolbox.shop
         self._database = database = shop.database
         home, config = shop.home, shop.config
-        self._toolbox = toolbox
-        self._links = {
+        self.toolbox = toolbox
+        self.links = {
             name: Link(channel, Router(shop, name, channel.capabilities), self._busy)
             for name, channel in channels.items()
         }
-        self._lanes = Lanes(database, home, config, self._links)
-        previews = Previews(database, channels, self._lanes, config.redact)
-        self._sessions = Sessions(Services(shop, toolbox, channels, previews))
+        self.lanes = Lanes(database, home, config, self.links)
+        previews = Previews(database, channels, self.lanes, config.redact)
+        self.sessions = Sessions(Services(shop, toolbox, channels, previews))
         self._lulls = Lulls(shop)
         self._store_works = False
         self._prune_at = 0.0
         database.on_signal = self._signalled
 
     def parts(self) -> dict[str, bool]:
-        links = {f"channel {name}": link.up for name, link in self._links.items()}
+        links = {f"channel {name}": link.up for name, link in self.links.items()}
+        for link in self.links.values():
+            links |= link.channel.parts if isinstance(link.channel, Composite) else {}
         return {"database": self._store_works} | links
 
     async def run(self) -> None:
@@ -58,44 +60,44 @@ class Gateway:
         async def receive(link: Link) -> None:
             if not await link.run():
                 broken.add(link.name)
-            if link.name not in broken or broken == self._links.keys():
+            if link.name not in broken or broken == self.links.keys():
                 stop.set()
 
-        self._toolbox.start()
+        self.toolbox.start()
         await self._sweep()
-        tasks = [asyncio.create_task(receive(link)) for link in self._links.values()]
+        tasks = [asyncio.create_task(receive(link)) for link in self.links.values()]
         tasks.append(asyncio.create_task(self._keep_house()))
         await stop.wait()
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
-        await asyncio.gather(self._sessions.close(_GRACE), self._lulls.workers.close(0))
-        await asyncio.gather(self._toolbox.close(), self._lanes.close(_GRACE))
+        await asyncio.gather(self.sessions.close(_GRACE), self._lulls.workers.close(0))
+        await asyncio.gather(self.toolbox.close(), self.lanes.close(_GRACE))
         await asyncio.gather(
-            self._shop.models.close(), *(k.channel.close() for k in self._links.values())
+            self.shop.models.close(), *(k.channel.close() for k in self.links.values())
         )
-        if broken == self._links.keys():
+        if broken == self.links.keys():
             raise Fatal("No channel can connect.")
 
     def _signalled(self, news: Signal) -> None:
         match news.kind:
             case "work":
-                self._sessions.workers.wake(news.id)
+                self.sessions.workers.wake(news.id)
             case "interrupt":
-                self._sessions.workers.cancel(news.id)
+                self.sessions.workers.cancel(news.id)
             case "halt":
-                self._toolbox.halt(news.id, news.person_id)
+                self.toolbox.halt(news.id, news.person_id)
             case "mail":
-                self._lanes.workers.wake(news.id)
+                self.lanes.workers.wake(news.id)
             case "erased":
-                self._sessions.forget(news.id)
+                self.sessions.forget(news.id)
                 self._lulls.workers.cancel(news.id)
             case _:
-                for kit in self._shop.kits:
+                for kit in self.shop.kits:
                     kit.signalled(news)
 
     def _busy(self) -> bool:
-        return bool(self._sessions.workers.tasks or self._lanes.workers.tasks)
+        return bool(self.sessions.workers.tasks or self.lanes.workers.tasks)
 
     async def _keep_house(self) -> None:
         while True:
@@ -104,7 +106,7 @@ class Gateway:
 
     async def _sweep(self, pruning: bool = False) -> None:
         """Pick up what no signal announced: left by an earlier process, or written by another."""
-        names, quiet_for = list(self._links), self._shop.config.conversations.quiet_after
+        names, quiet_for = list(self.links), self.shop.config.conversations.quiet_after
 
         def look(tx: Tx) -> list[list[int]]:
             if pruning:  # a batch at each sweep, for as long as more is left
@@ -122,7 +124,7 @@ class Gateway:
             self._store_works = False
             return
         self._store_works = True
-        crews = self._sessions.workers, self._lanes.workers, self._lulls.workers
+        crews = self.sessions.workers, self.lanes.workers, self._lulls.workers
         for workers, keys in zip(crews, due, strict=True):
             for key in keys:
                 workers.ensure(key)

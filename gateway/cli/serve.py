@@ -23,10 +23,10 @@ from gateway.cli.first_key import ask_for_key
 from gateway.config.load import TERMINAL, NoModel, load
 from gateway.config.model import Config
 from gateway.config.workflows import WORKFLOW
-from gateway.health import serve_health
 from gateway.home import Home
 from gateway.kits.kit import Shop
 from gateway.logs import start_logging
+from gateway.server import listening
 from gateway.store.database import Database, Tx
 from gateway.store.notes import ChannelNotes
 from gateway.toolbox import Toolbox
@@ -85,9 +85,7 @@ def _serve(home: Home, config: Config, served: Mapping[str, ChannelSettings]) ->
 
     async def main(toolbox: Toolbox, channels: Mapping[str, Channel]) -> None:
         gateway = Gateway(toolbox, channels)
-        parts = serve_health(config.server, lambda: gateway.parts() | triggers)
-        health = contextlib.nullcontext() if on_terminal else parts
-        async with health:
+        async with contextlib.nullcontext() if on_terminal else listening(gateway):
             for name, code in await database.run(_first_codes, config, served):
                 prefix = channels[name].capabilities(Chat("")).prefix
                 print(f"To own {name}, send this to the bot: {prefix}pair {code}", flush=True)
@@ -98,12 +96,10 @@ def _serve(home: Home, config: Config, served: Mapping[str, ChannelSettings]) ->
     with contextlib.closing(Database(home.database)) as database:
         toolbox = Toolbox(Shop(home, config, database, models, tuple(served)))
         channels = {name: each.open(ChannelNotes(database, name)) for name, each in served.items()}
-        triggers: dict[str, bool] = {}
         if config.workflows and not on_terminal:
             from gateway.automation.workflows.channel import WorkflowChannel
 
-            channels[WORKFLOW] = workflows = WorkflowChannel(toolbox)
-            triggers = workflows.parts
+            channels[WORKFLOW] = WorkflowChannel(toolbox)
         uvloop.run(main(toolbox, channels))
 
 

@@ -57,11 +57,11 @@ def load(home: Home, environment: Mapping[str, str] = os.environ) -> Config:
         }
         for table in data.get("workspaces", ()):
             if isinstance(table.get("path"), str):
-                table["path"] = _shared_folder(home, table["path"], "workspaces")
+                table["path"] = shared_folder(home, table["path"], "workspaces")
         for name, table in data.get("profiles", {}).items():
             for key in table.keys() & {"read", "write"}:
                 paths = table[key] if isinstance(table[key], list) else [table[key]]
-                table[key] = [_shared_folder(home, str(p), f"profiles.{name}.{key}") for p in paths]
+                table[key] = [shared_folder(home, str(p), f"profiles.{name}.{key}") for p in paths]
         for name, table in data.get("workflows", {}).items():
             _complete_outcomes(home, name, table.get("outcomes"), environment)
         data["providers"] = [
@@ -198,7 +198,7 @@ def _complete_outcomes(home: Home, name: str, tables: Any, environment: Mapping[
     for table in tables if isinstance(tables, list) else ():
         match table:
             case {"type": "file", "folder": str(folder)}:
-                table["folder"] = _shared_folder(home, folder, f"workflows.{name}.outcomes")
+                table["folder"] = shared_folder(home, folder, f"workflows.{name}.outcomes")
             case {"type": "webhook", "url": str(url)} if "proxy" not in table:
                 table["proxy"] = system_proxy(url, environment)[1]
 
@@ -225,7 +225,7 @@ def _check_sharing(config: Config) -> None:
                 )
 
 
-def _shared_folder(home: Home, given: str, key: str) -> Path:
+def shared_folder(home: Home, given: str, key: str) -> Path:
     path = (home.path / os.path.expanduser(given)).resolve()  # noqa: PTH111 - "~nobody" stays a name
     private = (
         home.path / "peers",

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from channels.settings import ChannelSettings, Ids, Section
 from gateway.config.budgets import BudgetSettings, ModelSettings, check_references
@@ -21,6 +21,7 @@ from gateway.config.permissions import BUILT_IN, OWNERS, Audience, Profile
 from gateway.config.sandbox import SandboxSettings
 from gateway.config.schedules import ScheduleSettings
 from gateway.config.scripts import ScriptSettings
+from gateway.config.server import Server
 from gateway.config.web import WebSettings
 from gateway.config.workflows import WORKFLOW, Name, Workflow
 from runtime.providers.endpoint import Endpoint
@@ -66,29 +67,6 @@ class ToolSettings(Section):
     allow: Audience = OWNERS
     effect: Literal["read", "workspace", "outside"] = "outside"
     timeout: Annotated[float, Field(gt=0)] = 120
-
-
-class Server(Section):
-    listen: str = "127.0.0.1:8080"
-    webhooks: str = ""  # for the workflows' routes, and nothing else
-
-    @field_validator("listen", "webhooks")
-    @classmethod
-    def _check_address(cls, listen: str) -> str:
-        parts = urlsplit(f"//{listen}")
-        if not parts.hostname or not parts.port:
-            raise ValueError("must be a host and a port, such as 127.0.0.1:8080")
-        return listen
-
-    @property
-    def address(self) -> tuple[str | None, int | None]:
-        parts = urlsplit(f"//{self.listen}")
-        return parts.hostname, parts.port
-
-    @property
-    def webhooks_address(self) -> tuple[str | None, int | None]:
-        parts = urlsplit(f"//{self.webhooks}")
-        return parts.hostname, parts.port
 
 
 class Config(Section):

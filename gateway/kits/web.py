@@ -24,7 +24,8 @@ from runtime.workspace import Workspace
 _READERS = {each.name for each in FILE_TOOLS if each.effect == "read"}
 _READERS |= {Skills.use_skill.__name__, Skills.find_skills.__name__}  # a skill may be a file there
 _WRITERS = {each.name for each in FILE_TOOLS if each.effect != "read"} | {*Terminal.names}
-_WRITERS |= {"spawn_agent"}
+_READERS |= {"vault_read", "vault_list", "vault_search"}
+_WRITERS |= {"spawn_agent", "vault_write", "vault_edit"}
 _ECHOES = {
     "memory_search",
     "history_search",

@@ -19,7 +19,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.schema import SchemaItem
 
-REVISION = "0008"
+REVISION = "0009"
 
 metadata = MetaData()
 Id = BigInteger().with_variant(Integer, "sqlite")

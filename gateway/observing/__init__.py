@@ -1,0 +1,1 @@
+"""What an operator can watch: health, metrics, traces, logs and alerts."""
