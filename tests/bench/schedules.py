@@ -13,7 +13,7 @@ from tests.bench.stage import PATIENCE, stage
 from tests.standins.jobs import alter, asks, is_run, last_line, obedient
 from tests.standins.serving import until
 
-IDLE = 30  # seconds
+IDLE = 20  # seconds
 EACH = 20  # jobs for a person
 
 
@@ -65,7 +65,11 @@ async def measure(count, rate):
         await gateway.delivered()
         late = sorted(1000 * (at - first - number / rate) for number, at in asked.items())
         posted = [message.text for person in people for message in person.replies("Ran: ")]
+        runs = "SELECT key, created_at FROM errands JOIN conversations ON id = conversation_id"
+        fired = [1000 * (at - float(key.split()[1])) for key, at in gateway.query(runs)]
         return figures | {
+            "due to fired, median ms": statistics.median(fired),
+            "due to fired, worst ms": max(fired),
             "due to the model's request, median ms": statistics.median(late),
             "due to the model's request, 99th percentile ms": late[len(late) * 99 // 100],
             "due to the model's request, worst ms": late[-1],

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 # Seconds. A sleep notices no change of the clock, no suspend and no other process's job.
 _LONGEST_SLEEP = 10
 # At most 100 starts a second, so that nine o'clock leaves room for people who are talking.
-_BATCH, _BREATH = 5, 0.05
+_BATCH, _BREATH = 20, 0.2
 
 
 class Timer:
