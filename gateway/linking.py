@@ -137,8 +137,8 @@ def undo(tx: Tx, config: Config, account: Account) -> None:
         outbox.drop(tx, chat.id, lambda post: True)
         tx.signals.append(Signal("halt", chat.id))
     links.remove(tx, account)
-    spending.carry(tx, config, person.id, people.meet(tx, *account, "", "").id)
     restored = people.find(tx, *account)
     assert restored is not None
     jobs.account_changed(tx, account, person.id, restored.id)
+    spending.carry(tx, config, person.id, restored.id)
     tell(tx, config, account.channel, Chat(account.id), person.language, "link.undone")
