@@ -19,10 +19,15 @@ from pathlib import Path
 from runtime.sandbox import usage
 
 MAX_FILE = 50 << 20
+MEMORY = "memory/MEMORY.md"  # beside the private workspace, which holds a link to it
 
 Stamp = tuple[int, ...]
 
 _PERSONAL = ("user.md", "memory.md")  # stay private while a shared workspace is selected
+_NOT_BY_HAND = (
+    "MEMORY.md can only be read. Use memory_write. Only the person writes its [User] zone, "
+    "with /memory pin."
+)
 _INSTRUCTIONS = ("SOUL.md", "AGENTS.md", ".agents", ".git")
 _GUARDED = frozenset(name.casefold() for name in _INSTRUCTIONS)
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
@@ -72,6 +77,11 @@ class Workspace:
     @property
     def root(self) -> Path:
         return self.shared or self.private
+
+    @property
+    def memory(self) -> Path:
+        """Tools and commands can read it, and only the gateway writes it."""
+        return self.private.parent / MEMORY
 
     @property
     def limits(self) -> dict[Path, int]:
@@ -177,7 +187,16 @@ class Workspace:
             raise FileProblem(
                 "The shared workspace's folder is missing. The operator must restore it."
             )
-        parts = _resolved(root, relative, path)
+        real = _resolved(root, relative, path)
+        if root == self.private and real.endswith(MEMORY) and real == str(self.memory):
+            if writing:
+                raise FileProblem(_NOT_BY_HAND)
+            return self.memory.parent, (self.memory.name,)
+        if not f"{real}/".startswith(inside := f"{root}/"):
+            raise FileProblem(f"{path} leads outside the workspace.")
+        parts = tuple(f"{real}/"[len(inside) :].split("/")[:-1])
+        if writing and root == self.private and "/".join(parts).casefold() == "memory.md":
+            raise FileProblem(_NOT_BY_HAND)
         if writing and not self._is_writable(root, root.joinpath(*parts)):
             raise FileProblem(f"Not permitted: {path} can only be read.")
         named = root == self.shared and not self.owner and _is_guarded(relative.split("/"))
@@ -186,7 +205,7 @@ class Workspace:
         return root, parts
 
 
-def _resolved(root: Path, relative: str, path: str) -> tuple[str, ...]:
+def _resolved(root: Path, relative: str, path: str) -> str:
     """Roots are real paths already. Not `realpath`, which follows any number of links."""
     real, ahead, links = "", f"{root}/{relative}".split("/")[::-1], 0
     while ahead:
@@ -202,9 +221,7 @@ def _resolved(root: Path, relative: str, path: str) -> tuple[str, ...]:
             else:
                 ahead += target.split("/")[::-1]
                 real, links = "" if target.startswith("/") else real, links + 1
-    if not f"{real}/".startswith(inside := f"{root}/"):
-        raise FileProblem(f"{path} leads outside the workspace.")
-    return tuple(f"{real}/"[len(inside) :].split("/")[:-1])
+    return real
 
 
 def _is_guarded(names: Iterable[str]) -> bool:

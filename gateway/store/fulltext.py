@@ -106,7 +106,8 @@ class Index:
         asked = {f'"{_phrase(scope, *term)}"': weight for term, weight in _terms(query).items()}
         if not asked:
             return []
-        counts = {t: n for t, n in tx.all(self._count, terms=json.dumps([_whole(scope), *asked]))}
+        counted = tx.all(self._count, terms=json.dumps([_whole(scope), *asked]))
+        counts: dict[str, int] = {row[0]: row[1] for row in counted}
         size = counts.pop(_whole(scope))
         worth = {t: asked[t] * math.log(1 + (size + 1) / (n + 1)) for t, n in counts.items()}
         total = sum(worth.values())
@@ -132,6 +133,11 @@ def fold(content: str) -> str:
         return content.lower()
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", content).casefold())
     return unicodedata.normalize("NFC", bare).translate(_STROKES)
+
+
+def keywords(content: str) -> set[str]:
+    """The digests of its words, without those that any text has."""
+    return {_digest(word[:64]) for run in _runs(content) for word in run if word not in _FILLERS}
 
 
 def _runs(content: str) -> Iterator[tuple[str, ...]]:

@@ -35,6 +35,8 @@ class Reach:
             for mount in workspace.mounts
             if mount.path.exists() and not _under(mount.path, self.roots)
         } | dict.fromkeys(self.roots, workspace.writable)
+        if workspace.memory.exists():
+            self._areas[workspace.memory.parent] = False
         for area in self._areas:
             if area.resolve() != area:
                 raise OSError(f"{area} has been replaced by a link")

@@ -1,0 +1,118 @@
+"""Searches shelves by keyword and by meaning, and keeps their vectors filled in."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from gateway.config.memory import MemorySettings
+from gateway.store import memories
+from gateway.store.database import Database, Tx
+from gateway.store.memories import Note, Shelf
+from gateway.workers import Workers
+from runtime.memory import ranking
+from runtime.memory.embedder import Child, Embedder, Unavailable
+from runtime.memory.extraction import MAX_TEXT, one_line
+
+_CANDIDATES = 40  # from each shelf, by each method
+_BATCH = 8  # texts to embed at once, which a search may have to wait for
+_PAGE = 1000  # vectors in one transaction
+_MAX_HELD = 100_000  # vectors in the child
+
+
+class Found(NamedTuple):
+    note: Note
+    keywords: float
+    meaning: float | None
+    score: float
+
+
+class Finder:
+    def __init__(self, database: Database, settings: MemorySettings, home: Path) -> None:
+        self._database, self._half_life = database, settings.half_life_days * 86400
+        self.model = model = settings.embedding_model
+        if model.startswith(("/", ".", "~")):
+            model = str(home / Path(model).expanduser())
+        self.embedder = Embedder(model, home / "models", settings.unload_after)
+        self.filling = Workers(self._fill)
+
+    def fill(self) -> None:
+        if self.model:
+            self.filling.wake(0)
+
+    async def search(
+        self, names: Sequence[str], query: str, most: int, least: float, seconds: float = 15
+    ) -> list[Found]:
+        """The best first. After `seconds` without the model, keywords alone decide."""
+        query = one_line(query[: 2 * MAX_TEXT])
+        shelves, keywords = await self._database.run(self._match, names, query)
+        meanings: dict[int, float] = {}
+        notes = None
+        with contextlib.suppress(Unavailable, TimeoutError):
+            if shelves and query:
+                async with asyncio.timeout(seconds), self.embedder.using() as child:
+                    meanings, notes = await self._compare(child, shelves, query, list(keywords))
+        if notes is None:
+            notes = await self._database.run(memories.get, keywords) if keywords else []
+        now, found = time.time(), []
+        for note in notes:
+            signs = keywords.get(note.id, 0), meanings.get(note.id)
+            score = ranking.blend(*signs, (now - note.at) / self._half_life)
+            found += [Found(note, *signs, score)] if score >= least else []
+        return sorted(found, key=lambda each: (-each.score, -each.note.id))[:most]
+
+    async def close(self) -> None:
+        await self.filling.close(0)
+        await self.embedder.close()
+
+    def _match(
+        self, tx: Tx, names: Sequence[str], query: str
+    ) -> tuple[list[Shelf], dict[int, float]]:
+        """The shelves that have vectors from this model, and the keywords' scores on all."""
+        embedded, keywords = [], dict[int, float]()
+        for shelf in filter(None, (memories.shelf(tx, name) for name in names)):
+            keywords.update(memories.INDEX.match(tx, shelf.id, query, _CANDIDATES))
+            if self.model and memories.vectors(tx, self.model, shelf.id, 0, 1):
+                embedded.append(shelf)
+        return embedded, keywords
+
+    async def _compare(
+        self, child: Child, shelves: Sequence[Shelf], query: str, matched: list[int]
+    ) -> tuple[dict[int, float], list[Note]]:
+        ids = [shelf.id for shelf in shelves]
+        while True:
+            async with child.loading:
+                await self._load(child, shelves)
+                meanings = await child.ask("nearest", ids, query, _CANDIDATES, matched)
+            notes = await self._database.run(memories.get, {*meanings, *matched})
+            # The child hears of a deletion, which any process may make, only when it matters.
+            if not (gone := meanings.keys() - {note.id for note in notes}):
+                return meanings, notes
+            await child.ask("drop", list(gone))
+
+    async def _load(self, child: Child, shelves: Sequence[Shelf]) -> None:
+        """Give the child the vectors that it lacks. It carries out even a request that is given up."""
+        if child.size > _MAX_HELD and any(shelf.id not in child.loaded for shelf in shelves):
+            child.loaded, child.size = {}, 0
+            await child.ask("clear")
+        for shelf in shelves:
+            while (after := child.loaded.get(shelf.id, 0)) < shelf.embedded:
+                rows = await self._database.run(
+                    memories.vectors, self.model, shelf.id, after, _PAGE
+                )
+                child.loaded[shelf.id] = rows[-1][2] if rows else shelf.embedded
+                child.size += len(rows)
+                if rows:
+                    await child.ask("load", shelf.id, [r[0] for r in rows], [r[1] for r in rows])
+
+    async def _fill(self, _: int) -> None:
+        while notes := await self._database.run(memories.unembedded, self.model, _BATCH):
+            try:
+                async with self.embedder.using(patient=True) as child:
+                    vectors = await child.ask("embed", [note.text for note in notes])
+            except Unavailable:
+                await asyncio.sleep(max(self.embedder.retry_in, 1))
+            else:
+                await self._database.run(memories.set_vectors, self.model, notes, vectors)

@@ -1,0 +1,1 @@
+"""What memory is made of, apart from its storage: vectors, ranking, extraction and MEMORY.md."""

@@ -1,0 +1,1 @@
+"""Recall and speed of memory search. See docs/memory.md."""
