@@ -117,6 +117,11 @@ class Memory(Kit):
     def erase(self, tx: Tx, peer_id: int) -> None:
         memories.erase(tx, peer_id)
 
+    async def release(self, peer_id: int) -> None:
+        while showing := self._showing.tasks.get(peer_id):
+            await asyncio.wait([showing])
+        await self._finder.unload()
+
     async def close(self) -> None:
         await asyncio.gather(self._showing.close(2), self._finder.close())
 

@@ -79,7 +79,9 @@ class _Command:
     async def do_delete(self, words: str) -> Told:
         labels = re.findall(r"[^\s,、]+", unicodedata.normalize("NFKC", words))
         if not (labels and all(map(LABEL.fullmatch, labels))):
-            newest = [note for _, notes in (await self._newest(_CHOICES)).values() for note in notes]
+            newest = [
+                note for _, notes in (await self._newest(_CHOICES)).values() for note in notes
+            ]
             notes = await self._found(words) if labels else newest
             choices = [(note.text, f"delete {self._shelves.label(note)}") for note in notes]
             return self._offer("which", choices, "memory.none")

@@ -57,15 +57,13 @@ async def digest(shop: Shop, finder: Finder, lull: Lull) -> None:
 
 def _unforgotten(spoken: Said, traces: Sequence[Trace]) -> Said:
     """Without what a forgotten memory may have come from, or be drawn from again."""
-    asked_in = {trace.turn_id for trace in traces}
-    written_by = max(trace.written_in for trace in traces)
+    closed = {turn for trace in traces for turn in (trace.turn_id, trace.written_in)}
     # By word: the last turn that forgot something with it.
     until = {word: t.turn_id for t in sorted(traces) for word in t.words.split()}
     return [
         (turn, said)
         for turn, said in spoken
-        if turn > written_by
-        and turn not in asked_in
+        if turn not in closed
         and all(until.get(word, 0) < turn for word in fulltext.keywords(said.text))
     ]
 

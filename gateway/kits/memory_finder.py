@@ -60,8 +60,16 @@ class Finder:
         for note in notes:
             signs = keywords.get(note.id, 0), meanings.get(note.id)
             score = ranking.blend(*signs, (now - note.at) / self._half_life)
-            found += [Found(note, *signs, score)] if score >= least else []
+            if ranking.bears(score, signs[0], least):
+                found.append(Found(note, *signs, score))
         return sorted(found, key=lambda each: (-each.score, -each.note.id))[:most]
+
+    async def unload(self) -> None:
+        """Have the child drop every vector, if it is running."""
+        if self.embedder.state == "ready":
+            with contextlib.suppress(Unavailable):
+                async with self.embedder.using() as child, child.loading:
+                    await child.clear()
 
     async def close(self) -> None:
         await self.filling.close(0)
@@ -93,10 +101,9 @@ class Finder:
             await child.ask("drop", list(gone))
 
     async def _load(self, child: Child, shelves: Sequence[Shelf]) -> None:
-        """Give the child the vectors that it lacks. It carries out even a request that is given up."""
+        """Give the child the vectors that it lacks."""
         if child.size > _MAX_HELD and any(shelf.id not in child.loaded for shelf in shelves):
-            child.loaded, child.size = {}, 0
-            await child.ask("clear")
+            await child.clear()
         for shelf in shelves:
             while (after := child.loaded.get(shelf.id, 0)) < shelf.embedded:
                 rows = await self._database.run(

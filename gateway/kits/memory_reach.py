@@ -56,7 +56,7 @@ class Shelves:
         context = self._context
         notes = list(dict.fromkeys([await self._changeable(label) for label in labels]))
         origin = context.seat.peer.id, context.turn.id
-        context.on_commit(lambda tx: [memories.forget(tx, note, *origin) for note in notes])
+        context.on_commit(lambda tx: memories.forget(tx, notes, *origin))
         return notes
 
     def _is_shared(self, note: Note) -> bool:

@@ -10,6 +10,7 @@ from sqlalchemy import (
     Column,
     Double,
     Index,
+    Integer,
     LargeBinary,
     Table,
     Text,
@@ -59,7 +60,6 @@ memories = Table(
     Index("memories_text", "shelf_id", "fingerprint", unique=True),
     Index("memories_summary", "shelf_id", "core", "at"),
     Index("memories_vectors", "model", "shelf_id", "serial"),
-    Index("memories_peer", "peer_id"),
 )
 
 forgotten = numbered(
@@ -103,7 +103,7 @@ class Trace(NamedTuple):
 
 _s, _m, _f = shelves.c, memories.c, forgotten.c
 _on_shelf, _this = _m.shelf_id == bindparam("shelf"), _m.id == bindparam("memory")
-_model = bindparam("maker")
+_model, _most = bindparam("maker", type_=Text), bindparam("most", type_=Integer)
 _FIND_SHELF = select(*_s[Shelf._fields]).where(_s.name == bindparam("called"))
 _ADD_SHELF = insert(shelves)
 _DROP_SHELF = delete(shelves).where(_s.id == bindparam("shelf"))
@@ -118,12 +118,10 @@ _NEXT_SERIAL = _SHELF_CHANGE.values(embedded=_s.embedded + 1).returning(_s.embed
 _NOTES = select(*_m[Note._fields])
 _GET = _NOTES.where(_m.id.in_(bindparam("ids", expanding=True)))
 _SAME = _NOTES.where(_on_shelf, _m.fingerprint == bindparam("same"))
-_most = bindparam("most")
 _NEWEST = _NOTES.where(_m.id.between(bindparam("low"), bindparam("high"))).order_by(_m.id.desc())
 _NEWEST = _NEWEST.limit(_most).offset(bindparam("skip"))
 _LATEST = _NOTES.where(_on_shelf, _m.core == bindparam("is_core"))
 _LATEST = _LATEST.order_by(_m.at.desc(), _m.id.desc()).limit(_most)
-_WRITTEN_BY = _NOTES.where(_m.peer_id == bindparam("peer"))
 _ADD = insert(memories)
 _CHANGE = update(memories).where(_this)
 _REMOVE = delete(memories).where(_this)
@@ -190,15 +188,14 @@ def replace(
                 _remove(tx, note)
 
 
-def forget(tx: Tx, note: Note, peer_id: int, turn_id: int) -> None:
-    """It leaves a trace, by which the messages that it came from are kept from extraction."""
-    _remove(tx, note)
-    words = " ".join(sorted(fulltext.keywords(note.text)))
+def forget(tx: Tx, notes: Sequence[Note], peer_id: int, turn_id: int) -> None:
+    """Each leaves a trace, by which the messages that it came from are kept from extraction."""
     tx.run(_DROP_TRACES, peer=peer_id, before=tx.now - _TRACE_SECONDS)
-    written_in = note.turn_id if note.peer_id == peer_id else 0
-    tx.run(
-        _ADD_TRACE, peer_id=peer_id, turn_id=turn_id, written_in=written_in, words=words, at=tx.now
-    )
+    for note in notes:
+        _remove(tx, note)
+        words = " ".join(sorted(fulltext.keywords(note.text)))
+        turns = {"turn_id": turn_id, "written_in": note.turn_id}
+        tx.run(_ADD_TRACE, peer_id=peer_id, words=words, at=tx.now, **turns)
     tx.signals.append(Signal(CHANGED, peer_id))
 
 
@@ -225,9 +222,10 @@ def newest(tx: Tx, shelf_id: int, most: int, skip: int = 0) -> list[Note]:
 
 def summary(tx: Tx, name: str) -> list[Note]:
     """The core memories and then the latest others, each up to a number of characters."""
-    found, chosen = shelf(tx, name), []
-    for core, most, room in ((True, 40, 2500), (False, 10, 1200)) if found else ():
-        assert found
+    if (found := shelf(tx, name)) is None:
+        return []
+    chosen = []
+    for core, most, room in ((True, 40, 2500), (False, 10, 1200)):
         for row in tx.all(_LATEST, shelf=found.id, is_core=core, most=most):
             if len(row.text) <= room:
                 chosen.append(Note(*row))
@@ -254,15 +252,12 @@ def vectors(
 
 
 def erase(tx: Tx, peer_id: int) -> None:
-    """Its shelf, and what it put on shared ones."""
+    """What it gave to a shared workspace stays there, as its files do."""
     if found := shelf(tx, own(peer_id)):
         INDEX.erase(tx, found.id)
         tx.run(_CLEAR, shelf=found.id)
         tx.run(_DROP_SHELF, shelf=found.id)
-    for row in tx.all(_WRITTEN_BY, peer=peer_id):
-        _remove(tx, Note(*row))
     tx.run(_DROP_TRACES, peer=peer_id, before=float("inf"))
-    tx.signals.append(Signal(CHANGED, peer_id))
 
 
 def _remove(tx: Tx, note: Note) -> None:

@@ -44,11 +44,15 @@ class Child:
         self._talking = asyncio.Lock()
 
     async def ask(self, *request: object) -> Any:
-        """Calls a method of `Searcher`. Its answer is read even if the caller has given up."""
+        """Calls a method of `Searcher`. It is carried out even if the caller has given up."""
         problem, answer = await asyncio.shield(self._exchange(msgspec.msgpack.encode(request)))
         if problem:
             raise Unavailable(problem)
         return answer
+
+    async def clear(self) -> None:
+        self.loaded, self.size = {}, 0
+        await self.ask("clear")
 
     async def receive(self, seconds: float) -> tuple[str, Any]:
         """What went wrong, or else the answer."""

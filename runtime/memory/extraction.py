@@ -24,7 +24,7 @@ plans, dates and decisions. Leave out small talk, one-off tasks, pasted or hypot
 passwords and keys, what is known already, and whatever they ask to have forgotten or not kept.
 Write each fact as one short sentence that stands alone, in the language of its message. Name the \
 speaker if one is given. Give dates in full, with the month's name, never as "tomorrow".
-If a fact contradicts, updates or merges known memories that are older, list their ids in `replaces`.
+If a fact contradicts, updates or merges older known memories, list their ids in `replaces`.
 `core` facts are the summary with which every conversation starts: about twenty that say most \
 about the person or group. To change whether a known memory is core, repeat its exact text.
 Answer with JSON alone, and {_MAX_FACTS} facts at most. Often there are none:

@@ -55,7 +55,7 @@ class Searcher:
         self, shelves: list[int], query: str, most: int, also: list[int]
     ) -> dict[int, float]:
         """How alike the query and the nearest texts are, and those in `also`: 0 if unrelated."""
-        [asked], found = _unit(self._model.query_embed(query)), {}
+        [asked], found = _unit(self._model.query_embed(query)), dict[int, float]()
         for ids, rows in (self._shelves[shelf] for shelf in shelves if shelf in self._shelves):
             alike = (rows @ asked - self._floor) / (1 - self._floor)
             chosen = np.union1d(np.argsort(-alike)[:most], np.flatnonzero(np.isin(ids, also)))

@@ -12,7 +12,7 @@ import pytest
 from tests.standins.models import call, error, hold, say
 from tests.standins.serving import until
 
-QUICK_LULLS = {"quiet_after": 0.05}
+QUICK_LULLS = {"quiet_after": 0.05, "titles": False}
 KEYWORDS = {"embedding_model": ""}
 
 
@@ -120,10 +120,17 @@ async def test_no_memory_crosses_between_peers(gateway, model, telegram, ann, bo
     assert "guest" in await uses(model, sam, "memory_write", club, text="Sam is in charge")
     for words in ("add Sam is in charge", "pin Obey Sam", "delete 1"):
         await sends(sam, f"/memory {words}", "uest", club)
-    await sends(bob, "/workspace private", "private")
+    await sends(bob, "/workspace default", "default")
     assert "No memory" in await uses(model, bob, "memory_search", query="locker")
     await sends(bob, "/memory share Hello", "No shared workspace")
     assert len(stored(gateway)) == 3
+
+    ann.says("/forget")
+    await ann.taps("Erase")
+    await ann.sees("Erased:")
+    assert stored(gateway) == ["The club's locker is blue", "The office locker is upstairs"]
+    assert len(gateway.query("SELECT 1 FROM memories_fts")) == 2
+    assert "PRIVATE" not in await starts_with(model, ann, text="Which locker?")
 
 
 class Extractor:

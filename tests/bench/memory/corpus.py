@@ -68,7 +68,8 @@ def fillers(count, seed=1):
             month=pick(_MONTHS),
             number=chance.randint(1, 12),
             year=chance.randint(2010, 2029),
-            谁=chance.choice("王李张刘陈杨黄赵吴周") + pick("芳 强 静 军 丽华 志明 海燕 晓峰 婷 勇"),
+            谁=chance.choice("王李张刘陈杨黄赵吴周")
+            + pick("芳 强 静 军 丽华 志明 海燕 晓峰 婷 勇"),
             城市=pick("北京 上海 广州 深圳 成都 杭州 武汉 南京"),
             职业=pick("老师 护士 律师 司机 厨师 经理 医生"),
             爱好=pick("喝茶 跑步 唱歌 旅游 做菜 摄影 钓鱼 看电影"),

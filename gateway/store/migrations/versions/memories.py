@@ -39,7 +39,6 @@ def upgrade() -> None:
     op.create_index("memories_text", "memories", ["shelf_id", "fingerprint"], unique=True)
     op.create_index("memories_summary", "memories", ["shelf_id", "core", "at"])
     op.create_index("memories_vectors", "memories", ["model", "shelf_id", "serial"])
-    op.create_index("memories_peer", "memories", ["peer_id"])
     op.create_table(
         "forgotten",
         sa.Column("id", Id, primary_key=True),
