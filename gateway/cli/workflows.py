@@ -6,6 +6,7 @@ import time
 
 from msgspec import json
 
+from channels.events import clean
 from gateway.automation.workflows import outcomes, payloads, places, runs
 from gateway.cli.offline import print_table, transact
 from gateway.config.load import load
@@ -48,7 +49,8 @@ def show_runs(home: Home, options: argparse.Namespace) -> None:
 
 def trigger(home: Home, options: argparse.Namespace) -> None:
     config = _configuration(home, name := options.name)
-    flow, params = config.workflows[name], dict(each.partition("=")[::2] for each in options.param)
+    flow = config.workflows[name]
+    params = dict(clean(each).partition("=")[::2] for each in options.param)
     most = flow.max_payload_kb << 10
     data = options.payload.encode(errors="surrogateescape")
     if len(data := sys.stdin.buffer.read(most + 1) if data == b"-" else data) > most:

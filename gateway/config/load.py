@@ -17,7 +17,7 @@ from channels.registry import PLATFORMS, find_platform
 from channels.settings import Admitted, ChannelSettings
 from gateway.config.environment import complete, complete_channels, system_proxy
 from gateway.config.model import Config, Defaults
-from gateway.config.workflows import WORKFLOW
+from gateway.config.workflows import WORKFLOW, Workflow
 from gateway.home import Fatal, Home
 from runtime.providers.endpoint import Endpoint
 
@@ -62,8 +62,10 @@ def load(home: Home, environment: Mapping[str, str] = os.environ) -> Config:
             for key in table.keys() & {"read", "write"}:
                 paths = table[key] if isinstance(table[key], list) else [table[key]]
                 table[key] = [shared_folder(home, str(p), f"profiles.{name}.{key}") for p in paths]
-        for name, table in data.get("workflows", {}).items():
-            _complete_outcomes(home, name, table.get("outcomes"), environment)
+        data["workflows"] = {
+            name: _workflow(home, name, table, environment)
+            for name, table in data.get("workflows", {}).items()
+        }
         data["providers"] = [
             _provider(n, table, environment) for n, table in enumerate(data["providers"])
         ]
@@ -194,13 +196,16 @@ def _provider(number: int, table: dict[str, Any], environment: Mapping[str, str]
     return endpoint
 
 
-def _complete_outcomes(home: Home, name: str, tables: Any, environment: Mapping[str, str]) -> None:
-    for table in tables if isinstance(tables, list) else ():
+def _workflow(
+    home: Home, name: str, given: dict[str, Any], environment: Mapping[str, str]
+) -> Workflow:
+    for table in given["outcomes"] if isinstance(given.get("outcomes"), list) else ():
         match table:
             case {"type": "file", "folder": str(folder)}:
                 table["folder"] = shared_folder(home, folder, f"workflows.{name}.outcomes")
             case {"type": "webhook", "url": str(url)} if "proxy" not in table:
                 table["proxy"] = system_proxy(url, environment)[1]
+    return _validated(Workflow, given, "workflows", name)
 
 
 def _check_sharing(config: Config) -> None:

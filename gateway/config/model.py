@@ -23,7 +23,7 @@ from gateway.config.schedules import ScheduleSettings
 from gateway.config.scripts import ScriptSettings
 from gateway.config.server import Server
 from gateway.config.web import WebSettings
-from gateway.config.workflows import WORKFLOW, Name, Workflow
+from gateway.config.workflows import WORKFLOW, Loaded, Name
 from runtime.providers.endpoint import Endpoint
 from runtime.redact import Redactor
 from runtime.tools.executor import Mode
@@ -86,7 +86,7 @@ class Config(Section):
     memory: MemorySettings = MemorySettings()
     delegation: DelegationSettings = DelegationSettings()
     schedules: ScheduleSettings = ScheduleSettings()
-    workflows: dict[Name, Workflow] = Field(default_factory=dict)
+    workflows: dict[Name, Loaded] = Field(default_factory=dict)
     scripts: ScriptSettings = ScriptSettings()
     connections: ConnectionSettings = ConnectionSettings()
     server: Server = Server()

@@ -8,7 +8,15 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote, urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    model_validator,
+)
+from pydantic_core.core_schema import is_instance_schema
 
 from channels.protocol import Channel, Notes
 from channels.settings import ChannelSettings, Ids, Proxy, Section, WebAddress
@@ -80,7 +88,11 @@ Template = Annotated[Words, AfterValidator(_template)]
 Reply = Literal["json", "sse", "accepted"]
 
 
-class HttpTrigger(Section):
+class _Table(Section):
+    model_config = ConfigDict(defer_build=True)  # a gateway with no workflows starts no slower
+
+
+class HttpTrigger(_Table):
     type: Literal["http"]
     path: Route
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "POST"
@@ -89,7 +101,7 @@ class HttpTrigger(Section):
     wait: Annotated[float, Field(ge=0, le=3600)] = 120  # seconds, before `json` gives a status URL
 
 
-class WebhookTrigger(Section):
+class WebhookTrigger(_Table):
     type: Literal["webhook"]
     path: Route
     method: Literal["POST"] = "POST"
@@ -102,13 +114,13 @@ class WebhookTrigger(Section):
     wait: Annotated[float, Field(ge=0, le=3600)] = 120
 
 
-class CronTrigger(Section):
+class CronTrigger(_Table):
     type: Literal["cron"]
     cron: Words
     timezone: str | None = None
 
 
-class RedisTrigger(Section):
+class RedisTrigger(_Table):
     type: Literal["redis"]
     url: RedisAddress
     stream: Words
@@ -119,7 +131,7 @@ class RedisTrigger(Section):
     dead_letters: str = ""
 
 
-class Step(Section):
+class Step(_Table):
     name: Name
     prompt: Template
     role: str | None = None
@@ -146,7 +158,7 @@ class Step(Section):
         return self
 
 
-class _Outcome(Section):
+class _Outcome(_Table):
     on: Literal["success", "failure", "always"] = "success"
 
 
@@ -188,7 +200,7 @@ Trigger = HttpTrigger | WebhookTrigger | CronTrigger | RedisTrigger
 Outcome = MessageOutcome | WebhookOutcome | RedisOutcome | FileOutcome | LogOutcome
 
 
-class Workflow(Section):
+class Workflow(_Table):
     trigger: Annotated[Trigger, Field(discriminator="type")]
     steps: Annotated[tuple[Step, ...], Field(max_length=50)]
     outcomes: tuple[Annotated[Outcome, Field(discriminator="type")], ...] = ()
@@ -239,8 +251,14 @@ class Workflow(Section):
         return found
 
 
+# As a part of the whole configuration, which takes it ready-made so as not to build its schema.
+Loaded = Annotated[Workflow, GetPydanticSchema(lambda *_: is_instance_schema(Workflow))]
+
+
 class Membership(ChannelSettings):
     """Of the workflows' channel, which has no table in the file and no owners."""
+
+    model_config = ConfigDict(defer_build=True)
 
     def open(self, notes: Notes) -> Channel:
         raise NotImplementedError("it is built with the kits, which it needs")

@@ -26,7 +26,7 @@ class Workflows(Kit):
     def withheld(self) -> tuple[str, ...]:
         """The tools by which one run's payload could reach another, or outlive its run."""
         kits = (kit for kit in self.shop.kits if isinstance(kit, Memory | Past | Schedules))
-        return tuple(name for kit in kits for name in kit.names)
+        return ("create_role", *(name for kit in kits for name in kit.names))
 
     def signalled(self, signal: Signal) -> None:
         if signal.kind in (runs.CHANGED, runs.POSTPONED):

@@ -102,7 +102,8 @@ _NEXT_DUE = select(func.min(_r.due_at)).where(_queued, _r.due_at > bindparam("no
 _EXPIRED = select(_r.id, _r.uid, _r.peer_id).where(_r.expires_at < bindparam("now")).limit(20)
 _SPEAKERS = (
     select(turns.c.account)
-    .where(turns.c.chat_id == bindparam("chat"))
+    .where(turns.c.state.in_(["done", "running", "waiting", "parked"]))
+    .where(turns.c.conversation_id == bindparam("conversation"))
     .order_by(turns.c.id.desc())
     .limit(10)
 )
@@ -180,9 +181,9 @@ def counts(tx: Tx) -> dict[tuple[str, State], int]:
     return {(name, state): count for name, state, count in tx.all(counted)}
 
 
-def speakers(tx: Tx, chat_id: int) -> list[str]:
-    """Who the bot last worked for in a chat, newest first."""
-    return list(dict.fromkeys(row[0] for row in tx.all(_SPEAKERS, chat=chat_id)))
+def speakers(tx: Tx, conversation_id: int | None) -> list[str]:
+    """Who the bot last worked for there, newest first."""
+    return list(dict.fromkeys(row[0] for row in tx.all(_SPEAKERS, conversation=conversation_id)))
 
 
 def prune(tx: Tx) -> bool:

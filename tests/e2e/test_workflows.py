@@ -303,3 +303,40 @@ async def test_missed_occurrences_are_one_late_run_and_old_runs_are_deleted(gate
         gateway.query(f"SELECT * FROM {name} {orphans}") for name in ("entries", "turns")
     )
     assert len(model.requests) == 1
+
+
+async def test_a_group_hears_of_runs_that_the_operator_starts_and_ends(
+    gateway, model, telegram, olga, caller
+):
+    gateway.allow(team := telegram.group("Team"))
+    flow = {
+        "trigger": route("/deploy/{app}"),
+        "chat": f"telegram:{team.id}",
+        "steps": [step("plan", "Plan {{params.app}}"), step("do", "Do it", tools=["write_file"])],
+        "outcomes": [{"type": "message"}],
+    }
+    limits = {"peers": {"workflow:poor": {"daily_tokens": 0}}}
+    poor = {"trigger": route("/poor"), "steps": [step("spend", "Spend")]}
+    flows = {"deploy": flow, "poor": poor}
+    await gateway.start(workflows=flows, budgets=limits, defaults={"approval": "manual"})
+    assert (await caller.asks("/poor")).json["error"].endswith("(budget)")
+    assert not model.requests
+    olga.mentions("hello", team)
+    await team.sees("hello")
+
+    model.will(say("A plan"), call("write_file", path="a.txt", content="a"))
+    run = (
+        await gateway.cli("workflows", "trigger", "deploy", "--param", "app=shop")
+    ).stdout.strip()
+    card = await team.is_offered("Approve")
+    assert asked(model.requests[1]) == "Plan shop"
+    assert (await gateway.cli("workflows", "cancel", "deploy", run)).status == 0
+    await team.sees(f"The workflow deploy failed in run {run}")
+    await until(lambda: not card.labels)
+    listed = (await gateway.cli("workflows")).stdout.splitlines()
+    assert listed[1].split() == ["deploy", "http", "0", "0", "0", "1"]
+    assert "(stopped)" in (await gateway.cli("workflows", "runs", "deploy")).stdout
+    olga.mentions("what happened?", team)
+    await team.sees("what happened?")
+    assert f"failed in run {run}" in model.requests[-1].text
+    assert not gateway.files("a.txt")

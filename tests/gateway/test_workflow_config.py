@@ -16,6 +16,7 @@ from gateway.config.workflows import Workflow
 from gateway.home import Fatal, Home
 from gateway.kits.kit import Shop
 from gateway.toolbox import Toolbox
+from runtime.redact import Redactor
 from tests.standins import tomlfile
 from tests.standins.workflows import SECRET, route, step
 
@@ -34,7 +35,7 @@ def steps(*more, **changes):
         (steps(role="nobody"), "flow, step one: roles/nobody.md does not exist"),
         (steps(model="gpt"), "the model 'gpt' must be a provider's id"),
         (steps(tools=["fly"]), "fly is not a tool"),
-        (steps(tools=["memory_search"]), "would carry one run's payload to another"),
+        (steps(tools=["memory_search"]), "a payload would outlive its run"),
         (steps(tools=["ask_user"]), "needs the workflow to have a `chat`"),
         (steps(step("two", "Go"), needs=["two"]), "these steps wait for each other"),
         (steps(needs=["three"]), "one needs three, which is not a step"),
@@ -82,7 +83,7 @@ def test_a_fault_is_named(tmp_path, changes, named):
     }
     home.config.write_text(tomlfile.dumps(config))
     with pytest.raises(Fatal, match=re.escape(named)):
-        checks.check(Toolbox(Shop(home, load(home, {}), None, None)).shop, ["memory_search"])
+        checks.check(Toolbox(Shop(home, load(home, {}), None, None, ())).shop, ["memory_search"])
 
 
 def test_a_signature_is_that_of_the_standard():
@@ -93,6 +94,7 @@ def test_a_signature_is_that_of_the_standard():
 
 
 PIECES = [
+    SECRET,
     "{{run.id}}",
     "</data-",
     "[a](http://b.example)",
@@ -110,8 +112,8 @@ PIECES = [
 def test_a_payload_stays_text(text):
     flow = Workflow(trigger=route("/a"), steps=[ONE])
     values = {"payload": {"a": text}, "run": {"id": "1"}}
-    [shown] = parse(outcomes._markdown(flow, "Got {{payload.a}}", values))
-    assert plain(shown.spans) == f"Got {text}"
+    [shown] = parse(outcomes._markdown(flow, "Got {{payload.a}}", values, Redactor([SECRET])))
+    assert plain(shown.spans) == f"Got {text}".replace(SECRET, "[REDACTED]")
     assert not any(span.style or span.url not in ("", span.text) for span in shown.spans)
     inner = template.fenced(text)
     outer = template.fenced(inner)

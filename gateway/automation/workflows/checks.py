@@ -129,7 +129,7 @@ def _step(shop: Shop, flow: Workflow, step: Step, withheld: Collection[str]) -> 
         raise ValueError(f"its role lists {min(unknown)}, which is not a tool")
     for tool in step.tools or ():
         if tool in withheld:
-            raise ValueError(f"{tool} would carry one run's payload to another")
+            raise ValueError(f"no step has {tool}, by which a payload would outlive its run")
         if tool == "ask_user" and not flow.chat:
             raise ValueError("ask_user needs the workflow to have a `chat`")
         is_tool = tool in shop.tool_names

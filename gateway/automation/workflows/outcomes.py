@@ -27,6 +27,7 @@ from gateway.store.chats import ChatRow
 from gateway.store.database import Tx
 from gateway.store.outbox import File, Post
 from gateway.store.workflows import Run
+from runtime.redact import Redactor
 
 DEAD_LETTERS, FAILURES = "dead letters", "failures"  # lanes that no outcome declares
 
@@ -67,7 +68,7 @@ def post(tx: Tx, config: Config, flow: Workflow, run: Run) -> None:
 
     def send(lane: str, name: str, text: str) -> None:
         chat = chats.ensure(tx, WORKFLOW, Chat(run.workflow, thread=lane))
-        outbox.add(tx, chat.id, Post(file=File(name, "en", text=text)))
+        outbox.add(tx, chat.id, Post(file=File(name, "en", text=config.redact(text))))
 
     unwanted = "success" if failed else "failure"
     wanted = {lane: outcome for lane, outcome in flow.lanes.items() if outcome.on != unwanted}
@@ -79,7 +80,9 @@ def post(tx: Tx, config: Config, flow: Workflow, run: Run) -> None:
                 if failed and not outcome.text:
                     _tell_failure(tx, config, chat, run)
                 else:
-                    _tell(tx, config, chat, run, _markdown(flow, outcome.text, values))
+                    _tell(
+                        tx, config, chat, run, _markdown(flow, outcome.text, values, config.redact)
+                    )
             case FileOutcome():
                 send(lane, written(outcome.name), written(outcome.text))
             case LogOutcome():
@@ -102,7 +105,7 @@ def _find(field: template.Field, values: dict[str, Any]) -> Any:
     return field._replace(optional=True).find(values)
 
 
-def _markdown(flow: Workflow, text: str | None, values: dict[str, Any]) -> str:
+def _markdown(flow: Workflow, text: str | None, values: dict[str, Any], redact: Redactor) -> str:
     """The operator's words and a step's prose are Markdown. Any other value stays text."""
     prose: set[tuple[str, ...]] = {("steps", step.name) for step in flow.steps if not step.shape}
     if any(("steps", name) in prose for name in flow.final_steps):
@@ -111,9 +114,10 @@ def _markdown(flow: Workflow, text: str | None, values: dict[str, Any]) -> str:
     def show(field: template.Field) -> str:
         value = _find(field, values)
         if isinstance(value, dict | list):
-            shown = json.format(json.encode(value)).decode()[:_MAX_MESSAGE]
+            shown = redact(json.format(json.encode(value)).decode())[:_MAX_MESSAGE]
             return f"\n```json\n{shown}\n```\n"  # no line of JSON starts with a fence
-        shown = template.as_text(value)[:_MAX_MESSAGE]
+        # Redacted first: once it is cut or escaped, a secret is no longer recognised.
+        shown = redact(template.as_text(value))[:_MAX_MESSAGE]
         return shown if field.path in prose else _MARKUP.sub(r"\\\g<0>", shown)
 
     whole = template.fill(text or "{{result}}", show).strip()
@@ -136,7 +140,7 @@ def _tell_failure(tx: Tx, config: Config, chat: ChatRow, run: Run) -> None:
 
 def _note(tx: Tx, config: Config, chat: ChatRow, run: Run, text: str) -> None:
     """So that the chat's model knows what people there are replying to."""
-    accounts = store.speakers(tx, chat.id) if chat.is_group else [chat.address]
+    accounts = store.speakers(tx, chat.conversation_id) if chat.is_group else [chat.address]
     seats = (resume_seat(tx, config, chat, account) for account in accounts)
     if seat := next(filter(None, seats), None):
         shown = template.fenced(config.redact(text)[:_IN_HISTORY])

@@ -39,13 +39,17 @@ def read(data: bytes, media_type: str = "application/json") -> Any:
         ):
             return text
         raise BadPayload(f"the payload cannot be read: {error}") from None
+    if is_too_deep(value):
+        raise BadPayload(_TOO_DEEP)
+    return value
+
+
+def is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH):
         inner = (v.values() if type(v) is dict else v for v in level if type(v) in (dict, list))
         level = [each for values in inner for each in values if type(each) in (dict, list)]
-    if level:
-        raise BadPayload(_TOO_DEEP)
-    return value
+    return bool(level)
 
 
 def check(flow: Workflow, given: dict[str, Any]) -> None:

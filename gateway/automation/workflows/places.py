@@ -29,8 +29,9 @@ def chat_named(tx: Tx, config: Config, name: str, is_group: bool) -> ChatRow:
     address = chats.current_address(tx, channel, address)
     if seen := [chat for chat in chats.threads(tx, channel, address) if chat.peer_id]:
         is_group = seen[0].is_group
-    elif ((known := admissions.find(tx, channel, address)) and known.is_group) or re.fullmatch(config.channels[channel].group_shape, address):
-        is_group = True
+    elif not is_group:
+        known, shape = admissions.find(tx, channel, address), config.channels[channel].group_shape
+        is_group = bool((known and known.is_group) or re.fullmatch(shape, address))
     return chats.ensure(tx, channel, Chat(address, is_group))
 
 

@@ -68,6 +68,7 @@ class Listener:
             access_log=None,
             logger=quiet,
             shutdown_timeout=1,
+            keepalive_timeout=75,
             handler_cancellation=True,
             auto_decompress=False,
         )

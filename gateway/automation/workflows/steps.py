@@ -33,20 +33,21 @@ async def advance(context: ChatContext, number: int, withheld: tuple[str, ...]) 
     crew = await Crew.of(context, _AT_ONCE)
     work = _Pass(flow, run, crew, values, json.decode(kept or "{}"), withheld)
     standing = await graph.advance(flow.needs, work.step)
-    changes = {"steps": json.encode(done := values["steps"]).decode()}
+    done = values["steps"]
+    if standing.unfinished and done.keys() == json.decode(run.steps or "{}").keys():
+        crew.wait()
+    changes = {"steps": json.encode(done).decode(), "kept": json.encode(work.kept).decode()}
+    context.on_commit(lambda tx: _record(tx, run, changes))
     if standing.unfinished:
-        if changes["steps"] != (run.steps or "{}"):
-            context.on_commit(lambda tx: _record(tx, run, changes))
         crew.wait()
     changes["left_out"] = json.encode(work.left_out).decode()
     if standing.failed:
         causes = (f"step {name}: {outcome.text}" for name, outcome in standing.failed.items())
         changes["error"] = clean(context.seat.config.redact("; ".join(causes)))[:2000]
-        changes["kept"] = json.encode(work.kept).decode()
     else:
         last = {name: done[name] for name in flow.final_steps}
         changes["result"] = json.encode(last if len(last) > 1 else last.popitem()[1]).decode()
-    context.on_commit(lambda tx: _record(tx, run, changes))
+        changes["kept"] = ""
     return Told()
 
 
@@ -146,9 +147,14 @@ class _Pass:
             tools=unlisted if step.tools is None else tuple(sorted(step.tools)),
             withheld=self._withheld,
             links=tuple(urls_in(template.fill(step.prompt, lambda _: " "))),
-            check=functools.partial(structured.read, schema=step.shape) if form else None,
+            check=functools.partial(_check, step) if form else None,
             repairs=step.repairs,
         )
+
+
+def _check(step: Step, answer: str) -> None:
+    if payloads.is_too_deep(structured.read(answer, step.shape)):
+        raise ValueError(f"it is nested more than {payloads.MAX_DEPTH} deep")
 
 
 def _value(step: Step, outcome: Outcome) -> Any:

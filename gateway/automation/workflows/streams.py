@@ -24,9 +24,10 @@ _BLOCK = 20  # seconds
 
 def connect(url: str) -> Redis:
     """One try at each command: whoever calls owns the retries."""
-    timeouts = {"socket_timeout": _BLOCK + 10, "socket_connect_timeout": 10}
-    client: Redis = Redis.from_url(url, protocol=2, retry=Retry(NoBackoff(), 0), **timeouts)
-    return client
+    once = Retry(NoBackoff(), 0)
+    return Redis.from_url(
+        url, protocol=2, retry=once, socket_timeout=_BLOCK + 10, socket_connect_timeout=10
+    )
 
 
 async def append(client: Redis, stream: str, key: str, told: bytes, most: int | None) -> None:
