@@ -16,17 +16,9 @@ from sqlalchemy import (
     update,
 )
 
+from gateway.store import upkeep
 from gateway.store.database import Tx
-from gateway.store.schema import (
-    Id,
-    conversations,
-    counter,
-    entries,
-    errands,
-    numbered,
-    required,
-    turns,
-)
+from gateway.store.schema import Id, counter, errands, numbered, required, turns
 
 runs = numbered(
     "workflow_runs",
@@ -55,6 +47,8 @@ runs = numbered(
     Index("workflow_runs_state", "state", "workflow", "due_at"),
     Index("workflow_runs_expiry", "expires_at"),
 )
+
+_BATCH = 20  # runs or errands to delete in one transaction
 
 State = Literal["queued", "running", "done", "failed"]
 
@@ -99,7 +93,11 @@ _DUE = (
     .limit(bindparam("most"))
 )
 _NEXT_DUE = select(func.min(_r.due_at)).where(_queued, _r.due_at > bindparam("now"))
-_EXPIRED = select(_r.id, _r.uid, _r.peer_id).where(_r.expires_at < bindparam("now")).limit(20)
+_EXPIRED = select(_r.id, _r.uid).where(_r.expires_at < bindparam("now")).limit(_BATCH)
+_TRIES = select(errands.c.conversation_id).where(
+    errands.c.parent_turn.is_(None), errands.c.key == bindparam("wanted")
+)
+_REMOVE = delete(runs).where(_this)
 _SPEAKERS = (
     select(turns.c.account)
     .where(turns.c.state.in_(["done", "running", "waiting", "parked"]))
@@ -188,26 +186,13 @@ def speakers(tx: Tx, conversation_id: int | None) -> list[str]:
 
 def prune(tx: Tx) -> bool:
     """Delete a few expired runs, with all that their steps said. False if there were none."""
-    expired = tx.all(_EXPIRED, now=tx.now)
-    if not expired:
-        return False
-    keys = [errand_key(row.uid) for row in expired]
-    tries = select(errands.c.conversation_id).where(
-        errands.c.parent_turn.is_(None), errands.c.key.in_(keys)
-    )
-    level, ids = [row[0] for row in tx.all(tries)], []
-    done = turns.c.state == "done"
-    while level:
-        ids += level
-        parents = select(turns.c.id).where(done, turns.c.conversation_id.in_(level))
-        children = select(errands.c.conversation_id).where(errands.c.parent_turn.in_(parents))
-        level = [row[0] for row in tx.all(children)]
-    tx.run(delete(turns).where(done, turns.c.conversation_id.in_(ids)))
-    for table in (entries, errands):
-        tx.run(delete(table).where(table.c.conversation_id.in_(ids)))
-    tx.run(delete(conversations).where(conversations.c.id.in_(ids)))
-    tx.run(delete(runs).where(_r.id.in_([row.id for row in expired])))
-    return True
+    expired, room = tx.all(_EXPIRED, now=tx.now), _BATCH
+    for number, run_id in expired:
+        for (conversation_id,) in tx.all(_TRIES, wanted=errand_key(run_id)):
+            if not (room := upkeep.remove_errand(tx, conversation_id, room)):
+                return True
+        tx.run(_REMOVE, run=number)
+    return bool(expired)
 
 
 def erase(tx: Tx, peer_id: int) -> None:

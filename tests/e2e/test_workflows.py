@@ -319,6 +319,8 @@ async def test_a_group_hears_of_runs_that_the_operator_starts_and_ends(
     poor = {"trigger": route("/poor"), "steps": [step("spend", "Spend")]}
     flows = {"deploy": flow, "poor": poor}
     await gateway.start(workflows=flows, budgets=limits, defaults={"approval": "manual"})
+    olga.says("/start")
+    await olga.sees()
     assert (await caller.asks("/poor")).json["error"].endswith("(budget)")
     assert not model.requests
     olga.mentions("hello", team)
@@ -333,10 +335,26 @@ async def test_a_group_hears_of_runs_that_the_operator_starts_and_ends(
     assert (await gateway.cli("workflows", "cancel", "deploy", run)).status == 0
     await team.sees(f"The workflow deploy failed in run {run}")
     await until(lambda: not card.labels)
-    listed = (await gateway.cli("workflows")).stdout.splitlines()
+    listing, runs = await asyncio.gather(
+        gateway.cli("workflows"), gateway.cli("workflows", "runs", "deploy")
+    )
+    listed = listing.stdout.splitlines()
     assert listed[1].split() == ["deploy", "http", "0", "0", "0", "1"]
-    assert "(stopped)" in (await gateway.cli("workflows", "runs", "deploy")).stdout
+    assert "(stopped)" in runs.stdout
     olga.mentions("what happened?", team)
     await team.sees("what happened?")
     assert f"failed in run {run}" in model.requests[-1].text
     assert not gateway.files("a.txt")
+
+
+async def test_a_step_fetches_the_operators_address_and_not_a_payloads(gateway, model, caller):
+    async with Receiver() as site:
+        prompt = f"Compare {site.url}/known with {{{{payload.url}}}}"
+        flow = {"trigger": route("/read"), "steps": [step("read", prompt, tools=["web_fetch"])]}
+        await gateway.start(
+            workflows={"read": flow}, web={"allow": [site.url.removeprefix("http://")]}
+        )
+        model.will(*(call("web_fetch", url=f"{site.url}/{page}") for page in ("known", "planted")))
+        answer = await caller.asks("/read", {"url": f"{site.url}/planted"})
+        assert "a call needs approval" in answer.json["error"]
+        assert site.read == ["known"]

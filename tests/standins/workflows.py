@@ -82,6 +82,12 @@ class Receiver(Server):
         self.statuses = []  # for the next requests; 200 after those
         self.received = []  # (status, headers, body)
         self.app.router.add_post("/hook", self._take)
+        self.read = []  # the pages that were fetched
+        self.app.router.add_get("/{page}", self._show)
+
+    async def _show(self, request):
+        self.read.append(request.match_info["page"])
+        return web.Response(text="A page")
 
     async def _take(self, request):
         body = await request.read()

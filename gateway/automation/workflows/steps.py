@@ -34,26 +34,29 @@ async def advance(context: ChatContext, number: int, withheld: tuple[str, ...]) 
     work = _Pass(flow, run, crew, values, json.decode(kept or "{}"), withheld)
     standing = await graph.advance(flow.needs, work.step)
     done = values["steps"]
-    if standing.unfinished and done.keys() == json.decode(run.steps or "{}").keys():
-        crew.wait()
-    changes = {"steps": json.encode(done).decode(), "kept": json.encode(work.kept).decode()}
-    context.on_commit(lambda tx: _record(tx, run, changes))
+    changes = {"steps": done, "kept": work.kept, "left_out": work.left_out}
     if standing.unfinished:
+        if done.keys() != json.decode(run.steps or "{}").keys():
+            _record(context, run, changes)
         crew.wait()
-    changes["left_out"] = json.encode(work.left_out).decode()
     if standing.failed:
         causes = (f"step {name}: {outcome.text}" for name, outcome in standing.failed.items())
-        changes["error"] = clean(context.seat.config.redact("; ".join(causes)))[:2000]
+        _record(context, run, changes, clean(context.seat.config.redact("; ".join(causes)))[:2000])
     else:
         last = {name: done[name] for name in flow.final_steps}
-        changes["result"] = json.encode(last if len(last) > 1 else last.popitem()[1]).decode()
-        changes["kept"] = ""
+        result = last if len(last) > 1 else last.popitem()[1]
+        _record(context, run, changes | {"result": result, "kept": {}})
     return Told()
 
 
-def _record(tx: Tx, run: Run, changes: dict[str, str]) -> None:
-    store.change(tx, run, **changes)
-    tx.signals.append(Signal(runs.CHANGED, run.number))
+def _record(context: ChatContext, run: Run, changes: dict[str, Any], error: str = "") -> None:
+    encoded = {column: json.encode(value).decode() for column, value in changes.items()}
+
+    def work(tx: Tx) -> None:
+        store.change(tx, run, error=error, **encoded)
+        tx.signals.append(Signal(runs.CHANGED, run.number))
+
+    context.on_commit(work)
 
 
 class _Pass:
