@@ -1,6 +1,6 @@
 """SIGKILL at random points of summaries, children, goals and graphs: nothing is lost or redone.
 
-python3 tasks.py test tests/e2e/test_crashes_delegating.py --kills 200 --seed 2 -s
+python3 tasks.py test tests/e2e/test_crashes_delegating.py --kills 100 --seed 3 -s
 """
 
 import asyncio
