@@ -139,12 +139,13 @@ class Memory(Kit):
         peer_id = context.seat.peer.id
         notes = await self.shop.database.run(memories.summary, memories.own(peer_id))
         try:
-            pinned = await asyncio.to_thread(MemoryFile(context.folder).user_lines)
+            pinned, exists = await asyncio.to_thread(MemoryFile(context.folder).look)
         except FileProblem as problem:
-            pinned = [f"(Tell the person that this zone is not in use: {problem})"]
+            pinned, exists = [f"(Tell the person that this zone is not in use: {problem})"], False
+        if notes or exists:  # a crash may have left the file behind, or a command taken its link
+            self._showing.wake(peer_id)
         if not (notes or pinned):
             return [], []
-        self._showing.wake(peer_id)  # in case a crash left the file behind the store
         lines = ["[Start of MEMORY.md]"]
         if pinned:
             lines += ["[User] Written by the person:", clipped("\n".join(pinned), _MAX_USER)]

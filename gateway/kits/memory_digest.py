@@ -48,7 +48,7 @@ async def digest(shop: Shop, finder: Finder, lull: Lull) -> None:
         known = await _bearing_on(shop, finder, name, said)
         shown = [
             Known(n, note.text, f"{datetime.fromtimestamp(note.at, lull.seat.zone):%F}", note.core)
-            for n, note in sorted(known.items())
+            for n, note in known.items()
         ]
         facts = await extract(lull.flash, shown, [each for _, each in said])
         if not facts or await run(store, traces, facts, known):
@@ -69,7 +69,7 @@ def _unforgotten(spoken: Said, traces: Sequence[Trace]) -> Said:
 
 
 async def _bearing_on(shop: Shop, finder: Finder, name: str, said: Said) -> dict[int, Note]:
-    """By number, the memories that these messages could repeat or contradict."""
+    """By number, the memories that these messages could repeat or contradict, likeliest first."""
 
     def nearby(tx: Tx) -> tuple[list[Note], bool]:
         if (shelf := memories.shelf(tx, name)) is None:

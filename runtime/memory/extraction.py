@@ -59,18 +59,13 @@ def one_line(text: str) -> str:
 
 async def extract(flash: Caller, known: Sequence[Known], said: Sequence[Input]) -> list[Fact]:
     """It sees no reply, quotation or file, since each may repeat what a guest or a page said."""
-    sizes, room = sorted(len(each.text) for each in said), _MAX_SAID
-    for done, size in enumerate(sizes):  # the longest are cut, and all to the same length
-        if size > (share := room // (len(sizes) - done)):
-            break
-        room -= size
-    messages = [
-        {"time": each.time, "text": clipped(each.text, max(share, 100))}
-        | ({"speaker": each.speaker} if each.speaker else {})
-        for each in said
-    ]
-    asked = {"known": msgspec.to_builtins(known), "messages": messages}
-    answer = await flash.ask(_EXTRACT, json.dumps(asked, ensure_ascii=False))
+    try:
+        answer = await flash.ask(_EXTRACT, _material(known, said, _MAX_SAID))
+    except ModelError as error:
+        if error.reason != "too_long":
+            raise
+        # Or a model with a small window would be refused at every lull from now on.
+        answer = await flash.ask(_EXTRACT, _material(known[:10], said, _MAX_SAID // 8))
     try:
         value = structured.read(answer)
         listed = value.get("facts") if isinstance(value, dict) else value
@@ -92,3 +87,19 @@ async def rewrite(flash: Caller, messages: Sequence[Message], request: str) -> s
     except ModelError:
         return request
     return one_line(query) or request
+
+
+def _material(known: Sequence[Known], said: Sequence[Input], room: int) -> str:
+    """Messages that exceed `room` characters in all are cut, the longest first."""
+    said, share = said[-(room // 100) :], room
+    for done, size in enumerate(sorted(len(each.text) for each in said)):
+        if size > (share := room // (len(said) - done)):
+            break
+        room -= size
+    messages = [
+        {"time": each.time, "text": clipped(each.text, share)}
+        | ({"speaker": each.speaker} if each.speaker else {})
+        for each in said
+    ]
+    asked = {"known": msgspec.to_builtins(known), "messages": messages}
+    return json.dumps(asked, ensure_ascii=False)

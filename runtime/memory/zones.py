@@ -38,7 +38,12 @@ class MemoryFile:
                     self._files.write(MEMORY, self._adopted())
 
     def user_lines(self) -> list[str]:
-        return [line.strip() for line in _user_text(self._read()).splitlines() if line.strip()]
+        return self.look()[0]
+
+    def look(self) -> tuple[list[str], bool]:
+        """The person's lines, and whether the file holds anything at all."""
+        text = self._read()
+        return [line.strip() for line in _user_text(text).splitlines() if line.strip()], bool(text)
 
     def pin(self, line: str) -> None:
         def add(text: str) -> str:
