@@ -39,7 +39,10 @@ async def summarise(
 ) -> Summary:
     """`room` is how many tokens a request may hold. What is longer is summarised in pieces."""
     lines = [transcript([message]) for message in summarisable(history, turn)]
-    rest, notes, piece = "\n\n".join(lines).encode(), "", room
+    # This model's window may be smaller, and some servers cut a request rather than refuse it.
+    window = (await caller.models.facts(caller.refs[0])).window
+    rest, notes = "\n\n".join(lines).encode(), ""
+    piece = min(room, window * 3 // 4) if window else room
     while rest:
         instructions = _INSTRUCTIONS.format(words=min(1500, piece // 10))
         instructions += f"\nThe person asks you to mind this: {focus[:1000]}" * bool(focus)

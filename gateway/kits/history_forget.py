@@ -12,13 +12,12 @@ from gateway import queueing
 from gateway.cards.kinds import Choice, Menu
 from gateway.desk import Desk
 from gateway.kits.kit import Shop
-from gateway.store import cards, chats, erasures, outbox, people
+from gateway.store import cards, chats, erasures, outbox
 from gateway.store.chats import ChatRow
 from gateway.store.database import Signal, StoreError, Tx
 from gateway.store.erasures import Erasure
 from gateway.store.outbox import Post
 from gateway.workers import Workers
-from runtime.roles import role_files
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +37,6 @@ def begin(desk: Desk) -> None:
         )
     for kit in desk.shop.kits:
         kit.erase(tx, peer.id)
-    if peer.role and peer.role not in role_files(desk.home.roles):  # it was the peer's own
-        people.set_scope(tx, peer.id, "role", None, by_owner=False)
     erasures.begin(tx, peer.id, seat.chat.id, seat.language)
     tx.signals.append(Signal("erasing", peer.id))
 

@@ -17,7 +17,8 @@ _FILLER = " ".join(f"word{number}" for number in range(500))  # 3,900 characters
 class Talk:
     def __init__(self, ready):
         self.stage, self.turns = ready, 0
-        self.person, self.other = ready.people(2)
+        self.person = ready.platform.person(1, "Olga")  # an owner, whom no budget stops
+        [self.other] = ready.people(1)
 
     async def turn(self):
         """Return whether it began with a summary."""

@@ -31,6 +31,7 @@ async def test_everything_goes_while_work_is_running(gateway, model, ann, bob):
     ann.sends_file(f"{MARK}.txt", MARK.encode())
     await ann.sees("You said")
     await uses(model, ann, "history_search", query=MARK)
+    await uses(model, ann, "schedule", prompt=MARK, cron="0 8 * * *")
     await uses(model, bob, "write_file", path="his.txt", content="his own")
     closed = f"yes {MARK} | head -9000; mkdir closed; echo {MARK} > closed/a; chmod 0 closed"
     await uses(model, ann, "terminal", command=closed)
@@ -41,6 +42,7 @@ async def test_everything_goes_while_work_is_running(gateway, model, ann, bob):
     await until(lambda: gateway.files("started"))
     ann.says(f"queued {MARK}")
 
+    assert gateway.query("SELECT 1 FROM schedules")
     ann.says("/forget my address")
     await ann.sees("Nothing was erased")
     ann.says("/forget erase 1")  # as the button would have it

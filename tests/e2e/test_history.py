@@ -1,6 +1,8 @@
 """Earlier conversations are found, resumed, tried again and exported, each by its own peer."""
 
+import contextlib
 import re
+import sqlite3
 
 from markdown_it import MarkdownIt
 
@@ -223,6 +225,16 @@ async def test_an_export_is_whole_and_all_of_it_is_text(gateway, model, telegram
     assert [text for text in said if text in wanted] == wanted
     assert any(text.startswith("Notes so far") for text in said)
     assert b"a mistake" not in file.data
+
+    with contextlib.closing(sqlite3.connect(gateway.home / "peergate.db")) as database, database:
+        grown = "json_set(body, '$.text', ?) WHERE conversation_id = 1 AND body LIKE ?"
+        for letter, old in (("Q", '%"Finished"%'), ("Z", '%"The folder is empty."%')):
+            database.execute(f"UPDATE entries SET body = {grown}", [letter * (11 << 20), old])
+    eve.says("/export", group)
+    await group.sees("comes in 2 parts")
+    parts = [(await group.sees(lambda message: message.file)).file.data for _ in range(2)]
+    assert (b"Z" * (11 << 20) in parts[0], b"Q" * (11 << 20) in parts[1]) == (True, True)
+    assert b"the last word" in parts[1]
 
 
 async def test_a_large_result_is_kept_whole_for_its_peer_alone(gateway, model, ann, bob):
