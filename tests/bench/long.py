@@ -71,6 +71,7 @@ class Talk:
 
 async def main(options):
     async with stage("telegram", options.wire) as ready:
+        await ready.gateway.restart()  # the first start also made the database
         talk = Talk(ready)
         columns = [await talk.figures(turns) for turns in options.turns]
         print("| Measure |", " | ".join(f"{turns:,} turns" for turns in options.turns), "|")

@@ -31,11 +31,12 @@ async def test_everything_goes_while_work_is_running(gateway, model, ann, bob):
     ann.sends_file(f"{MARK}.txt", MARK.encode())
     await ann.sees("You said")
     await uses(model, ann, "history_search", query=MARK)
-    await uses(model, ann, "schedule", prompt=MARK, cron="0 8 * * *")
+    await uses(model, ann, "schedule", prompt=MARK, cron="0 8 * * *", timezone="UTC")
+    assert "such tool" not in await uses(model, ann, "memory_write", text=f"Her dog is {MARK}")
     await uses(model, bob, "write_file", path="his.txt", content="his own")
     closed = f"yes {MARK} | head -9000; mkdir closed; echo {MARK} > closed/a; chmod 0 closed"
     await uses(model, ann, "terminal", command=closed)
-    writer = f"echo on; while :; do echo {MARK} > log; sleep .02; done"
+    writer = f"echo on; while :; do echo {MARK} >> log; sleep .02; done"
     await uses(model, ann, "terminal", command=writer, background=True)
     model.will(call("terminal", command=f"touch started; echo {MARK} > b; sleep 500"))
     ann.says("go")
@@ -80,9 +81,11 @@ async def test_a_released_home_is_searched_and_erased_across_a_crash(
     assert "Noted 3." in await uses(model, ann, "history_search", query="noted 3")
     await uses(model, ann, "write_file", path="a.txt", content="lorem ipsum")
     assert holding(gateway, MARK)
-    await forgets(ann)
-    await until(lambda: gateway.query("SELECT 1 FROM erasures"))
-    gateway.kill()
+    with contextlib.closing(sqlite3.connect(gateway.home / "peergate.db")) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT 1 FROM peers").fetchall()  # so that it cannot finish first
+        await forgets(ann)
+        gateway.kill()
     assert gateway.query("SELECT 1 FROM erasures")
     await gateway.start()
     await ann.sees("Erased:")
