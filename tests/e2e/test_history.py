@@ -125,7 +125,9 @@ async def test_one_call_titles_a_conversation_and_its_branches(gateway, model, a
 
     model.respond = respond
     await gateway.start(
-        conversations={"quiet_after": 0.01}, defaults={"flash_model": "main/other", "retries": 0}
+        conversations={"quiet_after": 0.01},
+        memory={"extract": False},
+        defaults={"flash_model": "main/other", "retries": 0},
     )
     await tells(ann, "which train?")
     await tells(bob, "which bus?")
