@@ -70,7 +70,8 @@ def replay(home: Home, options: argparse.Namespace) -> None:
     def work(tx: Tx) -> int:
         if not options.ids:
             failed = store.newest(tx, options.name, None, "failed")
-            return sum(runs.replay(tx, config, run) for run in reversed(failed))
+            wanted = (run for run in reversed(failed) if run.error != runs.CANCELLED)
+            return sum(runs.replay(tx, config, run) for run in wanted)
         for run_id in (ids := dict.fromkeys(options.ids)):
             if not runs.replay(tx, config, _run(tx, options.name, run_id)):
                 raise Fatal(f"The run {run_id} has not failed, or its payload was refused.")

@@ -16,7 +16,7 @@ from channels.catalogue import LANGUAGES
 from channels.registry import PLATFORMS, find_platform
 from channels.settings import Admitted, ChannelSettings
 from gateway.config.environment import complete, complete_channels, system_proxy
-from gateway.config.model import Config, Defaults
+from gateway.config.model import Config, Defaults, zone_name
 from gateway.config.workflows import WORKFLOW, Workflow
 from gateway.home import Fatal, Home
 from runtime.providers.endpoint import Endpoint
@@ -205,6 +205,11 @@ def _workflow(
                 table["folder"] = shared_folder(home, folder, f"workflows.{name}.outcomes")
             case {"type": "webhook", "url": str(url)} if "proxy" not in table:
                 table["proxy"] = system_proxy(url, environment)[1]
+    if isinstance(trigger := given.get("trigger"), dict) and "timezone" in trigger:
+        try:
+            trigger["timezone"] = zone_name(str(trigger["timezone"]).strip())
+        except ValueError as error:
+            raise ValueError(f"workflows.{name}.trigger.timezone: {error}") from None
     return _validated(Workflow, given, "workflows", name)
 
 

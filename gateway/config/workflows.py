@@ -24,6 +24,8 @@ from gateway.automation.workflows import template
 
 WORKFLOW = "workflow"  # the channel on which each workflow is a member
 
+_KEYWORDS = {"type", "scheme", "reply", "start", "on"}
+
 
 def _route(path: str) -> str:
     names = re.findall(r"\{(\w+)\}", path)
@@ -78,6 +80,14 @@ def _one_line(text: str) -> str:
     return text
 
 
+def _in_any_case(table: object) -> object:
+    if not isinstance(table, dict):
+        return table
+    words = {key: value.strip() for key, value in table.items() if isinstance(value, str)}
+    lower = {key: words[key].lower() for key in words.keys() & _KEYWORDS}
+    return table | lower | {key: words[key].upper() for key in words.keys() & {"method"}}
+
+
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,60}$")]
 Words = Annotated[str, Field(min_length=1)]
 Route = Annotated[str, AfterValidator(_route)]
@@ -85,6 +95,7 @@ Credential = Annotated[str, AfterValidator(_credential)]
 RedisAddress = Annotated[str, AfterValidator(_redis_address)]
 ChatName = Annotated[str, AfterValidator(_chat)]
 Template = Annotated[Words, AfterValidator(_template)]
+_AnyCase = BeforeValidator(_in_any_case)
 Reply = Literal["json", "sse", "accepted"]
 
 
@@ -201,9 +212,9 @@ Outcome = MessageOutcome | WebhookOutcome | RedisOutcome | FileOutcome | LogOutc
 
 
 class Workflow(_Table):
-    trigger: Annotated[Trigger, Field(discriminator="type")]
+    trigger: Annotated[Trigger, Field(discriminator="type"), _AnyCase]
     steps: Annotated[tuple[Step, ...], Field(max_length=50)]
-    outcomes: tuple[Annotated[Outcome, Field(discriminator="type")], ...] = ()
+    outcomes: tuple[Annotated[Outcome, Field(discriminator="type"), _AnyCase], ...] = ()
     result: str = ""  # a step's name
     chat: ChatName | None = None  # for its cards
     group: bool = False

@@ -42,7 +42,7 @@ async def test_a_github_issue_is_triaged_approved_in_slack_and_filed(gateway, mo
         table, team = gateway.add(slack), slack.group("Team")
         table["allow"].append(team.id)
         olga, ann = slack.person(1, "Olga"), slack.person(7, "Ann")
-        trigger = {"type": "webhook", "path": "/github", "scheme": "github", "secret": SECRET}
+        trigger = {"type": "webhook", "path": "/github", "scheme": "GitHub", "secret": SECRET}
         flow = {
             "trigger": trigger | {"events": ["issues"], "when": {"payload.action": "opened"}},
             "chat": f"slack:{team.id}",
@@ -109,7 +109,7 @@ async def test_a_route_answers_once_for_each_key_and_refuses_what_is_wrong(gatew
             "max_queued": 1,
         },
         "writer": {
-            "trigger": route("/write", method="GET"),
+            "trigger": route("/write", method="get"),
             "steps": [step("write", "Write {{payload.q}}", tools=["write_file", "web_search"])],
         },
     }
@@ -274,7 +274,7 @@ async def test_a_signed_webhook_has_every_outcome(gateway, model, caller, ann, t
 
 
 async def test_missed_occurrences_are_one_late_run_and_old_runs_are_deleted(gateway, model, ann):
-    trigger = {"type": "cron", "cron": "30 8 1 1 *", "timezone": "America/Vancouver"}
+    trigger = {"type": "Cron", "cron": "30 8 1 Jan *", "timezone": "america/vancouver"}
     flow = {"trigger": trigger, "steps": [step("greet", "Greet {{payload.time}}")]}
     flow["outcomes"] = [{"type": "message", "chat": "telegram:7"}]
     model.respond = lambda request: say(asked(request))
@@ -340,7 +340,7 @@ async def test_a_group_hears_of_runs_that_the_operator_starts_and_ends(
     )
     listed = listing.stdout.splitlines()
     assert listed[1].split() == ["deploy", "http", "0", "0", "0", "1"]
-    assert "(stopped)" in runs.stdout
+    assert "It was cancelled." in runs.stdout
     olga.mentions("what happened?", team)
     await team.sees("what happened?")
     assert f"failed in run {run}" in model.requests[-1].text

@@ -10,7 +10,7 @@ from typing import Any
 from gateway.automation import graph, timing
 from gateway.automation.workflows import payloads, places, template
 from gateway.config.load import TERMINAL
-from gateway.config.model import Config, zone_name
+from gateway.config.model import Config
 from gateway.config.workflows import (
     WORKFLOW,
     CronTrigger,
@@ -95,8 +95,6 @@ def _trigger(config: Config, flow: Workflow) -> None:
             if isinstance(wanted, dict) or template.field(path).path[0] != "payload":
                 raise ValueError('write `when` like { "payload.action" = "opened" }, with quotes')
     elif isinstance(trigger, CronTrigger):
-        if trigger.timezone and (known := zone_name(trigger.timezone)) != trigger.timezone:
-            raise ValueError(f"write the time zone as {known}")
         timing.cron_line(trigger.cron)
         payloads.check(flow, {"payload": {"time": ""}, "params": {}})
     elif isinstance(trigger, RedisTrigger):

@@ -19,6 +19,7 @@ from gateway.store.workflows import Run
 
 ORDER = "workflow"
 CHANGED, POSTPONED = "workflow run", "workflow retry"  # signals, with a run's number
+CANCELLED = "It was cancelled."
 
 
 class Full(Exception):
@@ -87,10 +88,12 @@ def start_due(tx: Tx, config: Config, name: str) -> None:
 def ended(tx: Tx, config: Config, seat: Seat | None, errand: Errand) -> None:
     """If its order came to an end, that has stored the result or the error."""
     run = store.of_errand(tx, errand.key)
-    if errand.failure:
-        run = run._replace(error=f"{errand.answer or 'It was ended.'} ({errand.failure})")
+    if errand.failure == "stopped":
+        run = run._replace(error=CANCELLED)
+    elif errand.failure:
+        run = run._replace(error=f"{errand.answer} ({errand.failure})")
     flow = config.workflows.get(run.workflow)
-    again = run.error and run.tries < run.last_try and errand.failure != "stopped"
+    again = run.error not in ("", CANCELLED) and run.tries < run.last_try
     if again and flow and isinstance(flow.trigger, RedisTrigger):
         doublings = max(flow.trigger.tries - (run.last_try - run.tries) - 1, 0)
         due_at = tx.now + min(flow.trigger.retry_after * 2**doublings, 3600)
@@ -115,7 +118,7 @@ def replay(tx: Tx, config: Config, run: Run) -> bool:
 
 def cancel(tx: Tx, config: Config, run: Run) -> bool:
     if run.state == "queued":
-        _finish(tx, config, run._replace(error="It was ended. (stopped)"))
+        _finish(tx, config, run._replace(error=CANCELLED))
     elif run.state == "running" and run.conversation_id:
         queueing.stop_errand(tx, run.conversation_id)
     return not run.is_over
@@ -142,7 +145,12 @@ def _finish(tx: Tx, config: Config, run: Run) -> None:
     flow = config.workflows.get(run.workflow)
     run = run._replace(state="failed" if run.error else "done", ended_at=tx.now)
     expires_at: float | None = tx.now + 86400 * (flow.keep_days if flow else 7)
-    if run.error and run.tries and flow and isinstance(flow.trigger, RedisTrigger):
+    if (
+        run.error not in ("", CANCELLED)
+        and run.tries
+        and flow
+        and isinstance(flow.trigger, RedisTrigger)
+    ):
         expires_at = None  # a dead letter stays until it is replayed
     store.change(tx, run, state=run.state, error=run.error, ended_at=tx.now, expires_at=expires_at)
     if flow:
