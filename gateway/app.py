@@ -12,6 +12,7 @@ from gateway.delivery.previews import Previews
 from gateway.home import Fatal
 from gateway.link import Link
 from gateway.lulls import AT_ONCE, Lulls
+from gateway.observing.observer import Observer
 from gateway.router import Router
 from gateway.sessions import Sessions
 from gateway.store import lulls, outbox, turns, upkeep
@@ -30,16 +31,16 @@ class Gateway:
     def __init__(self, toolbox: Toolbox, channels: Mapping[str, Channel]) -> None:
         self.shop = shop = toolbox.shop
         self._database = database = shop.database
-        home, config = shop.home, shop.config
         self.toolbox = toolbox
         self.links = {
             name: Link(channel, Router(shop, name, channel.capabilities), self._busy)
             for name, channel in channels.items()
         }
-        self.lanes = Lanes(database, home, config, self.links)
-        previews = Previews(database, channels, self.lanes, config.redact)
+        self.lanes = Lanes(shop, self.links)
+        previews = Previews(database, channels, self.lanes, shop.config.redact)
         self.sessions = Sessions(Services(shop, toolbox, channels, previews))
         self._lulls = Lulls(shop)
+        self.observer = Observer(self)
         self._store_works = False
         self._prune_at = 0.0
         database.on_signal = self._signalled
@@ -63,6 +64,7 @@ class Gateway:
             if link.name not in broken or broken == self.links.keys():
                 stop.set()
 
+        self.observer.start()
         self.toolbox.start()
         await self._sweep()
         tasks = [asyncio.create_task(receive(link)) for link in self.links.values()]
@@ -74,7 +76,9 @@ class Gateway:
         await asyncio.gather(self.sessions.close(_GRACE), self._lulls.workers.close(0))
         await asyncio.gather(self.toolbox.close(), self.lanes.close(_GRACE))
         await asyncio.gather(
-            self.shop.models.close(), *(k.channel.close() for k in self.links.values())
+            self.observer.close(),
+            self.shop.models.close(),
+            *(k.channel.close() for k in self.links.values()),
         )
         if broken == self.links.keys():
             raise Fatal("No channel can connect.")

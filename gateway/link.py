@@ -10,6 +10,7 @@ from channels.errors import BadCredentials, ChannelError, RateLimited, SignedOut
 from channels.events import Chat, Event, Sender
 from channels.protocol import Channel, Note, Receipt
 from gateway import commands
+from gateway.observing.events import ChannelChanged
 from gateway.router import Router
 from gateway.store.database import StoreError
 
@@ -25,6 +26,8 @@ class Link:
         self.name = router.channel
         self.channel = channel
         self.up = False
+        self.cause = "connecting"  # why it is not up
+        self.since = time.time()  # when it last went up or down
         self._router = router
         self._busy = busy
         self._complaint = ""
@@ -38,7 +41,8 @@ class Link:
     def connected(self) -> None:
         if not self.up:
             log.info("%s is connected", self.name)
-        self.up, self._complaint = True, ""
+        self._complaint = ""
+        self._become("")
 
     async def drained(self) -> None:
         while self._busy():  # noqa: ASYNC110 - only a script on the terminal waits here
@@ -49,6 +53,7 @@ class Link:
         failures = 0
         while True:
             began, wait = time.monotonic(), 0.0
+            cause = "stopped"
             try:
                 await self.channel.run(self, commands.menu())
                 return True
@@ -57,18 +62,29 @@ class Link:
                     log.error(
                         "%s is signed out: %s. Run: peergate login %s", self.name, error, self.name
                     )
-                self._complaint, wait = str(error), 1
+                self._complaint, wait, cause = str(error), 1, "signed_out"
             except BadCredentials as error:
                 log.error("%s has stopped: %s", self.name, error)
+                cause = "bad_credentials"
                 return False
             except RateLimited as error:
-                wait = error.seconds
+                wait, cause = error.seconds, "rate_limited"
             except (ChannelError, StoreError) as error:
                 log.warning("%s is down, and will reconnect: %s", self.name, error)
+                cause = "database" if isinstance(error, StoreError) else "unreachable"
             except Exception:
                 log.exception("%s failed, and will reconnect", self.name)
+                cause = "fault"
             finally:
-                self.up = False
+                self._become(cause)
             failures = 0 if time.monotonic() - began > _STEADY else failures
             await asyncio.sleep(wait or min(2**failures / 2, 30) * random.uniform(0.8, 1))
             failures = min(failures + 1, 9)
+
+    def _become(self, cause: str) -> None:
+        """Down for this cause, or up if there is none."""
+        if self.up == bool(cause):
+            self.since = time.time()
+        before, self.up, self.cause = self.cause, not cause, cause
+        if cause != before:
+            self._router.shop.feed.publish(ChannelChanged(self.name, self.up, cause))

@@ -2,6 +2,7 @@
 
 import logging
 
+from gateway.config.model import Config
 from runtime.redact import Redactor
 
 
@@ -14,10 +15,10 @@ class _Redacting(logging.Formatter):
         return self._redact(super().format(record))
 
 
-def start_logging(redact: Redactor, quiet: bool) -> None:
+def start_logging(config: Config, quiet: bool) -> None:
     """`quiet` keeps all but errors from breaking into a chat on the terminal."""
     handler = logging.StreamHandler()
-    handler.setFormatter(_Redacting(redact))
+    handler.setFormatter(_Redacting(config.redact))
     logging.basicConfig(handlers=[handler], level=logging.ERROR if quiet else logging.WARNING)
     if not quiet:
         for package in ("channels", "gateway", "runtime"):

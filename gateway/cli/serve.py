@@ -78,7 +78,7 @@ def _serve(home: Home, config: Config, served: Mapping[str, ChannelSettings]) ->
     )
     if config.workflows:
         config = places.with_members(config)
-    start_logging(config.redact, quiet=on_terminal)
+    start_logging(config, quiet=on_terminal)
     _allow_many_connections()
     models = Models(config.providers, config.defaults.retries, config.models, home.path / "prices")
     models.load(config.defaults.chat_model)

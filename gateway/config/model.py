@@ -17,6 +17,7 @@ from gateway.config.conversations import ConversationSettings
 from gateway.config.delegation import DelegationSettings
 from gateway.config.mcp import McpServer
 from gateway.config.memory import MemorySettings
+from gateway.config.observing import ObservabilitySettings
 from gateway.config.permissions import BUILT_IN, OWNERS, Audience, Profile
 from gateway.config.sandbox import SandboxSettings
 from gateway.config.schedules import ScheduleSettings
@@ -90,6 +91,7 @@ class Config(Section):
     scripts: ScriptSettings = ScriptSettings()
     connections: ConnectionSettings = ConnectionSettings()
     server: Server = Server()
+    observability: ObservabilitySettings = ObservabilitySettings()
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
@@ -154,6 +156,7 @@ class Config(Section):
         secrets += [*self.web.secrets(), *self.scripts.secret_values(), *self.connections.secrets()]
         secrets += [secret for flow in self.workflows.values() for secret in flow.secrets()]
         secrets += [secret for server in self.mcp.values() for secret in server.secrets()]
+        secrets += self.observability.secrets()
         for provider in self.providers:
             secrets += [
                 provider.api_key,

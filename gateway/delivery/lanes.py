@@ -4,6 +4,7 @@ import asyncio
 import logging
 import random
 import time
+from collections import defaultdict
 from collections.abc import Mapping
 
 from msgspec import json
@@ -11,14 +12,14 @@ from msgspec import json
 from channels import errors
 from channels.catalogue import voice
 from channels.protocol import Channel
-from gateway.config.model import Config
 from gateway.delivery import quota
 from gateway.delivery.courier import Courier
-from gateway.home import Home
+from gateway.kits.kit import Shop
 from gateway.link import Link
+from gateway.observing.events import Dead, Delivered
 from gateway.router import move_group
 from gateway.store import outbox
-from gateway.store.database import Database, StoreError, Tx
+from gateway.store.database import StoreError, Tx
 from gateway.store.outbox import Mail, Post
 from gateway.workers import Workers
 
@@ -30,17 +31,16 @@ _decode = json.Decoder(Post).decode
 
 
 class Lanes:
-    def __init__(
-        self, database: Database, home: Home, config: Config, links: Mapping[str, Link]
-    ) -> None:
-        self._database = database
-        self._home = home
-        self._config = config
+    def __init__(self, shop: Shop, links: Mapping[str, Link]) -> None:
+        """`links` may change while it runs."""
+        self._shop = shop
+        self._database = shop.database
+        self._home = shop.home
         self._links = links
-        self._sends = {name: asyncio.Semaphore(_AT_ONCE) for name in links}
+        self._sends = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(_AT_ONCE))
         self._started_at = time.time()
         self._resting: set[int] = set()
-        self.limited_until = dict.fromkeys(links, 0.0)  # by channel, on the monotonic clock
+        self.limited_until = defaultdict[str, float](float)  # by channel, on the monotonic clock
         self.previews: dict[int, asyncio.Task[None]] = {}  # in flight, by chat
         self.tidying: set[asyncio.Task[None]] = set()  # typing signs on their way out
         self.workers = Workers(self._drain)
@@ -65,7 +65,7 @@ class Lanes:
         mail = await self._database.run(outbox.next_for, chat_id)
         while mail and mail.chat.channel in self._links and not self.workers.closing:
             link = self._links[mail.chat.channel]
-            post = _decode(self._config.redact(mail.body))
+            post = _decode(self._shop.config.redact(mail.body))
             try:
                 following = await self._try(link.channel, mail, post, failures)
             except errors.RateLimited as error:
@@ -113,7 +113,9 @@ class Lanes:
             if self.workers.closing:
                 return None
             in_doubt = failures > 0 or mail.created_at < self._started_at
-            courier = Courier(self._database, self._home, self._config, channel, mail, in_doubt)
+            courier = Courier(
+                self._database, self._home, self._shop.config, channel, mail, in_doubt
+            )
             message_id = await courier.deliver(post)
         while True:
             try:
@@ -122,6 +124,8 @@ class Lanes:
             except StoreError as error:  # giving up now would send it again and again
                 log.error("The database failed: %s", error)
                 await self._rest(mail.chat.id, 2)
+        if feed := self._shop.feed:
+            feed.publish(_delivered(mail, post))
         if post.file and post.file.ref:
             await asyncio.to_thread((self._home.path / post.file.ref).unlink, missing_ok=True)
         return following
@@ -136,7 +140,7 @@ class Lanes:
             self._resting.discard(chat_id)
 
     async def _bury(self, mail: Mail, post: Post, error: Exception) -> None:
-        cause = self._config.redact(str(error) or type(error).__name__)
+        cause = self._shop.config.redact(str(error) or type(error).__name__)
         where = f"{mail.chat.channel}:{mail.chat.address}"
         log.error(
             "Message %s to %s is undeliverable (see `peergate outbox`): %s", mail.id, where, cause
@@ -149,6 +153,24 @@ class Lanes:
                 outbox.add(tx, mail.chat.id, Post(blocks=[notice]))
 
         await self._database.run(bury)
+        chat, kind = mail.chat, type(error).__name__
+        self._shop.feed.publish(Dead(mail.id, _turn_of(mail), chat.id, chat.channel, kind))
+
+
+def _turn_of(mail: Mail) -> int | None:
+    kind, _, number = (mail.slot or "").partition(" ")
+    return int(number) if kind == "turn" and number.isdecimal() else None
+
+
+def _delivered(mail: Mail, post: Post) -> Delivered:
+    return Delivered(
+        mail.id,
+        _turn_of(mail),
+        mail.chat.id,
+        mail.chat.channel,
+        "card" if post.card else "file" if post.file else "text",
+        max(time.time() - mail.created_at, 0),
+    )
 
 
 def _sent(tx: Tx, mail: Mail, message_id: str | None) -> Mail | None:

@@ -14,6 +14,7 @@ from gateway import spending
 from gateway.access import Seat
 from gateway.config.model import Config
 from gateway.home import Home
+from gateway.observing.feed import Feed
 from gateway.store.conversations import Conversation
 from gateway.store.database import Database, Signal, Tx
 from gateway.store.outbox import Post
@@ -39,6 +40,7 @@ class Shop:
     models: Models
     served: tuple[str, ...]  # the channels that this process serves
     kits: list["Kit"] = field(default_factory=list)
+    feed: Feed = field(default_factory=Feed)
 
     @functools.cached_property
     def tool_names(self) -> frozenset[str]:

@@ -1,0 +1,8 @@
+"""`[observability]`."""
+
+from channels.settings import Section
+
+
+class ObservabilitySettings(Section):
+    def secrets(self) -> list[str]:
+        return []
