@@ -1,0 +1,1 @@
+"""The operator's calendars, notes and issues."""
