@@ -95,7 +95,7 @@ class _Reader:
         newest = max((event.get("SEQUENCE", 0) for event in mains), default=0)
         # Some programs give one UID to many events. Only a higher sequence replaces another.
         groups = [[main] for main in mains if main.get("SEQUENCE", 0) == newest]
-        for group in groups or [[]]:
+        for group in groups or [[]] * bool(changes):  # one can be invited to a single instance
             if any(map(_is_cancelled, group)):
                 continue
             calendar = icalendar.Calendar()
