@@ -1,5 +1,6 @@
 """Markdown under YAML front matter, as roles and skills are written. The text may be hostile."""
 
+import codecs
 import json
 import re
 from typing import Any
@@ -13,14 +14,17 @@ _FENCED = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE
 _PROSE = re.compile(
     r"^(description|compatibility|license|argument-hint|when[_-]to[_-]use):[ \t]+"
     r"([^\s|>].*(?:\n+[ \t].*)*)",
-    re.MULTILINE,
+    re.MULTILINE | re.IGNORECASE,
 )
 
 
 def split(data: bytes) -> tuple[str | None, str]:
     """The front matter, if there is any, and the body. A `ValueError` says what is wrong."""
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell's > saves
     try:
-        text = data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        text = (
+            data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        )
     except UnicodeDecodeError:
         raise ValueError("it must be saved as UTF-8") from None
     if found := _FENCED.match(text):

@@ -7,7 +7,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from runtime.skills.skill import FILE, Broken, Skill, SkillProblem, one_line, parse, read
+from runtime.skills.skill import (
+    FILE,
+    Broken,
+    Skill,
+    SkillProblem,
+    one_line,
+    parse,
+    plain_name,
+    read,
+)
 from runtime.workspace import FileProblem, Missing, Stamp, Workspace
 
 MAX_ON_SHELF = 1000
@@ -26,7 +35,9 @@ class Found:
 
     def take(self, entry: Skill | Broken, wanted: frozenset[str] | None) -> bool:
         """Whether it is now one of the skills. The first of a name keeps it."""
-        name = entry.name if isinstance(entry, Skill) else entry.where.rpartition("/")[2].lower()
+        name = (
+            entry.name if isinstance(entry, Skill) else plain_name(entry.where.rpartition("/")[2])
+        )
         if wanted is not None and name not in wanted:
             return False
         if isinstance(entry, Broken):
@@ -53,7 +64,7 @@ class Library:
     def find(self, workspace: Workspace | None, wanted: frozenset[str] | None = None) -> Found:
         """All the skills, or those that a role names."""
         found = Found()
-        if wanted is not None and not (wanted := frozenset(name.lower() for name in wanted)):
+        if wanted is not None and not (wanted := frozenset(map(plain_name, wanted))):
             return found
         for label, path in self._shelves.items():
             if os.access(path, os.F_OK):

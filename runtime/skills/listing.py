@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
-from runtime.skills.skill import Skill, contents, one_line
+from runtime.skills.skill import Skill, contents, one_line, plain_name
 from runtime.tools.tool import ToolError
 from runtime.workspace import Workspace
 
@@ -67,7 +67,7 @@ def results(skills: Collection[Skill], query: str, page: int) -> str:
 
 
 def instructions(skills: Mapping[str, Skill], name: str, workspace: Workspace, page: int) -> str:
-    skill = skills.get(name.strip().lower())
+    skill = skills.get(plain_name(name))
     if skill is None:
         near = search(skills.values(), name.replace("-", " ")) or search(skills.values(), "")
         names = ", ".join(skill.name for skill in near[:MAX_LISTED])

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import unicodedata
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from runtime import front_matter
 from runtime.workspace import FileProblem, Missing, Workspace
 
 FILE = "SKILL.md"
-SPELLINGS = (FILE, "skill.md", "Skill.md", "SKILL.MD")
+SPELLINGS = (FILE, "skill.md", "Skill.md", "SKILL.MD", "Skill.MD", "skill.MD")
 MAX_SIZE = 256 << 10
 UNCATEGORISED = "other"
 
@@ -55,7 +56,7 @@ def parse(data: bytes, where: str, folder: Path | None) -> Skill:
         front, _ = front_matter.split(data)
         if front is None:
             raise ValueError("it must start with front matter, between two lines of ---")
-        fields = front_matter.fields(front)
+        fields = {key.lower(): value for key, value in front_matter.fields(front).items()}
     except ValueError as error:
         raise SkillProblem(f"{FILE}: {error}") from None
     description = fields.get("description", "")
@@ -65,8 +66,8 @@ def parse(data: bytes, where: str, folder: Path | None) -> Skill:
         raise SkillProblem(f"{FILE}: the front matter needs a `description`")
     # Many skills in use have a title for a name, or none, and other programs load them.
     given = (fields.get("name"), where.rpartition("/")[2])
-    names = (name.strip().lower() for name in given if isinstance(name, str))
-    if not (name := next(filter(_NAME.fullmatch, names), "")):
+    names = (plain_name(name) for name in given if isinstance(name, str))
+    if not (name := next(filter(_is_name, names), "")):
         raise SkillProblem(f"{FILE}: `name` must be 1 to 64 letters, digits and hyphens")
     metadata = fields.get("metadata")
     category = metadata.get("category") if isinstance(metadata, dict) else None
@@ -87,6 +88,17 @@ def contents(skill: Skill, workspace: Workspace) -> tuple[str, list[str]]:
             return body, [*bundled, "…"]
         bundled.append(one_line(name, 100))
     return body, bundled
+
+
+def plain_name(name: str) -> str:
+    """macOS writes an accent as a character of its own."""
+    return unicodedata.normalize("NFC", name.strip().lower())
+
+
+def _is_name(name: str) -> bool:
+    """Vowel signs, as in Hindi and Thai, are marks and not letters."""
+    letters = "".join(c for c in name[:200] if not unicodedata.category(c).startswith("M"))
+    return len(name) <= 64 and bool(_NAME.fullmatch(letters))
 
 
 def one_line(text: str, size: int) -> str:

@@ -68,3 +68,12 @@ def test_a_mistake_is_named_without_the_address(tmp_path, mistake, cause):
     with pytest.raises(Fatal, match=cause) as refusal:
         configured(tmp_path, CONFIG.replace(*mistake).encode())
     assert "private-" not in str(refusal.value)
+
+
+def test_a_skill_from_a_mac_or_powershell_or_in_hindi_is_found(tmp_path):
+    name = unicodedata.normalize("NFD", "CAFÉ")
+    data = unicodedata.normalize("NFD", SKILL.replace("desc", "Desc")).encode("utf-16")
+    assert skills_in(tmp_path, data, name, "Skill.MD", frozenset([name])) == {
+        "café": "Crème brûlée"
+    }
+    assert "हिंदी" in skills_in(tmp_path, SKILL.replace("Café", "हिंदी").encode(), "hindi")

@@ -82,7 +82,7 @@ def test_the_folder_stands_in_for_an_unusable_name(name):
         (text("a", ""), "needs a `description`"),
         (text("a", "[b]"), "`description` must be text"),
         (text("a", "b: c\n  d\nmetadata:\n\tx: y"), "line 5 of the front matter is not YAML"),
-        (PLAIN.encode("utf-16"), "saved as UTF-8"),
+        (PLAIN.encode("gb18030"), "saved as UTF-8"),
         (text("a", "b\nx: &x [1, 1]\ny: [*x, *x]"), "alias"),
         (text("a", "b\nx: " + "[" * 900 + "]" * 900), "nested more than 16 deep"),
         (text("a", "b\nx: [" + "1," * 2000 + "]"), "more than 1,000 items"),
