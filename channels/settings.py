@@ -2,12 +2,13 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable
-from typing import Annotated, ClassVar
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Annotated, ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, field_validator
 
+from channels.findings import Finding
 from channels.protocol import Channel, Notes
 
 
@@ -36,6 +37,12 @@ def _proxy(proxy: str | None) -> str | None:
 Proxy = Annotated[str | None, AfterValidator(_proxy)]
 Ids = Annotated[frozenset[str], BeforeValidator(_listed)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
+Recall = Callable[[str], Awaitable[str | None]]  # reads one of a channel's notes
+
+
+class Question(NamedTuple):
+    text: str
+    secret: bool = True
 
 
 class Section(BaseModel):
@@ -58,6 +65,10 @@ class ChannelSettings(Admitted):
     group_shape: ClassVar[str] = "(?!)"  # a pattern for the ids that can only be a group's
     # Without a file, these variables set these keys. Any of them switches the channel on.
     variables: ClassVar[dict[str, str]] = {}
+    # For `peergate setup`. A platform with no questions is signed in to with `peergate login`.
+    title: ClassVar[str] = ""
+    guide: ClassVar[str] = ""  # where the answers are found
+    questions: ClassVar[dict[str, Question]] = {}  # by key
 
     proxy: Proxy = None
     api_base: WebAddress | None = None
@@ -84,4 +95,11 @@ class ChannelSettings(Admitted):
 
     async def sign_in(self, notes: Notes, ask: Callable[[str], Awaitable[str]]) -> str | None:
         """For `peergate login`. Return who signed in, or None if there is no such step."""
+        return None
+
+    def check(self, recall: Recall) -> AsyncIterator[Finding] | None:
+        """Import the SDK, and return what tries the credentials. It may raise `ChannelError`.
+
+        A gateway may be running, so it must receive nothing, open no socket and change nothing.
+        """
         return None

@@ -15,6 +15,7 @@ class Fatal(Exception):
 @dataclass(frozen=True)
 class Home:
     path: Path
+    trial: Path | None = None  # a file that stands in for the configuration
 
     @classmethod
     def from_environment(cls) -> "Home":
@@ -29,7 +30,7 @@ class Home:
 
     @property
     def config(self) -> Path:
-        return self.path / "config.toml"
+        return self.trial or self.path / "config.toml"
 
     @property
     def database(self) -> Path:
@@ -54,6 +55,37 @@ class Home:
                     raise Fatal(f"Cannot write {self.config}: the disk is full.")
         except OSError as error:
             raise Fatal(f"Cannot write {self.config}: {error.strerror}.") from None
+
+    def replace_config(self, data: bytes) -> None:
+        """All of it or none, and private from the start. A link to the file stays a link."""
+        real = self.config.resolve()
+        with self._drafted(real.parent, data) as draft:
+            if os.geteuid() == 0:  # under sudo, the bot's own user must still be able to read it
+                owner = (real if real.exists() else self.path).stat()
+                with contextlib.suppress(PermissionError):  # as in a container with no rights
+                    os.chown(draft, owner.st_uid, owner.st_gid)
+            draft.replace(real)
+
+    @contextlib.contextmanager
+    def trying(self, text: str) -> Iterator["Home"]:
+        """This home as it would be with another configuration."""
+        with self._drafted(self.path, text.encode()) as draft:
+            yield Home(self.path, draft)
+
+    @contextlib.contextmanager
+    def _drafted(self, folder: Path, data: bytes) -> Iterator[Path]:
+        draft = folder / f".config-{os.urandom(6).hex()}.tmp"
+        try:
+            with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            yield draft
+        except OSError as error:
+            raise Fatal(f"Cannot write {self.config}: {error.strerror}.") from None
+        finally:
+            with contextlib.suppress(OSError):
+                draft.unlink()
 
     @contextlib.contextmanager
     def lock(self, command: str) -> Iterator[None]:

@@ -6,11 +6,19 @@ from urllib.parse import urlsplit
 
 from pydantic import field_validator, model_validator
 
+from collections.abc import AsyncIterator
+from channels.findings import Finding
 from channels.protocol import Channel, Notes
-from channels.settings import ChannelSettings
+from channels.settings import ChannelSettings, Recall, Question
 
 
 class DiscordSettings(ChannelSettings):
+    title = "Discord"
+    guide = (
+"Create an application at https://discord.com/developers/applications.\n"
+"On its Bot page, switch on Message Content Intent and choose Reset Token."
+)
+    questions: ClassVar[dict[str, Question]] = {"token": Question("Bot token")}
     origin = "https://discord.com"
     needs = "discord"
     id_shape = (r"[0-9]+", "a numeric id")
@@ -54,3 +62,8 @@ class DiscordSettings(ChannelSettings):
         from channels.discord.channel import Discord
 
         return Discord(self, notes)
+
+    def check(self, recall: Recall) -> AsyncIterator[Finding]:
+        from channels.discord.checks import check
+
+        return check(self)

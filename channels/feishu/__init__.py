@@ -4,13 +4,21 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
+from collections.abc import AsyncIterator
+from channels.findings import Finding
 from channels.protocol import Channel, Notes
-from channels.settings import ChannelSettings
+from channels.settings import ChannelSettings, Recall, Question
 
 _LARK = "https://open.larksuite.com"
 
 
 class FeishuSettings(ChannelSettings):
+    title = "Feishu or Lark"
+    guide = (
+"Create a custom app at https://open.feishu.cn/app or https://open.larksuite.com/app.\n"
+"Add the Bot feature, import deploy/feishu-permissions.json and publish a version."
+)
+    questions: ClassVar[dict[str, Question]] = {"domain": Question("feishu or lark", secret=False), "app_id": Question("App ID", secret=False), "app_secret": Question("App Secret"),}
     origin = "https://open.feishu.cn"
     needs = "lark_oapi"
     group_shape = r"oc_\w+"
@@ -36,3 +44,8 @@ class FeishuSettings(ChannelSettings):
         from channels.feishu.channel import Feishu
 
         return Feishu(self, notes)
+
+    def check(self, recall: Recall) -> AsyncIterator[Finding]:
+        from channels.feishu.checks import check
+
+        return check(self)

@@ -2,12 +2,17 @@
 
 from typing import ClassVar
 
+from collections.abc import AsyncIterator
+from channels.findings import Finding
 from channels.protocol import Channel, Notes
 from channels.qq.scenes import Scene
-from channels.settings import ChannelSettings
+from channels.settings import ChannelSettings, Recall, Question
 
 
 class QQSettings(ChannelSettings):
+    title = "QQ"
+    guide = "Create a bot at https://q.qq.com, and choose WebSocket as the way to receive events."
+    questions: ClassVar[dict[str, Question]] = {"app_id": Question("AppID", secret=False), "app_secret": Question("AppSecret"),}
     origin = "https://api.bot.qq.com"
     needs = "botpy"
     id_shape = (
@@ -27,3 +32,8 @@ class QQSettings(ChannelSettings):
         from channels.qq.channel import QQ
 
         return QQ(self, notes)
+
+    def check(self, recall: Recall) -> AsyncIterator[Finding]:
+        from channels.qq.checks import check
+
+        return check(self)

@@ -5,8 +5,10 @@ from typing import ClassVar
 
 from pydantic import ValidationInfo, field_validator
 
+from collections.abc import AsyncIterator
+from channels.findings import Finding
 from channels.protocol import Channel, Notes
-from channels.settings import ChannelSettings
+from channels.settings import ChannelSettings, Recall, Question
 
 # How each token starts, and where the app's settings show it.
 TOKENS = {
@@ -16,6 +18,12 @@ TOKENS = {
 
 
 class SlackSettings(ChannelSettings):
+    title = "Slack"
+    guide = (
+"At https://api.slack.com/apps, create an app from deploy/slack-manifest.yaml and install "
+"it.\nUnder Basic Information, generate an App-Level Token with connections:write."
+)
+    questions: ClassVar[dict[str, Question]] = {"bot_token": Question("Bot User OAuth Token, xoxb-..."), "app_token": Question("App-Level Token, xapp-..."),}
     origin = "https://slack.com"
     needs = "slack_bolt"
     group_shape = r"[CG]\w+"
@@ -43,3 +51,8 @@ class SlackSettings(ChannelSettings):
         from channels.slack.channel import Slack
 
         return Slack(self, notes)
+
+    def check(self, recall: Recall) -> AsyncIterator[Finding]:
+        from channels.slack.checks import check
+
+        return check(self)

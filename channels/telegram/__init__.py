@@ -5,11 +5,16 @@ from typing import ClassVar
 
 from pydantic import field_validator
 
+from collections.abc import AsyncIterator
+from channels.findings import Finding
 from channels.protocol import Channel, Notes
-from channels.settings import ChannelSettings
+from channels.settings import ChannelSettings, Recall, Question
 
 
 class TelegramSettings(ChannelSettings):
+    title = "Telegram"
+    guide = "Open https://t.me/BotFather, send /newbot and answer its two questions."
+    questions: ClassVar[dict[str, Question]] = {"token": Question("Bot token")}
     origin = "https://api.telegram.org"
     group_shape = r"-[0-9]+"
     id_shape = (r"-?[0-9]+", "a numeric id")
@@ -35,3 +40,11 @@ class TelegramSettings(ChannelSettings):
         from channels.telegram.channel import Telegram
 
         return Telegram(self)
+
+    def check(self, recall: Recall) -> AsyncIterator[Finding]:
+        from channels.telegram.sdk import load_aiogram
+
+        load_aiogram()
+        from channels.telegram.checks import check
+
+        return check(self)

@@ -2,13 +2,16 @@
 
 from collections.abc import Awaitable, Callable
 
+from collections.abc import AsyncIterator
+from channels.findings import Finding
 from channels.protocol import Channel, Notes
-from channels.settings import ChannelSettings, WebAddress
+from channels.settings import ChannelSettings, Recall, WebAddress
 
 
 class WeChatSettings(ChannelSettings):
     """There is no token here: `peergate login` gets one, and keeps it in the channel's notes."""
 
+    title = "WeChat"
     origin = "https://ilinkai.weixin.qq.com"
     needs = "segno"
 
@@ -23,3 +26,8 @@ class WeChatSettings(ChannelSettings):
         from channels.wechat.login import sign_in
 
         return await sign_in(self, notes, ask)
+
+    def check(self, recall: Recall) -> AsyncIterator[Finding]:
+        from channels.wechat.checks import check
+
+        return check(self, recall)

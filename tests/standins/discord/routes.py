@@ -30,7 +30,12 @@ def user(discord, call, user_id):
 
 @route("GET", "/oauth2/applications/@me")
 def application(discord, call):
-    return {"id": APPLICATION, "name": "Peergate", "flags": discord.content_intent << 19}
+    return {"id": APPLICATION, "name": "Peergate", "flags": discord.content_intent << 19} | {"interactions_endpoint_url": discord.interactions_url}
+
+
+@route("GET", "/users/@me/guilds")
+def servers(discord, call):
+    return [{"id": "900000000000000002", "name": "Acme"}] * discord.in_a_server
 
 
 @route("GET", "/applications/{application_id}/commands")

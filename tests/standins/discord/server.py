@@ -43,7 +43,8 @@ class Discord(Platform):
         self.secrets = (self.token.rpartition(".")[2],)
         self.new_id = Ids()
         self.socket = Socket(self)
-        self.content_intent = True
+        self.content_intent = self.in_a_server = True
+        self.interactions_url = None
         self.signature = "first"  # of attachments' addresses; changing it expires them
         self.users = {BOT["id"]: BOT}
         self.channels, self.private = {}, {}  # by their id; by their person's

@@ -45,6 +45,20 @@ def route(method, path, scope):
     return register
 
 
+@route("GET", "application/v6/applications/{app}", "application:application:self_manage")
+def application(feishu, call):
+    require(call.query["lang"], 210503, "lang is required")
+    callbacks = ["card.action.trigger"] * feishu.has_card_callback
+    info = {"callback_type": "websocket", "subscribed_callbacks": callbacks}
+    return {"app": {"online_version_id": "oav_1", "callback_info": info}}
+
+
+@route("GET", "application/v6/applications/{app}/app_versions/oav_1", "application:application:self_manage")
+def version(feishu, call):
+    require(call.query["lang"], 210503, "lang is required")
+    return {"app_version": {"event_infos": [{"event_type": name} for name in feishu.events]}}
+
+
 @route("POST", "im/v1/messages", "im:message:send_as_bot")
 def send(feishu, call):
     chats = {"chat_id": feishu.chats, "open_id": feishu.private}[call.query["receive_id_type"]]

@@ -33,6 +33,7 @@ class Feishu(Platform):
         self.socket = Socket(self)
         self.scopes = set(json.loads(_PERMISSIONS.read_text())["scopes"]["tenant"])
         self.has_card_callback = True
+        self.events = ["im.message.receive_v1", "im.chat.member.bot.added_v1"]  # as reported
         self.refuses_card = lambda card: False
         self.chats, self.private = {}, {}  # by chat id, and by the person's open id
         self.messages, self.sent, self.uploads, self.entities = {}, {}, {}, {}
@@ -40,7 +41,7 @@ class Feishu(Platform):
         self._secret, self._tokens = _SECRET, 0
         self._faults = []
         # A bot is meant to find these out by asking.
-        self.expect_refusal("230020", "231011", "need scope: im:message.group_msg")
+        self.expect_refusal("230020", "231011", "need scope: im:message.group_msg", "self_manage")
 
         router = self.app.router
         router.add_get("/ws", self._connect)
@@ -48,6 +49,7 @@ class Feishu(Platform):
             ("POST", "/callback/ws/endpoint", self._endpoint),
             ("POST", "/open-apis/auth/v3/tenant_access_token/internal", self._issue_token),
             ("GET", "/open-apis/bot/v3/info", self._bot),
+            ("GET", "/open-apis/application/v6/scopes", self._scopes),
             *((*ROUTES[name][:2], functools.partial(self._call, name)) for name in ROUTES),
         ]:
             router.add_route(method, path, functools.partial(self._serve, handler))
@@ -147,6 +149,11 @@ class Feishu(Platform):
     async def _bot(self, request):
         self._authorise(request)
         return web.json_response({"code": 0, "bot": {"open_id": BOT["open_id"]}})
+
+    async def _scopes(self, request):
+        self._authorise(request)
+        scopes = [{"scope_name": s, "grant_status": 1, "scope_type": "tenant"} for s in self.scopes]
+        return web.json_response({"code": 0, "data": {"scopes": scopes}})
 
     def _authorise(self, request):
         given = request.headers.get("Authorization")

@@ -65,7 +65,9 @@ def auth_test(slack, given):
 @method("apps.connections.open", None, 60)
 def open_connection(slack, given):
     slack.sockets.tickets.add(ticket := uuid.uuid4().hex)
-    return {"url": f"{slack.url.replace('http', 'ws')}/link?ticket={ticket}"}
+    off = {"response_metadata": {"messages": ["[WARN] Socket Mode is not turned on."]}}
+    url = f"{slack.url.replace('http', 'ws')}/link?ticket={ticket}"
+    return {"url": url} | ({} if slack.socket_mode else off)
 
 
 @method("chat.postMessage", "chat:write", 600)

@@ -34,6 +34,7 @@ class Slack(Platform):
             f"{kind}-1-{uuid.uuid4().hex}" for kind in ("xoxb", "xapp")
         ]
         self.scopes = set(MANIFEST["oauth_config"]["scopes"]["bot"])
+        self.socket_mode = True
         self.sockets = Sockets(MANIFEST["settings"]["event_subscriptions"]["bot_events"])
         self.people, self.channels, self.messages, self.files, self.uploads = {}, {}, {}, {}, {}
         self.calls = []  # each method and its arguments, unless `validate` is off
@@ -130,7 +131,7 @@ class Slack(Platform):
                 return web.json_response(answer, status=429, headers={"Retry-After": "1"})
         if fault == "lost":
             request.transport.abort()
-        return web.json_response(answer)
+        return web.json_response(answer, headers={"x-oauth-scopes": ",".join(self.scopes)})
 
     def _pace(self, name, given, a_minute):
         now, recent = time.monotonic(), self._recent[name]

@@ -9,10 +9,15 @@ UPLOADS = {"document": "document", "photo": "image", "audio": "audio", "video": 
 
 
 def get_me(telegram, params):
-    return BOT | {"can_join_groups": True, "can_read_all_group_messages": True}
+    return BOT | {"can_join_groups": True, "can_read_all_group_messages": not telegram.privacy}
+
+
+def get_webhook(telegram, params):
+    return {"url": telegram.webhook, "has_custom_certificate": False, "pending_update_count": 0}
 
 
 def delete_webhook(telegram, params):
+    telegram.webhook = ""
     if params.get("drop_pending_updates") == "true":
         telegram.updates.pending.clear()
     return True
@@ -99,6 +104,7 @@ def get_file(telegram, params):
 
 METHODS = {
     "getMe": get_me,
+    "getWebhookInfo": get_webhook,
     "deleteWebhook": delete_webhook,
     "setMyCommands": set_commands,
     "sendMessage": send_message,

@@ -36,6 +36,7 @@ class Telegram(Platform):
     def __init__(self, validate=True):
         super().__init__(validate)
         self.updates = Updates()
+        self.privacy, self.webhook = False, ""  # only as they are reported
         self.chats = {}
         self.files = {}
         self.presses = {}

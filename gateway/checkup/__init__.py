@@ -1,0 +1,1 @@
+"""The checks that `peergate setup` and `peergate doctor` make. None disturbs a running gateway."""

@@ -1,0 +1,135 @@
+"""`peergate setup`. Nothing is written until the last answer."""
+
+import argparse
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from gateway.cli.setup.answers import VARIABLE, Answers
+from gateway.cli.setup.channels import ChannelStep
+from gateway.cli.setup.draft import Draft
+from gateway.cli.setup.provider import ModelStep
+from gateway.config.load import _check_outline, load, load_access
+from gateway.home import Fatal, Home
+from gateway.checkup.machine import ownerless
+from gateway.store.database import StoreError
+
+_ASK_ALL = argparse.Namespace(
+    **dict.fromkeys(["provider", "base_url", "region", "api_key", "model", "on_failure"]),
+    channel=[],
+    no_input=False,
+    no_check=False,
+    timeout=30,
+)
+
+
+def setup(home: Home, options: argparse.Namespace) -> None:
+    if not options.timeout > 0:
+        raise Fatal("--timeout takes a number of seconds above 0.")
+    _interview(home, options, offers_channels=True, starting=False)
+
+
+def first_start(home: Home, offers_channels: bool) -> None:
+    """For a start that finds no model. The start goes on afterwards."""
+    print("Peergate has no model yet, so this is `peergate setup`.")
+    _interview(home, _ASK_ALL, offers_channels, starting=True)
+    print()
+
+
+def _interview(home: Home, options: argparse.Namespace, offers_channels: bool, starting: bool) -> None:
+    draft, answers = Draft(home), Answers(options)
+    try:
+        _check_outline(draft.data)
+    except ValueError as error:
+        raise Fatal(f"Cannot use {home.config}:\n  {error}") from None
+    worked = not _fault(home, draft.text)  # which also shows that the home can be written to
+    model = ModelStep(home, draft, answers, options)
+    channels = ChannelStep(home, draft, answers, options.channel)
+    guided = answers.interactive and not (model.given or channels.given)
+    try:
+        if guided:
+            print(f"This writes {home.config}, after the last question. Ctrl-C changes nothing.")
+        if model.given or not model.current or (guided and _changes_model(draft, model, answers)):
+            model.run()
+        if guided and offers_channels:
+            channels.choose()
+        channels.run()
+    except KeyboardInterrupt:
+        print("\nNothing was changed.")
+        raise
+    fault = _fault(home, draft.text)
+    unset = [name for name in VARIABLE.findall(str(draft.data)) if name not in os.environ]
+    if fault and worked and not unset:
+        raise Fatal(f"Nothing was changed, because Peergate could then not start:\n  {fault}")
+    if draft.changed:
+        draft.save()
+    print(f"\nSaved {home.config}." if draft.changed else "\nNothing needed changing.")
+    steps = _next_steps(home, draft, answers, channels, fault, starting)
+    if steps:
+        print("Next:", *(f"  {n}. {step}" for n, step in enumerate(steps, 1)), sep="\n")
+
+
+def _changes_model(draft: Draft, model: ModelStep, answers: Answers) -> bool:
+    if not draft.data.get("providers"):
+        return True  # the variables' provider is offered as the default, and tried
+    return answers.line(f"\nThe model is {model.current}. Change it? [y/N] ").lower()[:1] == "y"
+
+
+def _fault(home: Home, text: str) -> str:
+    """Why the gateway would not start with this configuration, or nothing."""
+    with home.trying(text) as trial:
+        try:
+            load(trial)
+        except Fatal as error:
+            return " ".join(str(error).partition("\n")[2].split()) or "no model is configured"
+    return ""
+
+
+def _next_steps(
+    home: Home, draft: Draft, answers: Answers, channels: ChannelStep, fault: str, starting: bool
+) -> list[str]:
+    program = _program()
+    steps = [f"Mend this, or Peergate cannot start from this shell: {fault}"] if fault else []
+    later = []
+    for subject, finding in answers.findings:
+        if finding.fix and finding.level != "ok":
+            (steps if finding.level == "error" else later).append(f"For the {subject}: {finding.fix}")
+    where = " in another terminal" * starting
+    for name, kind in channels.kept.items():
+        if not kind.questions:
+            steps.append(f"Run `{program} login {name}`{where}, and follow what it prints.")
+    if not starting:
+        names = dict.fromkeys(VARIABLE.findall(str(draft.data)))
+        needs = f", with {', '.join(names)} set" if names else ""
+        has_channels = draft.data.get("channels") or (not fault and load(home).channels)
+        then = "If it is running already, restart it." if has_channels else "Type a message there."
+        steps.append(f"Run `{program} run`{needs}. {then}")
+    links = {subject: finding.link for subject, finding in answers.findings if finding.link}
+    for name, kind in channels.kept.items():
+        if kind.questions:
+            bot = links.get(f"channel {name}") or f"the bot in {kind.title or name}"
+            pair = "send it the pairing command that Peergate prints, which makes you its owner"
+            steps.append(f"Open {bot}, and {'say hello' if _has_owner(home, name) else pair}.")
+    steps += later
+    if not starting:
+        steps.append(f"If anything fails, `{program} doctor` says why.")
+    return steps
+
+
+def _has_owner(home: Home, name: str) -> bool:
+    try:
+        return name not in ownerless(home, load_access(home))
+    except (Fatal, StoreError):
+        return False
+
+
+def _program() -> str:
+    """As the person can type it. In a clone, it is not on the PATH."""
+    program = Path(sys.argv[0]).absolute()
+    found = shutil.which("peergate")
+    if program.name != "peergate" or (found and program.samefile(found)):
+        return "peergate"
+    here = Path.cwd()
+    return shlex.quote(f"./{program.relative_to(here)}" if here in program.parents else str(program))
