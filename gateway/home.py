@@ -76,7 +76,9 @@ class Home:
     def _drafted(self, folder: Path, data: bytes) -> Iterator[Path]:
         draft = folder / f".config-{os.urandom(6).hex()}.tmp"
         try:
-            with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            with os.fdopen(
+                os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb"
+            ) as file:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())

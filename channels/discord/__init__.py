@@ -1,23 +1,23 @@
 """Discord. Only the settings load with this package; the SDK loads when a bot is opened."""
 
 import re
+from collections.abc import AsyncIterator
 from typing import ClassVar, Self
 from urllib.parse import urlsplit
 
 from pydantic import field_validator, model_validator
 
-from collections.abc import AsyncIterator
 from channels.findings import Finding
 from channels.protocol import Channel, Notes
-from channels.settings import ChannelSettings, Recall, Question
+from channels.settings import ChannelSettings, Question, Recall
 
 
 class DiscordSettings(ChannelSettings):
     title = "Discord"
     guide = (
-"Create an application at https://discord.com/developers/applications.\n"
-"On its Bot page, switch on Message Content Intent and choose Reset Token."
-)
+        "Create an application at https://discord.com/developers/applications.\n"
+        "On its Bot page, switch on Message Content Intent and choose Reset Token."
+    )
     questions: ClassVar[dict[str, Question]] = {"token": Question("Bot token")}
     origin = "https://discord.com"
     needs = "discord"

@@ -1,13 +1,13 @@
 """Feishu and Lark. Only the settings load with this package; the SDK loads when a bot is opened."""
 
+from collections.abc import AsyncIterator
 from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from collections.abc import AsyncIterator
 from channels.findings import Finding
 from channels.protocol import Channel, Notes
-from channels.settings import ChannelSettings, Recall, Question
+from channels.settings import ChannelSettings, Question, Recall
 
 _LARK = "https://open.larksuite.com"
 
@@ -15,10 +15,14 @@ _LARK = "https://open.larksuite.com"
 class FeishuSettings(ChannelSettings):
     title = "Feishu or Lark"
     guide = (
-"Create a custom app at https://open.feishu.cn/app or https://open.larksuite.com/app.\n"
-"Add the Bot feature, import deploy/feishu-permissions.json and publish a version."
-)
-    questions: ClassVar[dict[str, Question]] = {"domain": Question("feishu or lark", secret=False), "app_id": Question("App ID", secret=False), "app_secret": Question("App Secret"),}
+        "Create a custom app at https://open.feishu.cn/app or https://open.larksuite.com/app.\n"
+        "Add the Bot feature, import deploy/feishu-permissions.json and publish a version."
+    )
+    questions: ClassVar[dict[str, Question]] = {
+        "domain": Question("feishu or lark", secret=False),
+        "app_id": Question("App ID", secret=False),
+        "app_secret": Question("App Secret"),
+    }
     origin = "https://open.feishu.cn"
     needs = "lark_oapi"
     group_shape = r"oc_\w+"

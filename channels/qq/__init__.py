@@ -1,18 +1,21 @@
 """QQ. Only the settings load with this package; the SDK loads when a bot is opened."""
 
+from collections.abc import AsyncIterator
 from typing import ClassVar
 
-from collections.abc import AsyncIterator
 from channels.findings import Finding
 from channels.protocol import Channel, Notes
 from channels.qq.scenes import Scene
-from channels.settings import ChannelSettings, Recall, Question
+from channels.settings import ChannelSettings, Question, Recall
 
 
 class QQSettings(ChannelSettings):
     title = "QQ"
     guide = "Create a bot at https://q.qq.com, and choose WebSocket as the way to receive events."
-    questions: ClassVar[dict[str, Question]] = {"app_id": Question("AppID", secret=False), "app_secret": Question("AppSecret"),}
+    questions: ClassVar[dict[str, Question]] = {
+        "app_id": Question("AppID", secret=False),
+        "app_secret": Question("AppSecret"),
+    }
     origin = "https://api.bot.qq.com"
     needs = "botpy"
     id_shape = (

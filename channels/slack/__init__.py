@@ -1,14 +1,14 @@
 """Slack. Only the settings load with this package; the SDK loads when a bot is opened."""
 
 import re
+from collections.abc import AsyncIterator
 from typing import ClassVar
 
 from pydantic import ValidationInfo, field_validator
 
-from collections.abc import AsyncIterator
 from channels.findings import Finding
 from channels.protocol import Channel, Notes
-from channels.settings import ChannelSettings, Recall, Question
+from channels.settings import ChannelSettings, Question, Recall
 
 # How each token starts, and where the app's settings show it.
 TOKENS = {
@@ -20,10 +20,13 @@ TOKENS = {
 class SlackSettings(ChannelSettings):
     title = "Slack"
     guide = (
-"At https://api.slack.com/apps, create an app from deploy/slack-manifest.yaml and install "
-"it.\nUnder Basic Information, generate an App-Level Token with connections:write."
-)
-    questions: ClassVar[dict[str, Question]] = {"bot_token": Question("Bot User OAuth Token, xoxb-..."), "app_token": Question("App-Level Token, xapp-..."),}
+        "At https://api.slack.com/apps, create an app from deploy/slack-manifest.yaml and install "
+        "it.\nUnder Basic Information, generate an App-Level Token with connections:write."
+    )
+    questions: ClassVar[dict[str, Question]] = {
+        "bot_token": Question("Bot User OAuth Token, xoxb-..."),
+        "app_token": Question("App-Level Token, xapp-..."),
+    }
     origin = "https://slack.com"
     needs = "slack_bolt"
     group_shape = r"[CG]\w+"

@@ -11,7 +11,11 @@ _VITAL = {"chat:write", "im:history"}  # to answer a private message at all
 SCOPES = {
     *_VITAL,
     *("commands", "files:read", "files:write", "im:write", "reactions:write", "users:read"),
-    *(f"{kind}:{right}" for kind in ("channels", "groups", "im", "mpim") for right in ("history", "read")),
+    *(
+        f"{kind}:{right}"
+        for kind in ("channels", "groups", "im", "mpim")
+        for right in ("history", "read")
+    ),
 }
 
 
@@ -22,7 +26,9 @@ async def check(settings: SlackSettings) -> AsyncIterator[Finding]:
         yield Finding("ok", f"The bot token is @{me.user}'s, in {me.team}.")
         with reaching():
             headers = (await api.client.auth_test()).headers
-        yield _scopes({name.lower(): value for name, value in headers.items()}.get("x-oauth-scopes"))
+        yield _scopes(
+            {name.lower(): value for name, value in headers.items()}.get("x-oauth-scopes")
+        )
         # This only issues an address. Slack sends nothing until someone connects to it.
         opened = await api.call("apps.connections.open", app_token=settings.app_token)
     finally:

@@ -1,14 +1,14 @@
 """Telegram. Only the settings load with this package; the SDK loads when a bot is opened."""
 
 import re
+from collections.abc import AsyncIterator
 from typing import ClassVar
 
 from pydantic import field_validator
 
-from collections.abc import AsyncIterator
 from channels.findings import Finding
 from channels.protocol import Channel, Notes
-from channels.settings import ChannelSettings, Recall, Question
+from channels.settings import ChannelSettings, Question, Recall
 
 
 class TelegramSettings(ChannelSettings):

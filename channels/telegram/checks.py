@@ -29,7 +29,9 @@ async def check(settings: TelegramSettings) -> AsyncIterator[Finding]:
         )
     if not me.get("can_join_groups"):
         yield Finding(
-            "note", "It cannot be added to groups.", "To allow that, use /setjoingroups at @BotFather."
+            "note",
+            "It cannot be added to groups.",
+            "To allow that, use /setjoingroups at @BotFather.",
         )
     elif not me.get("can_read_all_group_messages"):
         yield Finding(

@@ -1,8 +1,7 @@
 """Personal WeChat, through its iLink bot API. Only the settings load with this package."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 
-from collections.abc import AsyncIterator
 from channels.findings import Finding
 from channels.protocol import Channel, Notes
 from channels.settings import ChannelSettings, Recall, WebAddress

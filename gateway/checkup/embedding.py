@@ -21,7 +21,9 @@ def check_embedding(home: Home, settings: MemorySettings, download: bool) -> Che
 async def _findings(home: Home, name: str, download: bool) -> AsyncIterator[Finding]:
     if not name:
         text = "None is set, so memory is searched by keyword alone."
-        yield Finding("note", text, "To search by meaning too, set `embedding_model` under [memory].")
+        yield Finding(
+            "note", text, "To search by meaning too, set `embedding_model` under [memory]."
+        )
         return
     cache, is_folder = home.path / "models", name.startswith(("/", ".", "~"))
     model = str(home.path / Path(name).expanduser()) if is_folder else name  # noqa: ASYNC240
@@ -35,7 +37,9 @@ async def _findings(home: Home, name: str, download: bool) -> AsyncIterator[Find
             if is_folder
             else "This machine must reach Hugging Face, or a mirror in HF_ENDPOINT."
         )
-        yield Finding("warning", f"{name} cannot be had, so memory is searched by keyword alone.", fix)
+        yield Finding(
+            "warning", f"{name} cannot be had, so memory is searched by keyword alone.", fix
+        )
     else:
         yield Finding(
             "note",

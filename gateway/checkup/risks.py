@@ -73,7 +73,9 @@ def _budgets(config: Config, is_open: bool) -> Iterator[Finding]:
     if not any(math.isfinite(amount) for limits in each for amount in limits.given.values()):
         yield Finding("warning", "Budgets are off: even a guest can spend without limit.", cap)
     elif is_open:
-        yield Finding("warning", "Anyone can join, and nothing limits what all spend together.", cap)
+        yield Finding(
+            "warning", "Anyone can join, and nothing limits what all spend together.", cap
+        )
     else:
         yield Finding("note", "Nothing limits what everyone spends together.", cap)
 

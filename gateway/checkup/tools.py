@@ -75,4 +75,6 @@ def _target(source: Source, config: Config, scratch: Path) -> Launch | Address:
     assert source.sandbox
     command, readable = source._confined
     place = Workspace(scratch / "workspace"), config.profile("owner").network
-    return functools.partial(in_sandbox, source.sandbox, command, source.settings.env, readable, *place)
+    return functools.partial(
+        in_sandbox, source.sandbox, command, source.settings.env, readable, *place
+    )

@@ -34,6 +34,33 @@ def _parser() -> argparse.ArgumentParser:
     add(commands, "run", "serve.run", "serve the configured channels; with none, open the chat")
     add(commands, "chat", "serve.chat", "chat with the agent in this terminal")
 
+    setup = add(commands, "setup", "setup.setup", "choose a model and channels, and try each key")
+    setup.epilog = "A SECRET is env:NAME (saved as ${NAME}), file:PATH or stdin, never the secret."
+    setup.add_argument("--provider", help="such as anthropic, openai, ollama or other")
+    setup.add_argument("--base-url", metavar="URL", help="the provider's address")
+    setup.add_argument("--region", help="for Amazon Bedrock")
+    setup.add_argument("--api-key", metavar="SECRET", help="the provider's key")
+    setup.add_argument("--model", help="the provider's name for the chat model")
+    setup.add_argument(
+        "--channel",
+        action="append",
+        nargs="+",
+        default=[],
+        metavar=("NAME", "KEY=VALUE"),
+        help="such as: telegram token=SECRET owners=1234; repeat it for each channel",
+    )
+    setup.add_argument("--on-failure", choices=["stop", "keep", "skip"], help="when a try fails")
+    setup.add_argument("--no-check", action="store_true", help="try nothing")
+    setup.add_argument("--no-input", action="store_true", help="ask nothing, even on a terminal")
+
+    doctor = add(commands, "doctor", "doctor.doctor", "check everything, and name each fix")
+    doctor.add_argument("--json", action="store_true", help="print the findings as JSON")
+    doctor.add_argument("--strict", action="store_true", help="exit with 1 for a warning too")
+    doctor.add_argument("--offline", action="store_true", help="try no model, channel or server")
+    doctor.add_argument("--download", action="store_true", help="fetch the embedding model")
+    for action in (setup, doctor):
+        action.add_argument("--timeout", type=float, default=30, help="seconds for each check")
+
     login = add(commands, "login", "login.login", "sign a channel in by QR code")
     login.add_argument("channel", help="such as wechat")
 

@@ -67,7 +67,7 @@ def _checks(home: Home, config: Config, options: argparse.Namespace) -> Iterator
         yield from _models(config, role_models)
         yield from (check_channel(home, name, each) for name, each in config.channels.items())
         yield from (tools.check_mcp(home, config, name) for name in config.mcp)
-    if not config.channels:
+    if not (config.channels or config.workflows):
         text = "There is none, so the only chat is in the terminal."
         yield Check("channel", listed([Finding("note", text, "Add one with `peergate setup`.")]))
     else:
@@ -98,12 +98,15 @@ def _roles(home: Home, config: Config) -> tuple[list[str], list[Finding]]:
 def _models(config: Config, of_roles: list[str]) -> Iterator[Check]:
     defaults = config.defaults
     named = (*config.offered_models, defaults.flash_model, *defaults.fallback_models, *of_roles)
-    refs = [ref for ref in dict.fromkeys(named) if ref]
+    of_steps = (step.model for flow in config.workflows.values() for step in flow.steps)
+    refs = [ref for ref in dict.fromkeys([*named, *of_steps]) if ref and config.knows(ref)]
     yield from (check_model(config, ref) for ref in refs)
     if defaults.transcription_model:
         refs.append(defaults.transcription_model)
         yield check_model(config, defaults.transcription_model, listens=True)
     for provider in config.providers:
         if not any(ref.startswith(f"{provider.id}/") for ref in refs):
-            finding = Finding("note", "No model of it is named, so none was tried.", "Set `models`.")
+            finding = Finding(
+                "note", "No model of it is named, so none was tried.", "Set `models`."
+            )
             yield Check(f"provider {provider.id}", listed([finding]))

@@ -1,7 +1,5 @@
 """`peergate chat`, on a real pseudo-terminal and in a pipe."""
 
-import stat
-
 from tests.standins.models import call, hold, reply, say
 from tests.standins.serving import until
 
@@ -40,25 +38,6 @@ async def test_a_chat_with_streaming_cards_and_commands(gateway, model):
         screen.types("\x03")
         await screen.shows("Stopped.")
         await until(lambda: endless.abandoned)
-
-
-async def test_with_no_key_it_asks_for_one_and_keeps_it(gateway, model):
-    gateway.config = None
-    with gateway.on_terminal("run") as screen:
-        for question, answer in [
-            ("Which one?", "4"),
-            ("Type 1, 2 or 3", "3"),
-            ("Its address", model.url),
-            ("The model's name", "chat"),
-            ("API key", f" {model.key} "),
-            ("Type a message", "hello"),
-        ]:
-            await screen.shows(question)
-            screen.types(answer + "\r")
-        await screen.shows("You said: hello")
-        assert model.key not in screen.text
-    assert stat.S_IMODE((gateway.home / "config.toml").stat().st_mode) == 0o600
-    assert (await gateway.cli("chat", stdin="again\n")).stdout == "You said: again\n\n"
 
 
 async def test_a_script_can_chat_while_the_bot_runs(gateway, model, ann):

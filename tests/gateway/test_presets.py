@@ -2,7 +2,6 @@
 
 import pytest
 
-from gateway.cli.first_key import ask_for_key
 from gateway.config.load import NoModel, load
 from gateway.home import Fatal, Home
 from runtime.providers.endpoint import Endpoint
@@ -115,13 +114,3 @@ def test_what_is_missing_or_unclear_is_named(read, table, variables, cause):
 )
 def test_an_address_works_as_the_vendor_shows_it(name, given, root):
     assert Endpoint(id="m", provider=name, base_url=given).url == root + CHAT
-
-
-def test_the_first_start_asks_only_what_the_vendor_needs(tmp_path, monkeypatch, capsys):
-    answers = iter(["Bedrock", "Ireland", "bedrock", "eu-west-1"])
-    monkeypatch.setattr("builtins.input", lambda _: next(answers))
-    monkeypatch.setattr("getpass.getpass", lambda _: KEY)
-    ask_for_key(Home(tmp_path))
-    assert "region: must look like us-east-1" in capsys.readouterr().out
-    (provider,) = load(Home(tmp_path), {}).providers
-    assert (provider.url, provider.api_key) == (f"{BEDROCK}/anthropic/v1/messages", KEY)

@@ -7,13 +7,13 @@ import shutil
 import sys
 from pathlib import Path
 
+from gateway.checkup.machine import ownerless
 from gateway.cli.setup.answers import VARIABLE, Answers
 from gateway.cli.setup.channels import ChannelStep
 from gateway.cli.setup.draft import Draft
 from gateway.cli.setup.provider import ModelStep
 from gateway.config.load import _check_outline, load, load_access
 from gateway.home import Fatal, Home
-from gateway.checkup.machine import ownerless
 from gateway.store.database import StoreError
 
 _ASK_ALL = argparse.Namespace(
@@ -38,7 +38,9 @@ def first_start(home: Home, offers_channels: bool) -> None:
     print()
 
 
-def _interview(home: Home, options: argparse.Namespace, offers_channels: bool, starting: bool) -> None:
+def _interview(
+    home: Home, options: argparse.Namespace, offers_channels: bool, starting: bool
+) -> None:
     draft, answers = Draft(home), Answers(options)
     try:
         _check_outline(draft.data)
@@ -95,7 +97,9 @@ def _next_steps(
     later = []
     for subject, finding in answers.findings:
         if finding.fix and finding.level != "ok":
-            (steps if finding.level == "error" else later).append(f"For the {subject}: {finding.fix}")
+            (steps if finding.level == "error" else later).append(
+                f"For the {subject}: {finding.fix}"
+            )
     where = " in another terminal" * starting
     for name, kind in channels.kept.items():
         if not kind.questions:
@@ -103,8 +107,8 @@ def _next_steps(
     if not starting:
         names = dict.fromkeys(VARIABLE.findall(str(draft.data)))
         needs = f", with {', '.join(names)} set" if names else ""
-        has_channels = draft.data.get("channels") or (not fault and load(home).channels)
-        then = "If it is running already, restart it." if has_channels else "Type a message there."
+        serves = bool(fault) or bool((config := load(home)).channels or config.workflows)
+        then = "If it is running already, restart it." if serves else "Type a message there."
         steps.append(f"Run `{program} run`{needs}. {then}")
     links = {subject: finding.link for subject, finding in answers.findings if finding.link}
     for name, kind in channels.kept.items():
@@ -132,4 +136,6 @@ def _program() -> str:
     if program.name != "peergate" or (found and program.samefile(found)):
         return "peergate"
     here = Path.cwd()
-    return shlex.quote(f"./{program.relative_to(here)}" if here in program.parents else str(program))
+    return shlex.quote(
+        f"./{program.relative_to(here)}" if here in program.parents else str(program)
+    )

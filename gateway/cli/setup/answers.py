@@ -56,7 +56,9 @@ class Answers:
             answer = self._ask(question, default, secret)
         elif default is None:
             sources = " with env:NAME, file:PATH or stdin" if secret else ""
-            raise Fatal(f"{question} is missing, and there is no asking for it. Give {flag}{sources}.")
+            raise Fatal(
+                f"{question} is missing, and there is no asking for it. Give {flag}{sources}."
+            )
         else:
             return default
         # Someone who pastes a variable's value means the variable.
@@ -99,7 +101,7 @@ class Answers:
         if default is None:
             enter = "to skip"
         elif secret and default and not VARIABLE.fullmatch(default):
-            enter = "to keep the saved one"
+            enter = "for the same as before"
         else:
             enter = f"for {re.sub(r'//[^/]*@', '//', default) or 'none'}"
         while True:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import re
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -15,6 +16,7 @@ from gateway.checkup.channels import check_channel
 from gateway.checkup.running import Check, listed
 from gateway.cli.setup.answers import Answers, Skipped, chosen_from, from_variable, print_menu
 from gateway.cli.setup.draft import Draft, Table
+from gateway.config.environment import complete_channels
 from gateway.config.load import load_channel
 from gateway.home import Fatal, Home
 
@@ -26,14 +28,17 @@ class ChannelStep:
         self.kept: dict[str, type[ChannelSettings]] = {}
         for name, *pairs in flags:
             if not re.fullmatch(r"[\w-]{1,40}", name) or not all("=" in pair for pair in pairs):
-                raise Fatal("Write --channel NAME KEY=VALUE..., as in --channel telegram token=stdin.")
+                raise Fatal(
+                    "Write --channel NAME KEY=VALUE..., as in --channel telegram token=stdin."
+                )
             self.given.setdefault(name, {}).update(pair.split("=", 1) for pair in pairs)
         for name, given in self.given.items():  # before anyone answers a question in vain
             if given.keys() - {"platform", *(keys := self._platform(name).model_fields)}:
                 raise Fatal(f"--channel {name} takes these keys: platform, {', '.join(keys)}.")
 
     def choose(self) -> None:
-        present = self._draft.data.get("channels", {})
+        present = dict(self._draft.data.get("channels", {}))
+        complete_channels({"channels": present}, os.environ)
         titles = {name: kind.title or name.capitalize() for name, kind in PLATFORMS.items()}
         titles |= {name: name for name in present if name not in titles}
         print("\nWhere will people chat with it?")
@@ -70,7 +75,9 @@ class ChannelStep:
         return table
 
     def _platform_name(self, name: str) -> str:
-        return str(self.given.get(name, {}).get("platform") or self._table(name).get("platform", name))
+        return str(
+            self.given.get(name, {}).get("platform") or self._table(name).get("platform", name)
+        )
 
     def _platform(self, name: str) -> type[ChannelSettings]:
         kind = find_platform(platform := self._platform_name(name))
@@ -93,7 +100,12 @@ class ChannelStep:
         return value
 
     def _attempt(
-        self, name: str, kind: type[ChannelSettings], fixed: Table, given: dict[str, str], brief: bool
+        self,
+        name: str,
+        kind: type[ChannelSettings],
+        fixed: Table,
+        given: dict[str, str],
+        brief: bool,
     ) -> str:
         table, values = self._table(name), dict(fixed)
         for key, question in kind.questions.items():

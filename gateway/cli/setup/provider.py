@@ -35,18 +35,23 @@ _FLAGS = ("provider", "base_url", "region", "api_key", "model")
 
 
 class ModelStep:
-    def __init__(self, home: Home, draft: Draft, answers: Answers, options: argparse.Namespace) -> None:
+    def __init__(
+        self, home: Home, draft: Draft, answers: Answers, options: argparse.Namespace
+    ) -> None:
         self._home, self._draft, self._answers = home, draft, answers
         self.given = {key: value for key in _FLAGS if (value := getattr(options, key)) is not None}
         self._tables: list[Table] = draft.data.get("providers", [])
         # As the gateway would see them now, with what the variables add.
-        data: Table = copy.deepcopy({"providers": self._tables, "defaults": draft.data.get("defaults", {})})
+        data: Table = copy.deepcopy(
+            {"providers": self._tables, "defaults": draft.data.get("defaults", {})}
+        )
 
         with contextlib.suppress(ValueError):
             complete(data, os.environ)
         self._known: list[Table] = data["providers"]
         self.current = expanded(str(data["defaults"].get("chat_model", "")))
         provider_id = self.current.partition("/")[0]
+        self._last: dict[str, str] = {}  # a failed try's answers, which the next one offers
         self._in_use = next((t for t in self._known if _id(t) == provider_id), None)
 
     def run(self) -> None:
@@ -63,7 +68,7 @@ class ModelStep:
             if not self._answers.interactive:
                 raise Fatal("Peergate needs a model, so nothing was changed.")
             print("Peergate needs a model. Choose again, or stop with Ctrl-C.")
-            self.given = {}
+            self.given, self._last = {}, {}
             kind = self._kind()
 
     def _kind(self) -> str:
@@ -88,29 +93,42 @@ class ModelStep:
     def _attempt(self, kind: str) -> str:
         name = "openai" if kind == OTHER else kind
         preset, given = PRESETS[name], self.given
-        ours = [table for table in self._tables if _kind(table) == kind]
+        ours = [
+            t for t, seen in zip(self._tables, self._known, strict=False) if _kind(seen) == kind
+        ]
         table = next((t for t in ours if _id(t) == _id(self._in_use or {})), next(iter(ours), {}))
 
         def get(key: str, question: str, default: str | None) -> str:
-            return self._answers.get(
+            answer = self._answers.get(
                 question,
                 f"--{key.replace('_', '-')}",
                 given.get(key),
-                default,
+                self._last.get(key) or default,
                 secret=key == "api_key",
                 brief=bool(given.keys() - {"provider"}),
             )
+            if key == "base_url" and answer != self._last.get(key):
+                self._last.pop("api_key", None)
+            self._last[key] = answer
+            return answer
 
         # Like the gateway, this offers a key only for the address that it was given with.
         pinned = bool(table.keys() & {"api_key", "base_url"})
         old = {
             "base_url": table.get("base_url", "") if pinned else from_variable(preset.url_variable),
             "api_key": table.get("api_key", "") if pinned else from_variable(preset.key_variable),
-            "region": table.get("region") or next(filter(None, map(from_variable, preset.region_variables)), ""),
+            "region": table.get("region")
+            or next(filter(None, map(from_variable, preset.region_variables)), ""),
         }
         old = {key: str(value or "") for key, value in old.items()}
         new = dict(old)
-        if kind == OTHER or preset.port or not preset.origin or old["base_url"] or "base_url" in given:
+        if (
+            kind == OTHER
+            or preset.port
+            or not preset.origin
+            or old["base_url"]
+            or "base_url" in given
+        ):
             usual = preset.origin if preset.port else None
             new["base_url"] = get("base_url", "Its address", old["base_url"] or usual)
             if table and not old["base_url"] and new["base_url"] == usual:
@@ -120,7 +138,11 @@ class ModelStep:
         moved = new["base_url"] not in (old["base_url"], "" if old["base_url"] else preset.origin)
         if moved and kind == OTHER:
             table = {}  # another server, and other settings may still name the first
-        no_key = "" if kind == OTHER or not preset.needs_key or new["base_url"] and name == "anthropic" else None
+        no_key = (
+            ""
+            if kind == OTHER or not preset.needs_key or (new["base_url"] and name == "anthropic")
+            else None
+        )
         new["api_key"] = get("api_key", "API key", (not moved and old["api_key"]) or no_key)
 
         provider_id = _id(table) if table else self._free_id(name)
@@ -166,12 +188,16 @@ class ModelStep:
                 if _id(known) != changes["id"] and f"{_id(known)}/" in self._named_elsewhere():
                     place = ("providers", len(self._draft.data["providers"]))
                     self._draft.set(place, {"id": _id(known), "provider": known["provider"]})
-        if ref != self.current or not (self._tables or "chat_model" in self._draft.data.get("defaults", {})):
+        if ref != self.current or not (
+            self._tables or "chat_model" in self._draft.data.get("defaults", {})
+        ):
             self._draft.set(("defaults",), {"chat_model": ref})
 
     def _named_elsewhere(self) -> str:
         data = self._draft.data
-        return str(data | {"providers": [], "defaults": data.get("defaults", {}) | {"chat_model": ""}})
+        return str(
+            data | {"providers": [], "defaults": data.get("defaults", {}) | {"chat_model": ""}}
+        )
 
 
 def _id(table: Table) -> str:

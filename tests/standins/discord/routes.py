@@ -30,7 +30,9 @@ def user(discord, call, user_id):
 
 @route("GET", "/oauth2/applications/@me")
 def application(discord, call):
-    return {"id": APPLICATION, "name": "Peergate", "flags": discord.content_intent << 19} | {"interactions_endpoint_url": discord.interactions_url}
+    return {"id": APPLICATION, "name": "Peergate", "flags": discord.content_intent << 19} | {
+        "interactions_endpoint_url": discord.interactions_url
+    }
 
 
 @route("GET", "/users/@me/guilds")

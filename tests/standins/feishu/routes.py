@@ -53,7 +53,11 @@ def application(feishu, call):
     return {"app": {"online_version_id": "oav_1", "callback_info": info}}
 
 
-@route("GET", "application/v6/applications/{app}/app_versions/oav_1", "application:application:self_manage")
+@route(
+    "GET",
+    "application/v6/applications/{app}/app_versions/oav_1",
+    "application:application:self_manage",
+)
 def version(feishu, call):
     require(call.query["lang"], 210503, "lang is required")
     return {"app_version": {"event_infos": [{"event_type": name} for name in feishu.events]}}
