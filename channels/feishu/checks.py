@@ -1,4 +1,4 @@
-"""Whether an app is set up right. It opens no connection, which would take a share of the events."""
+"""Whether an app is set up right. It opens no connection, which would take some of the events."""
 
 from collections.abc import AsyncIterator
 
@@ -50,7 +50,8 @@ async def check(settings: FeishuSettings) -> AsyncIterator[Finding]:
                 "note",
                 "Its events and card callback can be checked only if it has the permission "
                 "application:application:self_manage. Without the callback, every button fails.",
-                f"{_ADD_EVENTS} Under Callback Configuration, do the same for {_CALLBACK}.",
+                f"If the bot is silent or buttons fail: {_ADD_EVENTS} "
+                f"Under Callback Configuration, do the same for {_CALLBACK}.",
             )
     finally:
         await api.http.close()

@@ -1,4 +1,4 @@
-"""Whether a bot's keys work. QQ gives out the token that a running gateway has, which stays good."""
+"""Whether a bot's keys work. A running gateway's access token stays good."""
 
 from collections.abc import AsyncIterator
 

@@ -54,6 +54,6 @@ def _scopes(listed: str | None) -> Finding:
         return Finding(
             "error" if missing & _VITAL else "warning",
             f"It lacks these scopes: {', '.join(sorted(missing))}.",
-            "Add them under OAuth & Permissions at https://api.slack.com/apps, and reinstall the app.",
+            "Add them under OAuth & Permissions at https://api.slack.com/apps, and reinstall.",
         )
     return Finding("ok", "It has every scope that it needs.")

@@ -9,7 +9,7 @@ import aiohttp
 
 from channels.findings import Finding
 from gateway import admission
-from gateway.config.model import Config, Server
+from gateway.config.model import Config
 from gateway.home import Home
 from gateway.store import inspection
 from gateway.store.database import StoreError
@@ -97,8 +97,9 @@ def owners(home: Home, config: Config) -> Iterator[Finding]:
         yield Finding("warning", f"{name} has no owner, so nobody there can admit anyone.", fix)
 
 
-async def gateway(server: Server) -> AsyncIterator[Finding]:
+async def gateway(config: Config) -> AsyncIterator[Finding]:
     """Asks at its address. Trying its lock or its port could make one that is starting fail."""
+    server = config.server
     host, port = server.address
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host or "", host or "")
     url = f"http://{f'[{host}]' if ':' in host else host}:{port}/ready"

@@ -30,7 +30,7 @@ _MEANINGS = {
 }
 _OTHERWISE = (
     "refused the request",
-    "Choose a chat model that can call tools, and check `reasoning`, `max_tokens` and `extra_body`.",
+    "Choose a chat model that can call tools. Check `reasoning`, `max_tokens` and `extra_body`.",
 )
 
 

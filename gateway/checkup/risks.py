@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from channels.findings import Finding
 from gateway.config.model import Config
-from runtime.providers.endpoint import _is_local
+from runtime.providers.endpoint import is_local
 
 
 def risks(config: Config) -> Iterator[Finding]:
@@ -33,7 +33,7 @@ def risks(config: Config) -> Iterator[Finding]:
     addresses |= {f"the MCP server {name}": each.url or "" for name, each in config.mcp.items()}
     for what, url in addresses.items():
         parts = urlsplit(url)
-        if parts.scheme == "http" and not _is_local(parts.hostname or ""):
+        if parts.scheme == "http" and not is_local(parts.hostname or ""):
             text = f"Keys and messages for {what} cross the internet unencrypted."
             yield Finding("warning", text, "Use an address that starts with https://.")
 

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import shutil
 import sys
+import textwrap
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -76,11 +78,20 @@ def show(subject: str, finding: Finding) -> None:
     level = f"{finding.level:8}"
     if sys.stdout.isatty():
         level = f"\x1b[{_COLOURS[finding.level]}m{level}\x1b[0m"
-    print(f"{level} {subject}: {finding.text}", flush=True)
+    print(level, fitted(f"{subject}: {finding.text}", 9), flush=True)
     if finding.fix:
-        print(f"{'':8} Fix: {finding.fix}", flush=True)
+        print(" " * 8, fitted(f"Fix: {finding.fix}", 9), flush=True)
+
+
+def fitted(text: str, indent: int) -> str:
+    """To the terminal's width, with links and paths left whole."""
+    if not sys.stdout.isatty():
+        return text
+    width = max(shutil.get_terminal_size().columns - indent, 30)
+    lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+    return f"\n{' ' * indent}".join(lines)
 
 
 def sentence(text: object) -> str:
     said = str(text).strip().rstrip(".")
-    return f"{said[:1].upper()}{said[1:]}."
+    return f"{said}." if said.startswith("http") else f"{said[:1].upper()}{said[1:]}."

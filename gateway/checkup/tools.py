@@ -27,7 +27,7 @@ def sandbox(home: Home, config: Config) -> Iterator[Finding]:
         return
     found = sandbox_of(home, config)
     if problem := found.problem():
-        fix = "Install bubblewrap, or run Peergate in Docker. docs/terminal.md has each system's needs."
+        fix = "Install bubblewrap, or run Peergate in Docker. See docs/terminal.md."
         fix = fix if sys.platform == "linux" else "Run Peergate in Docker."
         yield Finding("warning", f"The agent has no terminal: {problem}.", fix)
     else:
@@ -46,12 +46,13 @@ async def _mcp(home: Home, config: Config, name: str) -> AsyncIterator[Finding]:
     except Fatal as error:
         yield Finding("error", str(error), f"Change that under [mcp.{name}].")
         return
-    if source.sandbox and await asyncio.to_thread(source.sandbox.problem):
+    problem = await asyncio.to_thread(source.sandbox.problem) if source.sandbox else ""
+    if problem:
         yield Finding("error", "It needs a sandbox, and none works here.", "See the sandbox's fix.")
         return
     # Not the home's list of its tools, which is a running gateway's to write.
     with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder).resolve()
+        scratch = Path(folder).resolve()  # noqa: ASYNC240
         catalogue = Catalogue(name, "", scratch / "tools.json", config.redact)
         try:
             await source.server.connect(Route(_target(source, config, scratch), catalogue))

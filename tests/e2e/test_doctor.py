@@ -1,5 +1,6 @@
 """`peergate doctor`, between the stand-ins of every platform."""
 
+import asyncio
 import contextlib
 import json
 import sqlite3
@@ -8,14 +9,16 @@ import pytest
 import yaml
 
 from channels.feishu.checks import SCOPES as FEISHU_SCOPES
+from channels.findings import Finding
 from channels.slack.checks import SCOPES as SLACK_SCOPES
 from gateway.checkup import machine
 from gateway.checkup.risks import risks
+from gateway.checkup.running import Check, run
 from gateway.config.load import load
 from gateway.home import Home
 from gateway.store.database import Database
 from tests.standins import mcp_support, tomlfile
-from tests.standins.models import error, hold, say
+from tests.standins.models import error
 from tests.standins.registry import CLASSES, standin
 
 
@@ -104,16 +107,16 @@ async def test_beside_a_running_gateway_it_finds_each_fault_and_takes_nothing(
         await person.sees("You said: still there?")
 
 
-async def test_revoked_credentials_and_a_silent_model_are_all_reported(gateway, platforms, model):
+async def test_revoked_credentials_are_all_reported_with_their_fixes(gateway, platforms, model):
     await platforms["wechat"].prepare(gateway, "wechat")
     gateway.add(platforms["wechat"], "second")["owners"] = []
     for each in platforms.values():
         each.revoke_credentials()
-    model.respond = lambda request: hold(say("Never"))
-    status, found = await examine(gateway, "--timeout", "2")
+    model.respond = lambda request: error(429, "insufficient_quota")
+    status, found = await examine(gateway)
     assert status == 1
     for check, expected in {
-        "model main/chat": "no answer in 2 s",
+        "model main/chat": "Add credit",
         "channel telegram": "@BotFather",
         "channel slack": "Bot User OAuth Token",
         "channel discord": "Reset it on the Bot page",
@@ -163,6 +166,26 @@ def test_a_damaged_or_newer_database_and_a_full_disk_are_errors(tmp_path, monkey
     usage = machine.shutil.disk_usage(tmp_path)._replace(free=1 << 20)
     monkeypatch.setattr("shutil.disk_usage", lambda path: usage)
     assert [each.level for each in machine.disk(home)] == ["error"]
+
+
+def test_checks_run_side_by_side_and_one_that_hangs_or_breaks_spoils_no_other():
+    started = asyncio.Event()
+
+    async def hangs():
+        await started.wait()
+        yield Finding("ok", "Half \x1b[2Jway")
+        await asyncio.Event().wait()
+
+    async def breaks():
+        started.set()
+        yield {}["field"]
+
+    found = run([Check("a", hangs()), Check("b", breaks())], 0.2, str, lambda *_: None)
+    assert [(subject, each.level, each.text) for subject, each in found] == [
+        ("a", "ok", "Half \\x1b[2Jway"),
+        ("a", "error", "There was no answer in 0.2 s."),
+        ("b", "error", "The check broke off (KeyError: 'field')."),
+    ]
 
 
 OPEN = {"channels": {"telegram": {"allow": "*"}}}

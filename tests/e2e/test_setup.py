@@ -58,7 +58,7 @@ async def test_a_newcomer_runs_it_mistypes_everything_and_gets_an_answer(
             ("Bot User OAuth Token", ""),
         )
         await screen.shows("To own telegram, send this")
-        text = screen.text
+        text = " ".join(screen.text.split())
         for said in ("refused the key", "looks like 123456:", "refused the token", "Skipped slack"):
             assert said in text
         assert "1. Open https://t.me/" in text
@@ -110,7 +110,7 @@ async def test_a_second_run_changes_only_what_was_answered(gateway, file, model,
         await converse(screen, *change, ("Enter for ${BOT}", telegram.token))
         await screen.shows("doctor` says why")
         assert await screen.exited() == 0
-        assert "with KEY, BOT set" in screen.text.replace("\n", "")
+        assert "with KEY, BOT set" in " ".join(screen.text.split())
         assert "say hello" in screen.text
     assert real.read_bytes() == before.replace("main/chat", "main/other").encode()
     assert file.is_symlink()

@@ -45,7 +45,7 @@ def test_it_asks_only_what_the_vendor_needs(run, home, monkeypatch, capsys):
     for stream in (sys.stdin, sys.stdout):
         monkeypatch.setattr(stream, "isatty", lambda: True)
     run("--provider Bedrock")
-    assert "region: must look like us-east-1" in capsys.readouterr().out
+    assert "region: must look like us-east-1" in " ".join(capsys.readouterr().out.split())
     (provider,) = load(home, {}).providers
     assert provider.url == "https://bedrock-runtime.eu-west-1.amazonaws.com/anthropic/v1/messages"
     assert provider.api_key == KEY

@@ -7,7 +7,9 @@ import shutil
 import sys
 from pathlib import Path
 
+from channels.findings import Level
 from gateway.checkup.machine import ownerless
+from gateway.checkup.running import fitted
 from gateway.cli.setup.answers import VARIABLE, Answers
 from gateway.cli.setup.channels import ChannelStep
 from gateway.cli.setup.draft import Draft
@@ -70,7 +72,9 @@ def _interview(
     print(f"\nSaved {home.config}." if draft.changed else "\nNothing needed changing.")
     steps = _next_steps(home, draft, answers, channels, fault, starting)
     if steps:
-        print("Next:", *(f"  {n}. {step}" for n, step in enumerate(steps, 1)), sep="\n")
+        print("Next:")
+    for number, step in enumerate(steps, 1):
+        print(f"  {number}. {fitted(step, 5)}")
 
 
 def _changes_model(draft: Draft, model: ModelStep, answers: Answers) -> bool:
@@ -94,12 +98,12 @@ def _next_steps(
 ) -> list[str]:
     program = _program()
     steps = [f"Mend this, or Peergate cannot start from this shell: {fault}"] if fault else []
-    later = []
-    for subject, finding in answers.findings:
-        if finding.fix and finding.level != "ok":
-            (steps if finding.level == "error" else later).append(
-                f"For the {subject}: {finding.fix}"
-            )
+
+    def fixes(level: Level) -> list[str]:
+        found = [(subject, f) for subject, f in answers.findings if f.level == level and f.fix]
+        return [f"For the {subject}: {f.text} {f.fix}" for subject, f in found]
+
+    steps += fixes("error")
     where = " in another terminal" * starting
     for name, kind in channels.kept.items():
         if not kind.questions:
@@ -110,13 +114,14 @@ def _next_steps(
         serves = bool(fault) or bool((config := load(home)).channels or config.workflows)
         then = "If it is running already, restart it." if serves else "Type a message there."
         steps.append(f"Run `{program} run`{needs}. {then}")
+    steps += fixes("warning")  # some can be made only while it runs
     links = {subject: finding.link for subject, finding in answers.findings if finding.link}
     for name, kind in channels.kept.items():
         if kind.questions:
             bot = links.get(f"channel {name}") or f"the bot in {kind.title or name}"
             pair = "send it the pairing command that Peergate prints, which makes you its owner"
             steps.append(f"Open {bot}, and {'say hello' if _has_owner(home, name) else pair}.")
-    steps += later
+    steps += fixes("note")
     if not starting:
         steps.append(f"If anything fails, `{program} doctor` says why.")
     return steps

@@ -26,12 +26,13 @@ class ChannelStep:
         self._home, self._draft, self._answers = home, draft, answers
         self.given: dict[str, dict[str, str]] = {}
         self.kept: dict[str, type[ChannelSettings]] = {}
+        self._last: dict[tuple[str, str], str] = {}  # answers that a retry offers again
         for name, *pairs in flags:
             if not re.fullmatch(r"[\w-]{1,40}", name) or not all("=" in pair for pair in pairs):
                 raise Fatal(
                     "Write --channel NAME KEY=VALUE..., as in --channel telegram token=stdin."
                 )
-            self.given.setdefault(name, {}).update(pair.split("=", 1) for pair in pairs)
+            self.given.setdefault(name, {}).update(pair.partition("=")[::2] for pair in pairs)
         for name, given in self.given.items():  # before anyone answers a question in vain
             if given.keys() - {"platform", *(keys := self._platform(name).model_fields)}:
                 raise Fatal(f"--channel {name} takes these keys: platform, {', '.join(keys)}.")
@@ -115,8 +116,9 @@ class ChannelStep:
             variable = kind.variables.get(key, "") if name == self._platform_name(name) else ""
             default = str(table[key]) if key in table else from_variable(variable) or usual
             flag = f"--channel {name} {key}="
-            answer = self._answers.get(
-                question.text, flag, given.get(key), default, secret=question.secret, brief=brief
+            offered = self._last.get((name, key), default)
+            answer = self._last[name, key] = self._answers.get(
+                question.text, flag, given.get(key), offered, secret=question.secret, brief=brief
             )
             if answer != default or not (table or answer == usual):
                 values[key] = answer
