@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from msgspec import json
+from msgspec import json, structs
 
 from channels.catalogue import Problem, shorten, voice
 from channels.markdown.blocks import CODE, Block, Paragraph, Span, plain
@@ -86,4 +86,5 @@ class Herald:
         return lines
 
     def _post(self, post: Post, slot: str | None = None) -> None:
+        post = structs.replace(post, turn=self._turn.id)
         outbox.add(self._tx, self._turn.chat_id, post, reply_to=self._turn.reply_to, slot=slot)

@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import importlib
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 from aiohttp import web
 
 from channels.protocol import Serving
+from gateway.admin import local
 from gateway.app import Gateway
 from gateway.home import Fatal
 
@@ -21,11 +23,48 @@ _SITES = {
 }
 _CONSOLE = "gateway.console.site"
 
+_PROBES = ("/healthz", "/ready", "/health", "/metrics")  # which come by any name
+_HOST = re.compile(r"(\[[0-9a-f:.]+\]|[^:]+)(?::[0-9]+)?")
+# Nobody else's DNS can point these at us.
+_FIXED = re.compile(r"localhost|\[.+\]|[0-9]+(\.[0-9]+){3}")
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+        "img-src 'self' data: blob:; media-src 'self' blob:; font-src 'self'; manifest-src 'self'; "
+        "base-uri 'none'; form-action 'self'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'"
+    ),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
+
 
 class _Routes:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
         self._handlers: dict[str, Handler] = {}
+
+    @web.middleware
+    async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """Keeps out other sites' pages, which can send requests from the operator's browser."""
+        if request.path in _PROBES:
+            return await handler(request)
+        server, host = self._gateway.shop.config.server, request.host.lower()
+        name = found[1] if (found := _HOST.fullmatch(host)) else ""
+        # No page has the token, and the API heeds no cookie that comes with one.
+        bearer = request.headers.get("Authorization", "").lower().startswith("bearer ")
+        has_token = bearer and request.path.startswith("/admin/")
+        if not (has_token or _FIXED.fullmatch(name) or name in server.names):
+            why = "This gateway is not known by that name. Set `public_url` under [server]."
+            return web.json_response({"error": why}, status=403)
+        origin = request.headers.get("Origin")
+        if origin not in (None, f"http://{host}", f"https://{host}", server.public_url or None):
+            why = "The request comes from another site. Behind a proxy, set `public_url`."
+            return web.json_response({"error": why}, status=403)
+        return await handler(request)
 
     async def alive(self, request: web.Request) -> web.Response:
         return web.json_response({"alive": True})
@@ -50,10 +89,18 @@ class _Routes:
         return await self._handlers[name](request)
 
 
+async def _harden(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers["Server"] = "peergate"
+    if request.path not in _PROBES:
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)
+
+
 @contextlib.asynccontextmanager
 async def listening(gateway: Gateway) -> AsyncIterator[None]:
     routes, server = _Routes(gateway), gateway.shop.config.server
-    application = web.Application()
+    application = web.Application(middlewares=[routes.guard])
+    application.on_response_prepare.append(_harden)
     application.router.add_get("/healthz", routes.alive)
     application.router.add_get("/ready", routes.ready)
     application.router.add_route("*", "/chat/{name}/{path:.*}", routes.chat)
@@ -70,6 +117,7 @@ async def listening(gateway: Gateway) -> AsyncIterator[None]:
                 f"Cannot listen on {server.listen}: {error.strerror}. Choose another address with "
                 "PEERGATE_LISTEN, or `listen` under [server]."
             ) from None
-        yield
+        with local.announced(gateway.shop.home, server.local_url):
+            yield
     finally:
         await runner.cleanup()

@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, delete, exists, insert, select, update
 from channels.markdown.blocks import Block
 from channels.outgoing import FileKind
 from gateway.cards.kinds import Face
+from gateway.store import deliveries
 from gateway.store.chats import ChatRow
 from gateway.store.database import Signal, Tx
 from gateway.store.schema import chats, outbox, slots
@@ -31,6 +32,11 @@ class Post(Struct, frozen=True, omit_defaults=True):
     file: File | None = None
     only_in_place: bool = False  # worth an edit, but not a new message
     progress: bool = False  # blocks that later ones replace; where nothing does, the first stands
+    turn: int = 0  # whose trace shows it; `store.traces` counts on this being the last field
+
+    @property
+    def kind(self) -> str:
+        return "file" if self.file else "reply" if self.markdown else "notice"
 
 
 class Mail(NamedTuple):
@@ -54,6 +60,7 @@ class Dead(NamedTuple):
     created_at: float
 
 
+_decode = json.Decoder(Post).decode
 _o = outbox.c
 _waiting, _dead, _this = _o.state == "waiting", _o.state == "dead", _o.id == bindparam("mail")
 _held = _o.state == "held"
@@ -182,7 +189,8 @@ def set_parts_sent(tx: Tx, mail: Mail, count: int) -> bool:
 
 
 def sent(tx: Tx, mail: Mail, message_id: str | None) -> None:
-    tx.run(_REMOVE, mail=mail.id)
+    if tx.run(_REMOVE, mail=mail.id) and (post := _decode(mail.body)).turn:
+        deliveries.add(tx, post.turn, mail.id, post.kind, mail.created_at)
     kept = None if mail.frees_slot else message_id
     if mail.slot and kept != mail.replaces:
         set_slot(tx, mail.chat.id, mail.slot, kept)
@@ -191,7 +199,7 @@ def sent(tx: Tx, mail: Mail, message_id: str | None) -> None:
 def drop(tx: Tx, chat_id: int, unwanted: Callable[[Post], bool]) -> int:
     """Of all that a chat is still owed. Return how many posts went."""
     owed = select(_o.id, _o.body).where(_waiting | _held | _dead, _o.chat_id == chat_id)
-    ids = [row.id for row in tx.all(owed) if unwanted(json.decode(row.body, type=Post))]
+    ids = [row.id for row in tx.all(owed) if unwanted(_decode(row.body))]
     return sum(tx.run(_REMOVE, mail=row_id) for row_id in ids)
 
 
@@ -203,10 +211,12 @@ def dead(tx: Tx) -> list[Dead]:
     return [Dead(*row) for row in tx.all(_DEAD.where(_dead).order_by(_o.id))]
 
 
-def revive(tx: Tx, ids: Sequence[int]) -> int:
-    return tx.run(
-        update(outbox).where(_dead, _o.id.in_(ids)), state="waiting", error=None, tickets_refused=0
-    )
+def revive(tx: Tx, ids: Sequence[int] | None = None) -> int:
+    """With no ids, all that are dead."""
+    chosen = update(outbox).where(_dead, *([] if ids is None else [_o.id.in_(ids)]))
+    rows = tx.all(chosen.returning(_o.chat_id), state="waiting", error=None, tickets_refused=0)
+    tx.signals += [Signal("mail", chat_id) for chat_id in {row[0] for row in rows}]
+    return len(rows)
 
 
 def chats_owed(tx: Tx, channels: Sequence[str]) -> list[int]:

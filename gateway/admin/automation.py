@@ -1,0 +1,230 @@
+"""Schedules and workflows."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from msgspec import Meta, Struct, json
+
+from channels.catalogue import voice
+from gateway.admin.calls import Asked, Call, Changed, One, Page, Paged, Refused, Time, Word, found
+from gateway.admin.cards import Content, Part
+from gateway.admin.conversations import OfPeer
+from gateway.automation.schedules import jobs, times
+from gateway.automation.workflows import outcomes, payloads, runs
+from gateway.config.workflows import Workflow as Configured
+from gateway.store import schedules, survey, workflows
+from gateway.store.database import Tx
+from gateway.store.schedules import Job
+from gateway.store.workflows import State
+
+
+class Schedule(Struct):
+    id: int
+    code: str
+    peer: int
+    name: Annotated[str, Meta(description="The peer's")]
+    chat: str
+    rhythm: Annotated[dict[str, str], Meta(description="In words, by language")]
+    cron: str
+    every: Annotated[int, Meta(description="Seconds")]
+    timezone: str | None
+    next_at: Time | None
+    paused: Literal["asked", "failed", "access"] | None
+    running: bool
+    failures: int
+
+
+class Workflow(Struct):
+    name: str
+    trigger: str
+    queued: int
+    running: int
+    done: int
+    failed: int
+
+
+class Run(Struct):
+    id: str
+    workflow: str
+    status: State
+    tries: int
+    conversation: int | None
+    created_at: Time
+    ended_at: Time | None
+    summary: Annotated[str, Meta(description="The start of its result or its error")]
+
+
+class Outcome(Struct, omit_defaults=True):
+    id: str
+    workflow: str
+    status: State
+    result: Any = None
+    error: str = ""
+    left_out: list[Any] = []
+
+
+class Runs(Paged):
+    name: Word
+    status: State | None = None
+
+
+class OneRun(Asked):
+    name: Word
+    id: Word
+
+
+class Trigger(Asked):
+    name: Word
+    payload: Any = {}
+    params: dict[str, str] = {}
+    key: Annotated[Word, Meta(description="With the same key, it is started only once")] = ""
+
+
+class Retry(Asked):
+    name: Word
+    ids: Annotated[list[Word] | None, Meta(description="None is all that failed")] = None
+
+
+async def list_schedules(call: Call, asked: OfPeer) -> Page[Schedule]:
+    """Everyone's jobs, oldest first and without their prompts."""
+
+    def read(tx: Tx) -> tuple[list[Job], dict[int | None, str]]:
+        after, most = asked.number(0), asked.limit + 1
+        if asked.peer:
+            listed = [job for job in schedules.of_peer(tx, asked.peer) if job.id > after][:most]
+        else:
+            listed = schedules.page(tx, after, most)
+        return listed, survey.names(tx, [job.peer_id for job in listed])
+
+    listed, names = await call.database.run(read)
+    return asked.page(listed, lambda job: _schedule(job, names), lambda job: job.id)
+
+
+async def open_schedule(call: Call, asked: One) -> Content:
+    """Read a job's prompt. This is logged."""
+    job = await call.act(asked.id, lambda tx: _job(tx, asked))
+    return Content(job.code, [Part("", job.spec.prompt)])
+
+
+async def pause_schedule(call: Call, asked: One) -> Changed:
+    """Pause a job. A run that is under way goes on."""
+    await call.act(asked.id, lambda tx: schedules.pause(tx, _job(tx, asked).id))
+    return Changed()
+
+
+async def resume_schedule(call: Call, asked: One) -> Changed:
+    """Resume a job, with the rights of the person whose it is."""
+
+    def work(tx: Tx) -> None:
+        if (seat := jobs.seat_of(tx, call.config, job := _job(tx, asked))) is None:
+            raise Refused(409, "The person whose job it is no longer has access to its chat.")
+        jobs.resume(tx, seat, job)
+
+    await call.act(asked.id, work)
+    return Changed()
+
+
+async def delete_schedule(call: Call, asked: One) -> Changed:
+    """Delete a job, and end its run if one is under way."""
+    await call.act(asked.id, lambda tx: jobs.delete(tx, _job(tx, asked).id))
+    return Changed()
+
+
+async def list_workflows(call: Call, asked: Asked) -> Page[Workflow]:
+    """Each workflow, with how many of its runs are in each state."""
+    listed: list[Any] = await call.database.run(runs.overview, call.config)
+    return Page([Workflow(**each) for each in listed])
+
+
+async def list_runs(call: Call, asked: Runs) -> Page[Run]:
+    """A workflow's runs, newest first."""
+    _flow(call, asked.name)
+    states = [asked.status] if asked.status else get_args(State)
+    rows = await call.database.run(
+        survey.runs_page, asked.name, states, asked.number(), asked.limit + 1
+    )
+
+    def show(row: Any) -> Run:
+        summary = call.config.redact(row.error or row.result)[:100]
+        when = row.created_at, row.ended_at
+        return Run(row.uid, row.workflow, row.state, row.tries, row.conversation_id, *when, summary)
+
+    return asked.page(rows, show, lambda row: row.id)
+
+
+async def get_run(call: Call, asked: OneRun) -> Outcome:
+    """A run, with all of its result."""
+    _flow(call, asked.name)
+    return Outcome(**outcomes.describe(await call.database.run(_run, asked.name, asked.id)))
+
+
+async def trigger_workflow(call: Call, asked: Trigger) -> Outcome:
+    """Start a run, whatever the workflow's own trigger is."""
+    flow = _flow(call, asked.name)
+    if len(data := json.encode(asked.payload)) > flow.max_payload_kb << 10:
+        raise Refused(413, f"The payload is over {flow.max_payload_kb} KB.")
+    try:
+        given = runs.pack(flow, payloads.read(data), asked.params)
+        run = await call.act(
+            asked.name, lambda tx: runs.trigger(tx, call.config, asked.name, given, asked.key)
+        )
+    except payloads.BadPayload as error:
+        raise Refused(400, f"Refused: {error}.") from None
+    except runs.Full:
+        raise Refused(429, "Too many runs are waiting.") from None
+    except runs.KeyReused:
+        raise Refused(409, "That key was used with another payload.") from None
+    return Outcome(**outcomes.describe(run))
+
+
+async def replay_runs(call: Call, asked: Retry) -> Changed:
+    """Have failed runs go on from the steps that failed."""
+    _flow(call, name := asked.name)
+
+    def work(tx: Tx) -> int:
+        if asked.ids is None:
+            failed = workflows.newest(tx, name, None, "failed")
+            return sum(runs.replay(tx, call.config, run) for run in reversed(failed))
+        for run_id in (ids := dict.fromkeys(asked.ids)):
+            if not runs.replay(tx, call.config, _run(tx, name, run_id)):
+                raise Refused(409, f"The run {run_id} has not failed, or its payload was refused.")
+        return len(ids)
+
+    return Changed(await call.act(" ".join([name, *(asked.ids or ())]), work))
+
+
+async def cancel_run(call: Call, asked: OneRun) -> Changed:
+    """End a run that is queued or under way."""
+    _flow(call, asked.name)
+
+    def work(tx: Tx) -> None:
+        if not runs.cancel(tx, call.config, _run(tx, asked.name, asked.id)):
+            raise Refused(409, "That run has ended already.")
+
+    await call.act(f"{asked.name} {asked.id}", work)
+    return Changed()
+
+
+def _job(tx: Tx, asked: One) -> Job:
+    return found(schedules.get(tx, asked.id), f"schedule {asked.id}")
+
+
+def _schedule(job: Job, names: dict[int | None, str]) -> Schedule:
+    when, chat = job.spec.when, f"{job.place.channel}:{job.place.address}"
+    rhythm = {language: times.rhythm_in_words(voice(language), when) for language in ("en", "zh")}
+    return Schedule(
+        *(job.id, job.code, job.peer_id, names.get(job.peer_id, ""), chat, rhythm),
+        *(when.cron, when.every, when.zone, job.next_at, job.paused),
+        *(bool(job.running), job.failures),
+    )
+
+
+def _flow(call: Call, name: str) -> Configured:
+    known = ", ".join(call.config.workflows) or "none"
+    return found(call.config.workflows.get(name), f"workflow {name}. There are: {known}")
+
+
+def _run(tx: Tx, name: str, run_id: str) -> workflows.Run:
+    run = workflows.find(tx, run_id)
+    if run is None or run.workflow != name:
+        raise Refused(404, f"The workflow {name} has no run {run_id}.")
+    return run

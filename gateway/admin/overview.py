@@ -1,0 +1,185 @@
+"""Status, usage, roles and the audit log."""
+
+import asyncio
+from collections import defaultdict
+from datetime import date, timedelta
+from importlib import metadata
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from gateway.admin import channels
+from gateway.admin.calls import Asked, Call, Id, Page, Paged, Time
+from gateway.admin.live import Live
+from gateway.spending import budgets
+from gateway.store import audit, spending, survey
+from gateway.store.database import StoreError, Tx
+from runtime.roles import RoleProblem, load_role, role_files
+
+_VERSION = metadata.version("peergate")
+_TOP = 10
+
+
+class Counts(Struct):
+    peers: int
+    conversations: int
+    pairing_requests: int
+    queued: Annotated[int, Meta(description="Messages that no turn has taken yet")]
+    running_turns: int
+    waiting_turns: int
+    cards: int
+    unsent: int
+    held: int
+    dead_letters: int
+    schedules: int
+
+
+class Status(Struct):
+    version: str
+    healthy: bool
+    parts: Annotated[dict[str, bool], Meta(description="Whether each component works")]
+    channels: list[channels.Channel]
+    counts: Annotated[Counts | None, Meta(description="None if the database fails")]
+    model: str
+    timezone: str
+
+
+class Amounts(Struct):
+    calls: int = 0
+    input_tokens: Annotated[int, Meta(description="Cached ones included")] = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    written_tokens: int = 0
+    unpriced_tokens: Annotated[int, Meta(description="Their cost is not in `dollars`")] = 0
+    dollars: float = 0
+
+
+class Day(Struct):
+    day: date
+    total: Amounts
+    models: dict[str, Amounts]
+
+
+class Usage(Struct):
+    days: Annotated[list[Day], Meta(description="Oldest first, with none left out")]
+    models: dict[str, Amounts]
+    total: Amounts
+
+
+class Period(Asked):
+    days: Annotated[int, Meta(ge=1, le=366)] = 30
+    peer: Id | None = None
+
+
+class Spender(Struct):
+    peer: int | None
+    name: str
+    total: Amounts
+
+
+class Spenders(Struct):
+    people: list[Spender]
+    groups: list[Spender]
+
+
+class Role(Struct):
+    name: str
+    peers: Annotated[int, Meta(description="How many have chosen it")]
+    description: str = ""
+    model: str = ""
+    prompt: str = ""
+    tools: Annotated[list[str] | None, Meta(description="None is all that the peer has")] = None
+    skills: list[str] | None = None
+    mcp: list[str] | None = None
+    problem: Annotated[str, Meta(description="Why its file cannot be used")] = ""
+
+
+class Audited(Struct):
+    id: int
+    at: Time
+    actor: str
+    address: str
+    action: Annotated[str, Meta(description="The route's operationId")]
+    target: str
+
+
+async def get_status(call: Live, asked: Asked) -> Status:
+    """Health by component, the channels, and how much of everything there is."""
+    parts, defaults = call.gateway.parts(), call.config.defaults
+    try:
+        counts = Counts(**await call.database.run(survey.counts))
+    except StoreError:
+        counts, parts["database"] = None, False
+    well, links = all(parts.values()), channels.describe(call)
+    return Status(_VERSION, well, parts, links, counts, defaults.chat_model, defaults.timezone)
+
+
+async def get_usage(call: Call, asked: Period) -> Usage:
+    """Model calls, tokens and cost by day and model, in the operator's time zone."""
+    today = await call.database.run(budgets.today, call.config)
+    days = [today - timedelta(back) for back in reversed(range(asked.days))]
+    by_day: dict[date, dict[str, spending.Used]] = {day: {} for day in days}
+    by_model = defaultdict(list)
+    for day, model, used in await call.database.run(survey.usage, days, asked.peer or spending.ALL):
+        by_day[day][model] = used
+        by_model[model].append(used)
+    models = {model: spending.total(parts) for model, parts in by_model.items()}
+    series = [Day(day, _total(used), _each(used)) for day, used in by_day.items()]
+    return Usage(series, _each(models), _total(models))
+
+
+async def list_spenders(call: Call, asked: Asked) -> Spenders:
+    """The people and the groups that have cost most this month."""
+
+    def people(tx: Tx) -> list[Spender]:
+        top = spending.top_people(tx, budgets.today(tx, call.config), _TOP)
+        names, peers = spending.names(tx, top), survey.peers_of(tx, list(top))
+        return [
+            Spender(peers.get(person), next(filter(None, names.get(person, ())[::-1]), ""), total)
+            for person, total in ((person, Amounts(*used)) for person, used in top.items())
+        ]
+
+    def groups(tx: Tx) -> list[Spender]:
+        top = spending.top_groups(tx, budgets.today(tx, call.config), _TOP)
+        names = {row.peer_id: f"{row.channel}:{row.address}" for row in survey.places(tx, [*top])}
+        names |= {peer: name for peer, name in survey.names(tx, list(top)).items() if name}
+        return [Spender(peer, names.get(peer, ""), Amounts(*used)) for peer, used in top.items()]
+
+    return Spenders(await call.database.run(people), await call.database.run(groups))
+
+
+async def list_roles(call: Call, asked: Paged) -> Page[Role]:
+    """The operator's roles, by name. Those that peers have made are private."""
+    chosen = await call.database.run(survey.peers_by_role)
+
+    def read(folder: Path) -> Page[Role]:
+        names = sorted(name for name in role_files(folder) if name > asked.after)
+        return asked.page(names, lambda name: _role(folder, name, chosen.get(name, 0)), str)
+
+    return await asyncio.to_thread(read, call.home.roles)
+
+
+async def list_audit(call: Call, asked: Paged) -> Page[Audited]:
+    """Every change that was made here, and every opening of private text. Newest first."""
+    rows = await call.database.run(audit.page, asked.number(), asked.limit + 1)
+    return asked.page(rows, lambda row: Audited(*row), lambda row: row.id)
+
+
+def _role(folder: Path, name: str, peers: int) -> Role:
+    try:
+        role = load_role(folder, name)
+    except RoleProblem as problem:
+        return Role(name, peers, problem=str(problem))
+    tools, skills, mcp = (
+        None if names is None else sorted(names) for names in (role.tools, role.skills, role.mcp)
+    )
+    return Role(name, peers, role.description, role.model, role.prompt, tools, skills, mcp)
+
+
+def _each(models: dict[str, spending.Used]) -> dict[str, Amounts]:
+    return {model: Amounts(*used) for model, used in models.items()}
+
+
+def _total(models: dict[str, spending.Used]) -> Amounts:
+    return Amounts(*spending.total(models.values()))

@@ -1,0 +1,254 @@
+"""Whom the bot talks to, and who may."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from channels.events import Chat
+from gateway import admission, linking
+from gateway.access import granted, standing
+from gateway.admin.calls import Asked, Call, One, Page, Paged, Refused, Time, Word, bad_key, found
+from gateway.config.load import TERMINAL
+from gateway.config.model import Config
+from gateway.config.workflows import WORKFLOW, Membership
+from gateway.store import admissions, chats, links, survey
+from gateway.store.database import Tx
+from gateway.store.links import Account
+
+State = Literal["pending", "owner", "member", "denied", "linked"]
+
+_SECTIONS = ("pending", "config", "link", "decided")
+
+
+class Peer(Struct):
+    id: int
+    name: str
+    kind: Literal["person", "group", "workflow"]
+    chats: Annotated[list[str], Meta(description="Each as CHANNEL:ID")]
+    trust: Annotated[Literal["owner", "member"] | None, Meta(description="None: no access now")]
+    conversations: int
+    active_at: Annotated[Time | None, Meta(description="In a current conversation")]
+    # Each is none for the default.
+    model: str | None
+    role: str | None
+    workspace: str | None
+    approval: str | None
+    timezone: str | None
+
+
+class Search(Paged):
+    search: Annotated[Word, Meta(description="Part of a name or of a CHANNEL:ID")] = ""
+
+
+class Pairing(Struct):
+    who: str
+    state: State
+    source: Literal["pairing", "config", "link"]
+    name: str = ""
+    is_group: bool = False
+    host: Annotated[str, Meta(description="The account that it is linked to")] = ""
+    at: Time | None = None
+
+
+class WithState(Paged):
+    state: State | None = None
+
+
+class Who(Asked):
+    who: Annotated[Word, Meta(description="CHANNEL:ID")]
+
+
+class Admit(Who):
+    owner: bool = False
+
+
+class Decided(Struct):
+    who: str
+    only_link: Annotated[bool, Meta(description="A link was undone, and nothing else")] = False
+    still_configured: bool = False
+
+
+class NewCode(Asked):
+    owner: bool = False
+
+
+class PairingCode(Struct):
+    code: str
+    expires_at: Time
+
+
+async def list_peers(call: Call, asked: Search) -> Page[Peer]:
+    """People, groups and workflows that have used the bot, newest first."""
+
+    def read(tx: Tx) -> list[Peer]:
+        rows = survey.peers_page(tx, asked.number(), asked.limit + 1, asked.search.strip())
+        return _peers(tx, call.config, rows)
+
+    return asked.page(await call.database.run(read), lambda peer: peer, lambda peer: peer.id)
+
+
+async def get_peer(call: Call, asked: One) -> Peer:
+    """One peer."""
+    peers = await call.database.run(
+        lambda tx: _peers(tx, call.config, survey.peers_page(tx, asked.id + 1, 1))
+    )
+    return found(next((peer for peer in peers if peer.id == asked.id), None), f"peer {asked.id}")
+
+
+async def list_pairing(call: Call, asked: WithState) -> Page[Pairing]:
+    """Who is waiting, then who is configured, linked, admitted or denied."""
+    section, _, who = (asked.after or "pending:").partition(":")
+    if section not in _SECTIONS:
+        raise bad_key()
+
+    def read(tx: Tx) -> list[tuple[str, Pairing]]:
+        rows: list[tuple[str, Pairing]] = []
+        channel, _, address = who.partition(":")
+        for each in _SECTIONS[_SECTIONS.index(section) :]:
+            after = (channel, address) if each == section else ("", "")
+            if (room := asked.limit + 1 - len(rows)) > 0:
+                rows += [(each, p) for p in _section(tx, call.config, each, asked.state, after, room)]
+        return rows
+
+    rows = await call.database.run(read)
+    return asked.page(rows, lambda row: row[1], lambda row: f"{row[0]}:{row[1].who}")
+
+
+async def admit(call: Call, asked: Admit) -> Decided:
+    """Let a person or a group in."""
+
+    def work(tx: Tx) -> Decided:
+        account = _account(tx, call.config, asked.who)
+        known = admissions.find(tx, *account)
+        if asked.owner and known and known.is_group:
+            raise Refused(409, "A group cannot be an owner.")
+        admission.decide(tx, call.config, *account, "owner" if asked.owner else "member")
+        return Decided(str(account))
+
+    return await call.act(asked.who + " as owner" * asked.owner, work)
+
+
+async def deny(call: Call, asked: Who) -> Decided:
+    """Ignore a person or a group from now on."""
+
+    def work(tx: Tx) -> Decided:
+        account = _account(tx, call.config, asked.who)
+        _check_not_configured(tx, call.config, account, star=False)
+        admission.decide(tx, call.config, *account, None)
+        admission.stop_if_barred(tx, call.config, *account)
+        return Decided(str(account))
+
+    return await call.act(asked.who, work)
+
+
+async def revoke(call: Call, asked: Who) -> Decided:
+    """Take back an admission, a denial or a link."""
+    config = call.config
+
+    def work(tx: Tx) -> Decided:
+        account = _account(tx, config, asked.who)
+        known = admissions.find(tx, *account)
+        if links.host_of(tx, *account):
+            linking.undo(tx, config, account)
+            if known is None or _configured(tx, config, account):
+                return Decided(str(account), only_link=True)
+        if not (known and known.state in ("owner", "denied")):
+            _check_not_configured(tx, config, account)
+        if known is None:
+            raise Refused(404, f"{account} is not paired. `peergate pair` lists who is.")
+        admission.revoke(tx, config, *account)
+        return Decided(str(account), still_configured=_configured(tx, config, account))
+
+    return await call.act(asked.who, work)
+
+
+async def make_code(call: Call, asked: NewCode) -> PairingCode:
+    """Make a one-time code for /pair."""
+    grant = "owner" if asked.owner else "member"
+    code = await call.act(grant, lambda tx: admission.new_code(tx, grant))
+    return PairingCode(code, time.time() + admission.CODE_HOURS * 3600)
+
+
+def _peers(tx: Tx, config: Config, rows: survey.Rows) -> list[Peer]:
+    places = defaultdict(list)
+    for place in survey.places(tx, [row.id for row in rows]):
+        places[place.peer_id].append(place)
+    return [_peer(tx, config, row, places[row.id]) for row in rows]
+
+
+def _peer(tx: Tx, config: Config, row: Any, places: list[Any]) -> Peer:
+    is_group, trusts = row.person_id is None, set[str | None]()
+    for _, channel, address, _ in (p for p in places if p.channel in config.channels):
+        if is_group:
+            known = chats.addresses(tx, channel, address)
+            trusts |= {granted(tx, config, channel, each) for each in known}
+        elif seat := standing(tx, config, channel, Chat(address), address):
+            trusts.add(seat[0])
+    is_flow = bool(config.workflows) and any(place.channel == WORKFLOW for place in places)
+    return Peer(
+        row.id,
+        row.name,
+        "group" if is_group else "workflow" if is_flow else "person",
+        [f"{place.channel}:{place.address}" for place in places],
+        "owner" if "owner" in trusts else "member" if "member" in trusts else None,
+        row.conversations,
+        max((place.active_at for place in places if place.active_at), default=None),
+        *(row.model, row.role, row.workspace, row.approval, row.timezone),
+    )
+
+
+def _section(
+    tx: Tx, config: Config, section: str, only: State | None, after: tuple[str, str], most: int
+) -> Iterator[Pairing]:
+    if section == "config":
+        for name in (name for name in _channels(config) if name >= after[0]):
+            settings = config.channels[name]
+            members = settings.allow - settings.owners
+            ids = {None: members | settings.owners, "owner": settings.owners, "member": members}
+            for address in sorted(a for a in ids.get(only, ()) if (name, a) > after)[:most]:
+                state: State = "owner" if address in settings.owners else "member"
+                yield Pairing(f"{name}:{address}", state, "config")
+    elif section == "link":
+        for row in survey.links_page(tx, after, most) if only in (None, "linked") else ():
+            yield Pairing(str(Account(*row[:2])), "linked", "link", host=str(Account(*row[2:])))
+    else:
+        states = ["pending"] if section == "pending" else ["owner", "member", "denied"]
+        for row in survey.admissions_page(tx, [s for s in states if only in (None, s)], after, most):
+            who = f"{row.channel}:{row.address}"
+            yield Pairing(who, row.state, "pairing", row.name, row.is_group, at=row.at)
+
+
+def _channels(config: Config) -> list[str]:
+    """Those that the operator has configured."""
+    everything = config.channels.items()
+    return sorted(n for n, each in everything if n != TERMINAL and not isinstance(each, Membership))
+
+
+def _account(tx: Tx, config: Config, given: str) -> Account:
+    channel, _, address = given.strip().partition(":")
+    names = _channels(config)
+    if channel not in names and len(names) == 1:  # an id can hold a colon of its own
+        channel, address = names[0], given.strip()
+    if channel not in names or not address or address == "*":
+        raise Refused(
+            400, f"Write it as CHANNEL:ID, where the channel is one of: {', '.join(names)}."
+        )
+    try:
+        config.channels[channel].check_ids(frozenset({address}))
+    except ValueError as error:
+        raise Refused(400, f"Write it as CHANNEL:ID. {error}.") from None
+    return Account(channel, chats.current_address(tx, channel, address))
+
+
+def _configured(tx: Tx, config: Config, account: Account, star: bool = True) -> bool:
+    settings = config.channels[account.channel]
+    names = {*chats.addresses(tx, *account), *["*"] * star}
+    return bool(names & (settings.allow | settings.owners))
+
+
+def _check_not_configured(tx: Tx, config: Config, account: Account, star: bool = True) -> None:
+    if _configured(tx, config, account, star):
+        raise Refused(409, f"The configuration admits {account}. Change `allow` or `owners` there.")

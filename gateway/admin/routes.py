@@ -1,0 +1,114 @@
+"""The route table. A function's annotations are its request and its response."""
+
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+import msgspec
+
+from gateway.admin import (
+    automation,
+    cards,
+    channels,
+    conversations,
+    events,
+    overview,
+    peers,
+    sessions,
+    traces,
+)
+from gateway.admin.calls import Asked, Call, Refused
+
+
+class Route(NamedTuple):
+    method: str
+    path: str  # under /admin
+    answer: Callable[[Any, Any], Awaitable[Any]]
+
+    @property
+    def name(self) -> str:
+        return self.answer.__name__
+
+    @property
+    def types(self) -> dict[str, Any]:
+        """Of `call`, `asked` and `return`."""
+        return self.answer.__annotations__
+
+    def read(self, given: dict[str, Any]) -> Any:
+        try:
+            return msgspec.convert(given, self.types["asked"], strict=False)
+        except msgspec.ValidationError as error:
+            raise Refused(400, f"{error}.") from None
+
+
+async def get_openapi(call: Call, asked: Asked) -> dict[str, Any]:
+    """This description."""
+    from gateway.admin.openapi import describe
+
+    return describe(ROUTES)
+
+
+ROUTES = (
+    Route("GET", "/openapi.json", get_openapi),
+    Route("POST", "/links", sessions.make_link),
+    Route("POST", "/session", sessions.sign_in),
+    Route("GET", "/session", sessions.get_session),
+    Route("DELETE", "/session", sessions.sign_out),
+    Route("DELETE", "/sessions", sessions.sign_out_everywhere),
+    Route("GET", "/status", overview.get_status),
+    Route("GET", "/events", events.stream_events),
+    Route("POST", "/channels/{name}/sign-in", channels.start_sign_in),
+    Route("GET", "/channels/{name}/sign-in", channels.get_sign_in),
+    Route("POST", "/channels/{name}/sign-in/answer", channels.answer_sign_in),
+    Route("DELETE", "/channels/{name}/sign-in", channels.cancel_sign_in),
+    Route("GET", "/peers", peers.list_peers),
+    Route("GET", "/peers/{id}", peers.get_peer),
+    Route("GET", "/pairing", peers.list_pairing),
+    Route("POST", "/pairing/admit", peers.admit),
+    Route("POST", "/pairing/deny", peers.deny),
+    Route("POST", "/pairing/revoke", peers.revoke),
+    Route("POST", "/pairing/codes", peers.make_code),
+    Route("GET", "/conversations", conversations.list_conversations),
+    Route("GET", "/conversations/{id}", conversations.get_conversation),
+    Route("POST", "/conversations/{id}/open", conversations.open_conversation),
+    Route("GET", "/traces", traces.list_traces),
+    Route("GET", "/traces/{id}", traces.get_trace),
+    Route("GET", "/cards", cards.list_cards),
+    Route("POST", "/cards/{id}/open", cards.open_card),
+    Route("POST", "/cards/{id}/decide", cards.decide_card),
+    Route("GET", "/dead-letters", cards.list_dead_letters),
+    Route("POST", "/dead-letters/{id}/open", cards.open_dead_letter),
+    Route("POST", "/dead-letters/replay", cards.replay_dead_letters),
+    Route("GET", "/schedules", automation.list_schedules),
+    Route("POST", "/schedules/{id}/open", automation.open_schedule),
+    Route("POST", "/schedules/{id}/pause", automation.pause_schedule),
+    Route("POST", "/schedules/{id}/resume", automation.resume_schedule),
+    Route("DELETE", "/schedules/{id}", automation.delete_schedule),
+    Route("GET", "/workflows", automation.list_workflows),
+    Route("GET", "/workflows/{name}/runs", automation.list_runs),
+    Route("POST", "/workflows/{name}/runs", automation.trigger_workflow),
+    Route("GET", "/workflows/{name}/runs/{id}", automation.get_run),
+    Route("POST", "/workflows/{name}/runs/{id}/cancel", automation.cancel_run),
+    Route("POST", "/workflows/{name}/replay", automation.replay_runs),
+    Route("GET", "/usage", overview.get_usage),
+    Route("GET", "/usage/top", overview.list_spenders),
+    Route("GET", "/roles", overview.list_roles),
+    Route("GET", "/audit", overview.list_audit),
+)
+
+_PATTERNS = [
+    (re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>[^/]+)", re.escape(route.path))), route)
+    for route in ROUTES
+]
+
+
+def find(method: str, path: str) -> tuple[Route, dict[str, str]]:
+    """With the parameters in the path, which is given as it was sent."""
+    there = [(route, match) for pattern, route in _PATTERNS if (match := pattern.fullmatch(path))]
+    for route, match in there:
+        if route.method == method:
+            return route, {name: unquote(value) for name, value in match.groupdict().items()}
+    if there:
+        raise Refused(405, f"This route takes {' or '.join(route.method for route, _ in there)}.")
+    raise Refused(404, "There is no such route. /admin/openapi.json lists them.")

@@ -1,0 +1,46 @@
+"""The audit log, which is only ever added to, and the console's sessions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Double, Text, bindparam, delete, insert, select
+
+from gateway.store.database import Tx
+from gateway.store.schema import codes, numbered, required
+
+audit = numbered(
+    "audit",
+    required("at", Double),
+    required("actor", Text),
+    required("address", Text),
+    required("action", Text),
+    required("target", Text),  # ids, and never content
+)
+
+_ADD = insert(audit)
+_PAGE = (
+    select(audit)
+    .where(audit.c.id < bindparam("before"))
+    .order_by(audit.c.id.desc())
+    .limit(bindparam("most"))
+)
+_VALID = select(codes.c.purpose).where(
+    codes.c.digest == bindparam("given"), codes.c.expires_at > bindparam("now")
+)
+_VOID = delete(codes).where(codes.c.purpose.in_(bindparam("purposes", expanding=True)))
+
+
+def add(tx: Tx, actor: str, address: str, action: str, target: str) -> None:
+    tx.run(_ADD, at=tx.now, actor=actor, address=address, action=action, target=target)
+
+
+def page(tx: Tx, before: int, most: int) -> Sequence[Any]:
+    return tx.all(_PAGE, before=before, most=most)
+
+
+def is_valid(tx: Tx, digest: str) -> bool:
+    return bool(tx.first(_VALID, given=digest, now=tx.now))
+
+
+def void(tx: Tx, purposes: Sequence[str]) -> int:
+    return tx.run(_VOID, purposes=purposes)
