@@ -183,7 +183,8 @@ async def replay_runs(call: Call, asked: Retry) -> Changed:
     def work(tx: Tx) -> int:
         if asked.ids is None:
             failed = workflows.newest(tx, name, None, "failed")
-            return sum(runs.replay(tx, call.config, run) for run in reversed(failed))
+            wanted = (run for run in reversed(failed) if run.error != runs.CANCELLED)
+            return sum(runs.replay(tx, call.config, run) for run in wanted)
         for run_id in (ids := dict.fromkeys(asked.ids)):
             if not runs.replay(tx, call.config, _run(tx, name, run_id)):
                 raise Refused(409, f"The run {run_id} has not failed, or its payload was refused.")

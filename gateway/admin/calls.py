@@ -56,7 +56,9 @@ class Paged(Asked, kw_only=True):
             raise bad_key()
         return int(self.after)
 
-    def page(self, rows: Sequence[R], show: Callable[[R], T], key: Callable[[R], object]) -> "Page[T]":
+    def page(
+        self, rows: Sequence[R], show: Callable[[R], T], key: Callable[[R], object]
+    ) -> "Page[T]":
         """Of up to `limit + 1` rows, of which the last only says that there are more."""
         following = str(key(rows[self.limit - 1])) if len(rows) > self.limit else None
         return Page([show(row) for row in rows[: self.limit]], following)

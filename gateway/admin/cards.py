@@ -1,13 +1,12 @@
 """Open cards, and dead letters."""
 
 import math
-from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, json
 
 from channels.catalogue import voice
-from channels.markdown.blocks import Block, plain_text
+from channels.markdown.blocks import Block, Code, Paragraph, Table, plain
 from gateway import admission
 from gateway.admin.calls import (
     Asked,
@@ -155,7 +154,7 @@ async def open_dead_letter(call: Call, asked: One) -> Content:
         return _content(post.card)
     if post.file:
         return Content(post.file.name, [Part("", post.file.text)])
-    return Content("", [Part("", post.markdown or _plain(post.blocks))])
+    return Content("", [Part("", post.markdown or "\n\n".join(map(_plain, post.blocks)))])
 
 
 async def replay_dead_letters(call: Call, asked: Replay) -> Changed:
@@ -231,5 +230,9 @@ def _as_text(value: object) -> str:
     return value if isinstance(value, str) and value.strip() else json.encode(value).decode()
 
 
-def _plain(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(map(plain_text, blocks))
+def _plain(block: Block) -> str:
+    if isinstance(block, Table):
+        return "\n".join(" | ".join(map(plain, row)) for row in [block.header, *block.rows])
+    if isinstance(block, Paragraph):
+        return plain(block.spans)
+    return block.text if isinstance(block, Code) else "---"

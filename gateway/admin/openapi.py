@@ -52,7 +52,11 @@ def _request(route: Route) -> dict[str, Any]:
             parameters.append({"name": name, "schema": fields.pop(name), **place})
     if not fields:
         return {"parameters": parameters}
-    body = {"type": "object", "properties": fields, "required": [n for n in required if n in fields]}
+    body = {
+        "type": "object",
+        "properties": fields,
+        "required": [n for n in required if n in fields],
+    }
     return {"parameters": parameters, "requestBody": _as_json(body)}
 
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from gateway.admin import channels
+from gateway.admin import channels, local
 from gateway.admin.calls import Asked, Call, Id, Page, Paged, Time
 from gateway.admin.live import Live
 from gateway.spending import budgets
@@ -37,6 +37,7 @@ class Counts(Struct):
 
 class Status(Struct):
     version: str
+    started_at: Time
     healthy: bool
     parts: Annotated[dict[str, bool], Meta(description="Whether each component works")]
     channels: list[channels.Channel]
@@ -112,7 +113,10 @@ async def get_status(call: Live, asked: Asked) -> Status:
     except StoreError:
         counts, parts["database"] = None, False
     well, links = all(parts.values()), channels.describe(call)
-    return Status(_VERSION, well, parts, links, counts, defaults.chat_model, defaults.timezone)
+    began = (call.home.path / local.LOCK).stat().st_mtime
+    return Status(
+        _VERSION, began, well, parts, links, counts, defaults.chat_model, defaults.timezone
+    )
 
 
 async def get_usage(call: Call, asked: Period) -> Usage:

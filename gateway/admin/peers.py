@@ -110,7 +110,9 @@ async def list_pairing(call: Call, asked: WithState) -> Page[Pairing]:
         for each in _SECTIONS[_SECTIONS.index(section) :]:
             after = (channel, address) if each == section else ("", "")
             if (room := asked.limit + 1 - len(rows)) > 0:
-                rows += [(each, p) for p in _section(tx, call.config, each, asked.state, after, room)]
+                rows += [
+                    (each, p) for p in _section(tx, call.config, each, asked.state, after, room)
+                ]
         return rows
 
     rows = await call.database.run(read)
@@ -216,7 +218,9 @@ def _section(
             yield Pairing(str(Account(*row[:2])), "linked", "link", host=str(Account(*row[2:])))
     else:
         states = ["pending"] if section == "pending" else ["owner", "member", "denied"]
-        for row in survey.admissions_page(tx, [s for s in states if only in (None, s)], after, most):
+        for row in survey.admissions_page(
+            tx, [s for s in states if only in (None, s)], after, most
+        ):
             who = f"{row.channel}:{row.address}"
             yield Pairing(who, row.state, "pairing", row.name, row.is_group, at=row.at)
 

@@ -95,7 +95,9 @@ async def get_session(call: Live, asked: Asked) -> Session:
 
 async def sign_out(call: Live, asked: Asked) -> Changed:
     """End this session."""
-    ended = await call.act("", lambda tx: admissions.spend_code(tx, _digest(_SESSION, call.session)))
+    ended = await call.act(
+        "", lambda tx: admissions.spend_code(tx, _digest(_SESSION, call.session))
+    )
     _set_cookie(call, "", 0)
     return Changed(int(bool(ended)))
 

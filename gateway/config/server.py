@@ -27,7 +27,9 @@ class Server(Section):
     def _check_origin(cls, url: str) -> str:
         """As a browser writes it."""
         origin = re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", url.lower().rstrip("/"))
-        if url and not re.fullmatch(r"https?://([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?", origin):
+        if url and not re.fullmatch(
+            r"https?://([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?", origin
+        ):
             raise ValueError("must be like https://bot.example.com, with no path")
         return origin
 

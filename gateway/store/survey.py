@@ -53,7 +53,9 @@ _COUNTS = select(
 )
 _person_name = select(func.max(_i.name)).where(_i.person_id == _p.person_id).scalar_subquery()
 _group_name = (
-    select(func.max(_a.name)).select_from(chats.join(admissions, _admitted)).where(_h.peer_id == _p.id)
+    select(func.max(_a.name))
+    .select_from(chats.join(admissions, _admitted))
+    .where(_h.peer_id == _p.id)
 ).scalar_subquery()
 _name = func.coalesce(_person_name, _group_name, "").label("name")
 _PEERS = select(peers, _name, _count(conversations, _c.peer_id == _p.id).label("conversations"))
