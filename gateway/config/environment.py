@@ -1,7 +1,7 @@
 """Fills in from the usual variables whatever the file leaves out."""
 
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -16,7 +16,7 @@ _COMMON = ("allow", "owners", "proxy", "api_base")
 
 def complete(data: dict[str, Any], environment: Mapping[str, str]) -> None:
     """`data` has the right outline already: its sections are tables or lists of tables."""
-    variables = _variables(environment)
+    variables = _Set(environment)
     _providers(data, variables)
     if data["providers"]:
         _model(data, variables.get("PEERGATE_MODEL"))
@@ -28,10 +28,11 @@ def complete(data: dict[str, Any], environment: Mapping[str, str]) -> None:
 
 
 def complete_channels(data: dict[str, Any], environment: Mapping[str, str]) -> None:
-    variables = _variables(environment)
+    variables = _Set(environment)
     channels = data.setdefault("channels", {})
     for platform, settings in PLATFORMS.items():
         names = settings.variables | {key: f"{platform}_{key}".upper() for key in _COMMON}
+        names = {key: name for key, name in names.items() if key not in channels.get(platform, ())}
         given = {key: variables[name] for key, name in names.items() if name in variables}
         named_otherwise = any(table.get("platform") == platform for table in channels.values())
         if platform in channels:
@@ -42,16 +43,34 @@ def complete_channels(data: dict[str, Any], environment: Mapping[str, str]) -> N
 
 def system_proxy(origin: str, environment: Mapping[str, str]) -> tuple[str, str]:
     """The variable that sets a proxy for this address, and its value."""
-    given = {name.lower(): (name, value) for name, value in sorted(environment.items()) if value}
+
+    def given(name: str) -> tuple[str, str] | None:
+        names = (name, name.upper())
+        return next(((each, environment[each]) for each in names if environment.get(each)), None)
+
     host = urlsplit(origin).hostname or ""
-    exempt = {"no": given.get("no_proxy", ("", ""))[1] + ",localhost,127.0.0.1"}
+    exempt = {"no": (given("no_proxy") or ("", ""))[1] + ",localhost,127.0.0.1"}
     if exempt["no"].startswith("*,") or urllib.request.proxy_bypass_environment(host, exempt):  # type: ignore[attr-defined]
         return "", ""
-    return given.get(f"{urlsplit(origin).scheme}_proxy") or given.get("all_proxy") or ("", "")
+    return given(f"{urlsplit(origin).scheme}_proxy") or given("all_proxy") or ("", "")
 
 
-def _variables(environment: Mapping[str, str]) -> dict[str, str]:
-    return {name: value.strip() for name, value in environment.items() if value.strip()}
+class _Set(Mapping[str, str]):
+    """Those that are not blank. Each is looked up by name, since that may read a `_FILE`."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._environment = environment
+
+    def __getitem__(self, name: str) -> str:
+        if not (value := self._environment[name].strip()):
+            raise KeyError(name)
+        return value
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name in self._environment if name in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 def _web(variables: Mapping[str, str], with_proxy: bool) -> dict[str, str]:
@@ -66,7 +85,7 @@ def _web(variables: Mapping[str, str], with_proxy: bool) -> dict[str, str]:
 def _providers(data: dict[str, Any], variables: Mapping[str, str]) -> None:
     if not data.get("providers"):
         data["providers"] = [{"id": name, "provider": name} for name in _meant(variables)]
-    for provider in data["providers"]:
+    for number, provider in enumerate(data["providers"], 1):
         if not (preset := PRESETS.get(name := _preset_name(provider))):
             continue
         provider.setdefault("id", name)
@@ -79,8 +98,9 @@ def _providers(data: dict[str, Any], variables: Mapping[str, str]) -> None:
         if preset.needs_key and name not in _FORMATS and not provider.get("api_key"):
             variable = preset.key_variable
             raise ValueError(
-                f'providers: {preset.title} needs a key. Write api_key = "${{{variable}}}"; '
-                f"{variable} alone is enough where the file gives no api_key and no base_url"
+                f"providers[{number}]: {preset.title} needs a key. Write "
+                f'api_key = "${{{variable}}}"; {variable} alone is enough where the file gives no '
+                "api_key and no base_url"
             )
 
 

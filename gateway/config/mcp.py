@@ -27,6 +27,7 @@ class McpServer(Section):
     read: tuple[str, ...] = ()  # folders that the program needs there
     url: WebAddress | None = None
     headers: dict[str, str] = Field(default_factory=dict)
+    proxy: str = ""
 
     allow: Audience = OWNERS
     effect: _Effect = "outside"
@@ -63,6 +64,7 @@ class McpServer(Section):
         url = urlsplit(self.url or "")
         named = [*self.env.items(), *self.headers.items(), *parse_qsl(url.query)]
         named += [("", part) for part in url.path.split("/")] + [("", self.url or "")]
+        named.append(("", self.proxy))
         for before, word in zip(("", *self.args), self.args, strict=False):
             name, _, value = word.partition("=")
             named += [(before if re.fullmatch(r"-[\w-]+", before) else "", word), (name, value)]

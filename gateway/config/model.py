@@ -103,16 +103,16 @@ class Config(Section):
         if self.workflows and WORKFLOW in self.channels:
             raise ValueError(f"channels.{WORKFLOW}: choose another name; this is the workflows'")
         defaults = self.defaults
-        for ref in (
-            defaults.chat_model,
-            defaults.flash_model,
-            defaults.transcription_model,
-            *defaults.fallback_models,
+        for key, ref in (
+            ("chat_model", defaults.chat_model),
+            ("flash_model", defaults.flash_model),
+            ("transcription_model", defaults.transcription_model),
+            *(("fallback_models", ref) for ref in defaults.fallback_models),
         ):
             if ref is not None and not self.knows(ref):
                 raise ValueError(
-                    f"defaults: {ref!r} must be a provider's id ({', '.join(ids)}), a slash "
-                    "and a model's name"
+                    f"defaults.{key}: {ref!r} must be a provider's id ({', '.join(ids)}), a "
+                    "slash and a model's name"
                 )
         check_references(self.budgets, self.models, self.channels, self.knows)
         for workspace in self.workspaces:

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gateway.access import Seat
-from gateway.config.environment import system_proxy
 from gateway.config.model import Config
 from gateway.home import Fatal, Home
 from gateway.kits.kit import ChatContext
@@ -75,8 +74,7 @@ class Source:
         settings, catalogue = self.settings, self._catalogue_in(self._home.path)
         if settings.url:
             headers = {name: value.strip() for name, value in settings.headers.items()}
-            proxy = system_proxy(settings.url, os.environ)[1]
-            return Route(Address(settings.url, headers, proxy), catalogue)
+            return Route(Address(settings.url, headers, settings.proxy), catalogue)
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         environment |= {"PATH": _search_path()} | settings.env
         folder = self._path(settings.cwd) if settings.cwd else None

@@ -67,7 +67,7 @@ def test_a_model_name_may_hold_slashes(read):
         ("a = " + "[" * 5000, "nested too deeply"),
         (BASE + "colour = 1", r"providers\[1\].colour: is not a known key"),
         (BASE.replace("[[providers]]", "[providers]"), "double brackets"),
-        (BASE.replace(KEY, "${NOPE}"), "providers.api_key: the variable NOPE is not set"),
+        (BASE.replace(KEY, "${NOPE}"), r"line 5: providers\[1\].api_key: the variable NOPE is not"),
         (BASE.replace(KEY, KEY + "\u200b"), "a character that no key has"),
         (BASE + 'base_url = "ftp://x"', "base_url: must be a host"),
         (BASE.replace(KEY, "$OPENAI_API_KEY"), "write a variable as"),
