@@ -18,6 +18,10 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, int) else value
 
 
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
 def _web_address(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
@@ -34,6 +38,7 @@ def _proxy(proxy: str | None) -> str | None:
     return proxy or None
 
 
+AnyCase = BeforeValidator(_lower)
 Proxy = Annotated[str | None, AfterValidator(_proxy)]
 Ids = Annotated[frozenset[str], BeforeValidator(_listed)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]

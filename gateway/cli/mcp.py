@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import re
 import tomllib
 from pathlib import Path
@@ -14,6 +13,7 @@ from pydantic import ValidationError
 from gateway.cards.view import visible
 from gateway.cli.offline import print_table
 from gateway.config.mcp import McpServer
+from gateway.config.variables import Variables
 from gateway.home import Fatal, Home
 
 _MAX_FILE = 16 << 20
@@ -48,7 +48,7 @@ def bring_in(home: Home, options: argparse.Namespace) -> None:
             lines.append(f"{name}: disabled, so left out")
         else:
             try:
-                table, remarks = _converted(given)
+                table, remarks = _converted(given, Variables(home))
                 text = "".join(f"{key} = {_toml(value)}\n" for key, value in table.items())
                 added += f"\n[mcp.{_key(name)}]\n{text}".encode().decode()
                 lines.append(f"{name}: {'; '.join(['added', *remarks])}")
@@ -99,7 +99,7 @@ def _given(path: Path) -> dict[str, Any]:
     return servers
 
 
-def _converted(given: object) -> tuple[dict[str, Any], list[str]]:
+def _converted(given: object, variables: Variables) -> tuple[dict[str, Any], list[str]]:
     if not isinstance(given, dict):
         raise ValueError("it is not an object")
     if given.get("type", given.get("transport")) in ("sse", "ws"):
@@ -110,7 +110,7 @@ def _converted(given: object) -> tuple[dict[str, Any], list[str]]:
         raise ValueError(f"replace {foreign[0].partition(':-')[0]} with a value or a ${{VARIABLE}}")
     text = re.sub(r'(?<=[ \[])"\$([A-Z_]+)"', r'"${\1}"', _VARIABLE.sub(r"${\1}", text))
     table = json.loads(text)
-    unset = sorted(set(_VARIABLE.findall(text)) - os.environ.keys())
+    unset = sorted({name for name in _VARIABLE.findall(text) if name not in variables})
     trial = table | ({"url": "https://host"} if "${" in str(table.get("url")) else {})
     try:
         checked = McpServer.model_validate(trial)

@@ -34,11 +34,15 @@ def complete_channels(data: dict[str, Any], environment: Mapping[str, str]) -> N
         names = settings.variables | {key: f"{platform}_{key}".upper() for key in _COMMON}
         names = {key: name for key, name in names.items() if key not in channels.get(platform, ())}
         given = {key: variables[name] for key, name in names.items() if name in variables}
-        named_otherwise = any(table.get("platform") == platform for table in channels.values())
+        named_otherwise = any(platform_of(*each) == platform for each in channels.items())
         if platform in channels:
             channels[platform] = given | channels[platform]
         elif given.keys() & settings.variables.keys() and not named_otherwise:
             channels[platform] = given
+
+
+def platform_of(name: str, table: dict[str, Any]) -> str:
+    return str(table["platform"]).strip().lower() if "platform" in table else name
 
 
 def system_proxy(origin: str, environment: Mapping[str, str]) -> tuple[str, str]:

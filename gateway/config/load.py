@@ -11,7 +11,7 @@ from typing import Any
 from channels.catalogue import LANGUAGES
 from channels.registry import PLATFORMS, find_platform
 from channels.settings import Admitted, ChannelSettings
-from gateway.config.environment import complete, complete_channels, system_proxy
+from gateway.config.environment import complete, complete_channels, platform_of, system_proxy
 from gateway.config.mistakes import located, read_text
 from gateway.config.model import Config, Defaults, zone_name
 from gateway.config.sharing import check_secrets, check_sharing, shared_folder
@@ -165,7 +165,7 @@ def _check_spelling(data: dict[str, Any]) -> None:
 
 
 def _platform(name: str, table: dict[str, Any]) -> type[ChannelSettings]:
-    platform = str(table.get("platform", name))
+    platform = platform_of(name, table)
     if (settings := find_platform(platform)) is None:
         for key in table:
             if suggestion(key, ["platform"]):
@@ -180,7 +180,8 @@ def _platform(name: str, table: dict[str, Any]) -> type[ChannelSettings]:
 
 def _channel(name: str, table: dict[str, Any], environment: Mapping[str, str]) -> ChannelSettings:
     kind, table = _platform(name, table), dict(table)
-    platform = table.pop("platform", name)
+    platform = platform_of(name, table)
+    table.pop("platform", None)
     check_keys([*kind.model_fields, "platform"], table, "channels", name)
     if kind.needs and not find_spec(kind.needs):
         raise ValueError(f"channels.{name}: install Peergate with its `{platform}` or `all` extra")

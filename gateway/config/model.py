@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from channels.settings import ChannelSettings, Ids, Section
+from channels.settings import AnyCase, ChannelSettings, Ids, Section
 from gateway.config.budgets import BudgetSettings, ModelSettings, check_references
 from gateway.config.connections import ConnectionSettings
 from gateway.config.conversations import ConversationSettings
@@ -40,20 +40,16 @@ def zone_name(name: str) -> str:
         return known[name.lower()]
 
 
-def _lower(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 class Defaults(Section):
     chat_model: str
     flash_model: str | None = None  # a quick one, for side calls
     transcription_model: str | None = None
     whisper_model: str = "base"
     fallback_models: tuple[str, ...] = ()
-    approval: Annotated[Mode, BeforeValidator(_lower)] = "sandbox"
-    approvers: Annotated[Literal["person", "owners"], BeforeValidator(_lower)] = "person"
+    approval: Annotated[Mode, AnyCase] = "sandbox"
+    approvers: Annotated[Literal["person", "owners"], AnyCase] = "person"
     timezone: Annotated[str, AfterValidator(zone_name)] = "UTC"
-    language: Annotated[Literal["auto", "en", "zh"], BeforeValidator(_lower)] = "auto"
+    language: Annotated[Literal["auto", "en", "zh"], AnyCase] = "auto"
     max_steps: Annotated[int, Field(ge=1)] = 60
     retries: Annotated[int, Field(ge=0, le=20)] = 4
 

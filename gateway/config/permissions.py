@@ -9,6 +9,7 @@ from channels.settings import Ids, Section
 
 
 def _audience(names: frozenset[str]) -> frozenset[str]:
+    names = frozenset(name if ":" in name else name.lower() for name in names)
     for name in names - {"owners", "members", "*"}:
         if not all(name.partition(":")):
             raise ValueError(

@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from channels.settings import Section
+from channels.settings import AnyCase, Section
 
 Count = Annotated[int, Field(ge=1, le=1 << 30)]
 
 
 class SandboxSettings(Section):
-    kind: Literal["auto", "bubblewrap", "landlock", "off"] = "auto"
+    kind: Annotated[Literal["auto", "bubblewrap", "landlock", "off"], AnyCase] = "auto"
     timeout: Count = 120  # seconds
     session_timeout: Count = 3600
     sessions: Count = 4  # that one person may have running

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
-from channels.settings import Ids, Proxy, Section, WebAddress
+from channels.settings import AnyCase, Ids, Proxy, Section, WebAddress
 from runtime.web.guard import Guard
 
 Service = Literal["brave", "tavily", "searxng"]
@@ -33,7 +33,7 @@ class WebSettings(Section):
     allow: Annotated[Ids, AfterValidator(_destinations)] = frozenset()  # besides public addresses
     proxy: Proxy = None
     no_proxy: Ids = frozenset()
-    search: Literal[Service, "off"] | None = None  # None: the first that is configured
+    search: Annotated[Literal[Service, "off"] | None, AnyCase] = None
     brave_api_key: Annotated[str, AfterValidator(_key), Field(repr=False)] = ""
     tavily_api_key: Annotated[str, AfterValidator(_key), Field(repr=False)] = ""
     searxng_url: WebAddress | None = None
