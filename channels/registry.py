@@ -6,6 +6,7 @@ from channels.qq import QQSettings
 from channels.settings import ChannelSettings
 from channels.slack import SlackSettings
 from channels.telegram import TelegramSettings
+from channels.web import WebSettings
 from channels.wechat import WeChatSettings
 
 PLATFORMS: dict[str, type[ChannelSettings]] = {
@@ -15,6 +16,7 @@ PLATFORMS: dict[str, type[ChannelSettings]] = {
     "feishu": FeishuSettings,
     "qq": QQSettings,
     "wechat": WeChatSettings,
+    "web": WebSettings,
 }
 
 

@@ -1,0 +1,44 @@
+"""A chat in the browser, served by the gateway. Only the settings load with this package."""
+
+from pydantic import field_validator
+
+from channels.protocol import Channel, Notes
+from channels.settings import ChannelSettings, Ids
+
+OPERATOR = "operator"
+
+
+class WebSettings(ChannelSettings):
+    """It needs no keys. People sign in by the one-time links that `peergate login` prints."""
+
+    title = "Web chat (no bot account)"
+    id_shape = (r"[\w.@-]{1,64}", "a name as `peergate login` prints it")
+
+    owners: Ids = frozenset({OPERATOR})
+
+    @field_validator("allow", "owners")
+    @classmethod
+    def _in_any_case(cls, ids: frozenset[str]) -> frozenset[str]:
+        return frozenset(each.casefold() for each in ids)
+
+    @field_validator("owners")
+    @classmethod
+    def _with_the_operator(cls, owners: frozenset[str]) -> frozenset[str]:
+        """Whoever can make that link can edit this list as well."""
+        return owners | {OPERATOR}
+
+    def open(self, notes: Notes) -> Channel:
+        from channels.web.channel import WebChat
+
+        return WebChat(notes)
+
+    async def invite(self, notes: Notes, name: str | None) -> tuple[str, str]:
+        from channels.web.visitors import Door, visitor_named
+
+        visitor = visitor_named(name)
+        return visitor.id, await Door(notes).invite(visitor)
+
+    async def sign_out(self, notes: Notes, name: str | None) -> int:
+        from channels.web.visitors import Door, visitor_named
+
+        return await Door(notes).turn_out(visitor_named(name).id)
