@@ -19,6 +19,7 @@ from gateway.config.model import Config
 from gateway.delivery import quota
 from gateway.desk import Desk
 from gateway.kits.kit import Shop
+from gateway.observing.events import Accepted
 from gateway.store import cards, chats, inbox, limits, notes, people, turns
 from gateway.store.database import Database, StoreError, Tx
 
@@ -48,15 +49,18 @@ class Router:
         return self.shop.config
 
     async def accept(self, batch: Sequence[Event], kept: Sequence[Note] = ()) -> list[Receipt]:
+        admitted: list[tuple[int, Act]] = []  # with their chats
+
         def work(tx: Tx) -> list[Receipt]:
-            receipts = [self._once(tx, event) for event in batch]
+            admitted.clear()
+            receipts = [self._once(tx, event, admitted) for event in batch]
             # What a stranger wrote is not kept.
             wanted = (n for n in kept if not n.chat or chats.has_peer(tx, self.channel, n.chat))
             notes.put(tx, self.channel, wanted)
             return receipts
 
         try:
-            return await self.database.run(work) if batch or kept else []
+            receipts = await self.database.run(work) if batch or kept else []
         except StoreError:
             raise  # the platform is not acknowledged, and will send them again
         except Exception:
@@ -68,6 +72,10 @@ class Router:
                 )
             log.exception("Could not handle the event %s", batch[0].key)
             return [await self.database.run(self._apologise, batch[0])]
+        if feed := self.shop.feed:
+            for chat_id, act in admitted:
+                feed.publish(_accepted(self.channel, chat_id, act))
+        return receipts
 
     async def suggest(self, chat: Chat, sender: Sender, command: str, typed: str) -> list[str]:
         def work(tx: Tx) -> list[str]:
@@ -80,7 +88,7 @@ class Router:
 
         return await self.database.run(work)
 
-    def _once(self, tx: Tx, event: Event) -> Receipt:
+    def _once(self, tx: Tx, event: Event, admitted: list[tuple[int, Act]]) -> Receipt:
         if not inbox.first_sight(tx, self.channel, event.key):
             return _NOTHING
         if isinstance(event, events.Moved):
@@ -100,11 +108,11 @@ class Router:
             ):
                 return _NOTHING
         try:
-            return self._route(tx, event)
+            return self._route(tx, event, admitted)
         except Problem as problem:
             return self._refuse(tx, event, problem)
 
-    def _route(self, tx: Tx, event: Act) -> Receipt:
+    def _route(self, tx: Tx, event: Act, admitted: list[tuple[int, Act]]) -> Receipt:
         command = commands.parse(event.text) if isinstance(event, Message) else None
         if isinstance(event, Message) and (kind := codes.kind_of(tx, event.text)):
             command = (kind, event.text)
@@ -117,6 +125,7 @@ class Router:
                 raise Problem("card.not_yours")
             admission.knock(tx, self.config, self.channel, event)
             return _NOTHING
+        admitted.append((seat.chat.id, event))
         desk = Desk(tx, self.shop, commands.COMMANDS, seat)
         if isinstance(event, events.Press):
             return settle.press(desk, event, self.capabilities(event.chat))
@@ -146,6 +155,12 @@ class Router:
         if inbox.first_sight(tx, self.channel, event.key) and isinstance(event, Act):
             return self._refuse(tx, event, Problem("message.failed"))
         return _NOTHING
+
+
+def _accepted(channel: str, chat_id: int, act: Act) -> Accepted:
+    if isinstance(act, Message):
+        return Accepted(channel, chat_id, "command" if commands.parse(act.text) else "message")
+    return Accepted(channel, chat_id, "press" if isinstance(act, events.Press) else "other")
 
 
 def _dispatch(desk: Desk, event: Act, command: tuple[str, str] | None) -> None:

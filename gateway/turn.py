@@ -1,6 +1,7 @@
 """Drives one claimed turn until it ends or waits, committing after every step."""
 
 import contextlib
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,9 @@ from gateway.delivery.previews import Preview, Previews
 from gateway.intake import Intake
 from gateway.journal import Done, Progress
 from gateway.kits.kit import Shop
+from gateway.observing.feed import current_turn
+from gateway.observing.narrator import Narrator
+from gateway.store import chats
 from gateway.toolbox import Toolbox
 from runtime.entries import Ended, Reply, Result, Summary
 from runtime.history import History
@@ -35,6 +39,7 @@ class TurnRun:
         self._history = history
         self._progress = claimed
         self._loop = Loop(history, claimed.turn.id)
+        self._narrator = Narrator(services.shop.feed, history, claimed)
         self.pausing = False  # the process is stopping: take no further step
 
     @property
@@ -42,9 +47,15 @@ class TurnRun:
         return self._loop.starting is not None
 
     async def until_idle(self, on_progress: Callable[[], None] | None) -> None:
+        current_turn.set(self._progress.turn.id)
         seat = self._absorb(self._progress)
-        if seat is None:
+        if seat is None:  # it ended as it was claimed, as after `/stop`
+            if self._shop.feed:
+                chat = await self._shop.database.run(chats.get, self._progress.turn.chat_id)
+                self._narrator.ended(chat.channel, self._progress)
             return
+        if self._shop.feed:
+            self._narrator.began(seat)
         services, turn, brief = (
             self._services,
             self._progress.turn,
@@ -73,6 +84,7 @@ class TurnRun:
     async def _advance(
         self, outfitter: Outfitter, channel: Channel, seat: Seat, preview: Preview | None
     ) -> Seat | None:
+        began = time.monotonic()
         if self._progress.downloads and not self.in_unsafe_call:
             done = Done(Step(), await self._download(channel, seat))
         else:
@@ -81,7 +93,7 @@ class TurnRun:
             preview.settle()
         done = replace(done, tab=outfitter.tab.copy())
         outfitter.tab.clear()
-        progress = await self._record(done)
+        progress = await self._record(done, time.monotonic() - began)
         following = self._absorb(progress)
         if (
             progress
@@ -98,6 +110,7 @@ class TurnRun:
             agent = await outfitter.agent(seat, self._progress.conversation, self._progress.spent)
         except Problem as problem:
             return Done(Step([Ended("scope")]), [problem])
+        self._narrator.executor = agent.executor
         step = await self._loop.step(agent, preview.watch if preview else lambda source: None)
         if any(isinstance(entry, Summary) for entry in step.entries):
             return Done(step, [Problem("turn.summarised")])
@@ -121,10 +134,12 @@ class TurnRun:
             queued
         )
 
-    async def _record(self, done: Done) -> Progress | None:
-        return await self._shop.database.run(
-            journal.record, self._shop.config, self._progress, done
-        )
+    async def _record(self, done: Done, seconds: float = 0) -> Progress | None:
+        shop, seat = self._shop, self._progress.seat
+        after = await shop.database.run(journal.record, shop.config, self._progress, done)
+        if shop.feed and seat and after:
+            self._narrator.stepped(seat, done.step, seconds, after)
+        return after
 
     def _absorb(self, progress: Progress | None) -> Seat | None:
         if progress is None:

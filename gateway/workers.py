@@ -1,6 +1,7 @@
 """One task for each key that has work, and none for a key that has not."""
 
 import asyncio
+import contextvars
 import logging
 from collections.abc import Awaitable, Callable
 
@@ -20,7 +21,9 @@ class Workers:
         """Have the work run once more, after any run that is under way."""
         self._due.add(key)
         if key not in self.tasks and not self.closing:
-            task = self.tasks[key] = asyncio.create_task(self._work_once(key))
+            # Not in the waker's context, or the work would be logged as part of its turn.
+            task = asyncio.create_task(self._work_once(key), context=contextvars.Context())
+            self.tasks[key] = task
             task.add_done_callback(lambda _: self._finished(key))
 
     def ensure(self, key: int) -> None:

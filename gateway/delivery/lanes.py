@@ -17,6 +17,7 @@ from gateway.delivery.courier import Courier
 from gateway.kits.kit import Shop
 from gateway.link import Link
 from gateway.observing.events import Dead, Delivered
+from gateway.observing.feed import current_turn
 from gateway.router import move_group
 from gateway.store import outbox
 from gateway.store.database import StoreError, Tx
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 _AT_ONCE = 64  # sends in flight on one channel
 _MAX_FAILURES = 100  # while the channel is otherwise up: about an hour and a half
+ALERT = "alert"  # the slot of an alert to an owner
 _decode = json.Decoder(Post).decode
 
 
@@ -65,6 +67,7 @@ class Lanes:
         mail = await self._database.run(outbox.next_for, chat_id)
         while mail and mail.chat.channel in self._links and not self.workers.closing:
             link = self._links[mail.chat.channel]
+            current_turn.set(_turn_of(mail))
             post = _decode(self._shop.config.redact(mail.body))
             try:
                 following = await self._try(link.channel, mail, post, failures)
@@ -141,9 +144,11 @@ class Lanes:
 
     async def _bury(self, mail: Mail, post: Post, error: Exception) -> None:
         cause = self._shop.config.redact(str(error) or type(error).__name__)
-        where = f"{mail.chat.channel}:{mail.chat.address}"
+        where, kind = f"{mail.chat.channel}:{mail.chat.address}", type(error).__name__
+        # A platform that refuses a message may quote it.
+        why = kind if isinstance(error, errors.Rejected) else error
         log.error(
-            "Message %s to %s is undeliverable (see `peergate outbox`): %s", mail.id, where, cause
+            "Message %s to %s is undeliverable (see `peergate outbox`): %s", mail.id, where, why
         )
 
         def bury(tx: Tx) -> None:
@@ -153,8 +158,8 @@ class Lanes:
                 outbox.add(tx, mail.chat.id, Post(blocks=[notice]))
 
         await self._database.run(bury)
-        chat, kind = mail.chat, type(error).__name__
-        self._shop.feed.publish(Dead(mail.id, _turn_of(mail), chat.id, chat.channel, kind))
+        chat, alert = mail.chat, mail.slot == ALERT
+        self._shop.feed.publish(Dead(mail.id, _turn_of(mail), chat.id, chat.channel, kind, alert))
 
 
 def _turn_of(mail: Mail) -> int | None:

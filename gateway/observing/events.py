@@ -1,4 +1,4 @@
-"""What the feed carries. No event holds anyone's words, or a name that a model made up."""
+"""What the feed carries. No event holds anyone's words."""
 
 import time
 from typing import Literal
@@ -25,7 +25,7 @@ class TurnBegan(Base, frozen=True, tag="turn_began"):
     chat: int
     channel: str
     source: str  # chat or command; for an errand, parent, command, schedule or workflow
-    resumed: bool  # after a card, a child or a restart
+    resumed: bool  # after a card, a child or a crash
 
 
 class ModelCalled(Base, frozen=True, tag="model_call"):
@@ -87,6 +87,7 @@ class Dead(Base, frozen=True, tag="dead"):
     chat: int
     channel: str
     error: str  # its kind
+    alert: bool = False  # it was itself an alert to an owner
 
 
 class ChannelChanged(Base, frozen=True, tag="channel"):

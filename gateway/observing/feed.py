@@ -17,7 +17,7 @@ Listener = Callable[[Event], None]
 
 
 class Words(NamedTuple):
-    """What went into a step and what came out. Only the `recorder` is given it."""
+    """What went into a step and what came out. Only `recorders` are given it."""
 
     heard: Sequence[Entry | Call] = ()
     said: Sequence[Entry] = ()
@@ -30,12 +30,12 @@ class Feed:
     """False while nobody listens, so that `if feed:` spares a turn the making of its events."""
 
     def __init__(self) -> None:
-        self.recorder: Callable[[Event, Words], None] | None = None
+        self.recorders: list[Callable[[Event, Words], None]] = []
         self._listeners: list[Listener] = []
         self._eager = 0
 
     def __bool__(self) -> bool:
-        return bool(self._eager or self.recorder)
+        return bool(self._eager or self.recorders)
 
     @contextlib.contextmanager
     def listening(self, listener: Listener, *, to_trouble: bool = False) -> Iterator[None]:
@@ -52,9 +52,9 @@ class Feed:
         for listener in tuple(self._listeners):
             with _contained():
                 listener(event)
-        if self.recorder:
+        for recorder in self.recorders:
             with _contained():
-                self.recorder(event, words)
+                recorder(event, words)
 
 
 @contextlib.contextmanager

@@ -1,11 +1,14 @@
 """Gets a reply from the first model that will give one, with retries."""
 
 import asyncio
+import contextlib
 import importlib
 import logging
 import random
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,6 +40,23 @@ class Charge(NamedTuple):
 Meter = Callable[[Charge], None]
 
 
+@dataclass(slots=True)
+class Tally:
+    """The charges of one call to one model, over all its tries, and how it ended."""
+
+    model: str
+    meter: Meter
+    history: History | None = None  # none for a transcription
+    began: float = field(default_factory=time.monotonic)
+    charges: list[Charge] = field(default_factory=list)
+    outcome: str = "internal"
+    reply: Reply | None = None
+
+    def add(self, charge: Charge) -> None:
+        self.charges.append(charge)
+        self.meter(charge)
+
+
 class Models:
     """A model is named by its provider's id, a slash, and the provider's name for it."""
 
@@ -52,6 +72,7 @@ class Models:
         self._retries = retries
         self._wires: dict[str, Wire] = {}
         self._loading = asyncio.Lock()
+        self.on_call: Callable[[Tally], None] = lambda call: None
 
     def load(self, ref: str) -> Wire:
         """Import the model's SDK, which blocks for a second or so."""
@@ -71,15 +92,32 @@ class Models:
         errors = []
         for ref in refs:
             try:
-                return await self._persist(ref, prompt, history, watch, meter)
+                with self._reporting(Tally(ref, meter, history)) as call:
+                    call.reply = await self._persist(ref, prompt, history, watch, call.add)
+                    return call.reply
             except ModelError as error:
-                log.warning("%s failed (%s): %s", ref, error.reason, error)
+                log.warning("%s failed: %s", ref, error)
                 errors.append(error)
                 if error.reason == "too_long" and ref == refs[0]:
                     raise  # the loop summarises the history and asks again
         raise errors[0]
 
     async def transcribe(self, ref: str, name: str, data: bytes, meter: Meter) -> str:
+        with self._reporting(Tally(ref, meter)) as call:
+            return await self._transcribe(ref, name, data, call.add)
+
+    @contextlib.contextmanager
+    def _reporting(self, call: Tally) -> Iterator[Tally]:
+        try:
+            yield call
+            call.outcome = "ok"
+        except (ModelError, asyncio.CancelledError) as error:
+            call.outcome = error.reason if isinstance(error, ModelError) else "cancelled"
+            raise
+        finally:
+            self.on_call(call)
+
+    async def _transcribe(self, ref: str, name: str, data: bytes, meter: Meter) -> str:
         wire, facts, failures = await self._wire(ref), await self.facts(ref), 0
 
         def used(text: str = "", usage: Usage | None = None, seconds: float = 0) -> None:
