@@ -43,10 +43,15 @@ async def health(gateway, name, reason):
             await asyncio.sleep(0.1)
 
 
+async def greet(*people):
+    for person in people:
+        person.says("hello")
+        await person.sees("You said: hello")
+
+
 async def scrape(gateway):
     status, body = await gateway.get("/metrics", headers={"Authorization": f"Bearer {TOKEN}"})
     assert status == 200
-    (gateway.home / "metrics.txt").write_text(body)
     return {
         " ".join([s.name.removeprefix("peergate_"), *dict(sorted(s.labels.items())).values()]): (
             s.value
@@ -56,7 +61,7 @@ async def scrape(gateway):
     }
 
 
-async def test_health_and_metrics_follow_the_bot(gateway, model, telegram, ann, bob, sam):
+async def test_health_and_metrics_follow_the_bot(gateway, model, telegram, ann, bob):
     await gateway.start(
         observability={"metrics_token": TOKEN},
         models={"main/chat": {"input": 1000, "output": 2000}},
@@ -70,7 +75,6 @@ async def test_health_and_metrics_follow_the_bot(gateway, model, telegram, ann, 
 
     invented = reply(calls=[call("xanthoma_lookup"), call("write_file", path="a", content="b")])
     model.will(invented, CITY, gate := hold(say("Never")), error(401, f"No: {PRIVATE}"))
-    sam.says("let me in")
     ann.says(PRIVATE)
     await ann.sees("Where?")
     bob.says("wait")
@@ -195,7 +199,8 @@ async def test_variables_start_no_tracing_and_the_json_log_has_no_words(
         "LANGFUSE_SECRET_KEY": collector.secret_key,
     }
     model.will(call("write_file", path="a", content=PRIVATE), error(400, f"Bad: {PRIVATE}"))
-    await gateway.start(observability={"log_format": "JSON", "log_events": True})
+    priced = {"main/chat": {"input": 1, "output": 1}}
+    await gateway.start(observability={"log_format": "JSON", "log_events": True}, models=priced)
     ann.says(PRIVATE)
     await until(lambda: '"delivered"' in gateway.output)
     assert await gateway.stop() == 0
@@ -213,6 +218,7 @@ async def test_owners_hear_once_of_an_outage_and_of_dead_messages(
 ):
     elsewhere = second.person(1, "Olga")
     await gateway.start(observability={"alert_after": 0.3})
+    await greet(olga, elsewhere)
     outage = second.bad_gateway(methods="getUpdates", times=10**6)
     await olga.sees("The channel support has been down for 1 min. The platform cannot be reached.")
     await gateway.restart(ready=[telegram])
@@ -232,13 +238,14 @@ async def test_owners_hear_once_of_an_outage_and_of_dead_messages(
     await until(lambda: "telegram" in str(gateway.query(untold)))
     assert json.loads(gateway.query(untold)[0][0])["channels"] == {"telegram": 1}
     await asyncio.sleep(0.5)
-    assert (len(olga.replies()), len(elsewhere.replies())) == (3, 1)
+    assert (len(olga.replies()), len(elsewhere.replies())) == (4, 2)
 
 
 async def test_with_one_channel_they_hear_when_it_is_back(gateway, telegram, olga, ann):
     await gateway.start(observability={"alert_after": 0.1})
+    await greet(olga, ann)
     outage = telegram.bad_gateway(methods="getUpdates", times=10**6)
     await until(lambda: gateway.query("SELECT 1 FROM notes WHERE key = 'down telegram'"))
     outage.end()
     await olga.sees("The channel telegram works again")
-    assert (len(olga.replies()), ann.replies()) == (1, [])
+    assert (len(olga.replies()), len(ann.replies())) == (2, 1)
