@@ -1,12 +1,22 @@
 """For commands that work on the database directly, whether or not the bot is running."""
 
+import asyncio
 import contextlib
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from gateway.cards.view import visible
+from msgspec import json
+
+from channels.terminal import TerminalSettings
+from gateway.automation.workflows import places
+from gateway.cli.client import not_running
+from gateway.cli.output import print_table
+from gateway.config.load import TERMINAL, load, load_access
+from gateway.config.model import Config
 from gateway.home import Fatal, Home
 from gateway.store.database import Database, StoreError, Tx
+
+__all__ = ["answer", "print_table", "transact"]
 
 T = TypeVar("T")
 
@@ -19,9 +29,29 @@ def transact(home: Home, work: Callable[[Tx], T]) -> T:
             raise Fatal(f"The database failed: {error}") from None
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    # Strangers choose their own names, and could put escape sequences in them.
-    table = [header, *([visible(" ".join(cell.split())) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for row in table:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+def answer(home: Home, method: str, path: str, given: dict[str, Any]) -> str:
+    """What the admin API would, for the routes that need no running gateway."""
+    from gateway.admin import routes
+    from gateway.admin.calls import Call, Refused
+
+    try:
+        route, named = routes.find(method, path)
+        if route.types["call"] is not Call:
+            raise not_running(home)
+        # These give no content, and must work in a shell that lacks the bot's secrets.
+        bare = path.startswith(("/pairing", "/dead-letters")) and not path.endswith("/open")
+        config = load_access(home) if bare else _as_served(load(home))
+        with contextlib.closing(Database(home.database)) as database:
+            call = Call(home, config, database, route.name, "command", "")
+            text = json.encode(asyncio.run(route.answer(call, route.read(given | named)))).decode()
+    except Refused as refusal:
+        raise Fatal(str(refusal)) from None
+    except StoreError as error:
+        raise Fatal(f"The database failed: {error}") from None
+    return text if bare else config.redact(text)
+
+
+def _as_served(config: Config) -> Config:
+    channels = config.channels | {TERMINAL: TerminalSettings()}
+    config = config.model_copy(update={"channels": channels})
+    return places.with_members(config) if config.workflows else config

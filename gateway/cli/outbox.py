@@ -1,35 +1,26 @@
 """`peergate outbox`."""
 
 import argparse
-import time
 
-from gateway.cli.offline import print_table, transact
-from gateway.home import Fatal, Home
-from gateway.store import outbox
-from gateway.store.database import Tx
+from gateway.cli.client import Client
+from gateway.cli.output import show_content, show_page, tell
+from gateway.home import Home
 
 
 def show(home: Home, options: argparse.Namespace) -> None:
-    rows = [
-        [
-            str(dead.id),
-            f"{dead.channel}:{dead.address}",
-            time.strftime("%Y-%m-%d %H:%M", time.localtime(dead.created_at)),
-            dead.error,
-        ]
-        for dead in transact(home, outbox.dead)
-    ]
-    if rows:
-        print_table(["ID", "CHAT", "WRITTEN", "WHY"], rows)
-    else:
-        print("No message is undeliverable.")
+    columns = {"ID": "id", "CHAT": "chat", "WRITTEN": "created_at", "WHY": "error"}
+    page = Client(home, options).listed("dead-letters", most=200)
+    show_page(options, page, columns, "No message is undeliverable.")
+
+
+def read(home: Home, options: argparse.Namespace) -> None:
+    show_content(options, Client(home, options).call("POST", "dead-letters", options.id, "open"))
 
 
 def replay(home: Home, options: argparse.Namespace) -> None:
-    def work(tx: Tx) -> int:
-        dead = {row.id for row in outbox.dead(tx)}
-        if unknown := set(options.ids) - dead:
-            raise Fatal(f"No undeliverable message has the id {min(unknown)}.")
-        return sum(outbox.revive(tx, [row_id]) for row_id in set(options.ids) or dead)
+    done = Client(home, options).call("POST", "dead-letters", "replay", ids=options.ids or None)
+    tell(options, done, f"{done['count']} message(s) will be sent again.")
 
-    print(f"{transact(home, work)} message(s) will be sent again.")
+
+def drop(home: Home, options: argparse.Namespace) -> None:
+    tell(options, Client(home, options).call("DELETE", "dead-letters", options.id), "Dropped.")
