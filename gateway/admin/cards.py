@@ -1,5 +1,6 @@
 """Open cards, and dead letters."""
 
+import asyncio
 import math
 from typing import Annotated, Any, Literal
 
@@ -172,6 +173,21 @@ async def replay_dead_letters(call: Call, asked: Replay) -> Changed:
         raise Refused(400, "Name 200 ids at most, or leave `ids` out for all.")
     target = "all" if asked.ids is None else " ".join(map(str, asked.ids))
     return Changed(await call.act(target, work))
+
+
+async def drop_dead_letter(call: Call, asked: One) -> Changed:
+    """Give a message up for good."""
+
+    def work(tx: Tx) -> Post:
+        post = json.decode(_dead_body(tx, asked.id), type=Post)
+        if post.card and cards.get(tx, post.card.id):  # a typed yes could approve it unseen
+            raise Refused(409, "It is a card that is still open. Replay it, or decide the card.")
+        outbox.remove(tx, asked.id)
+        return post
+
+    if (file := (await call.act(asked.id, work)).file) and file.ref:
+        await asyncio.to_thread((call.home.path / file.ref).unlink, missing_ok=True)
+    return Changed()
 
 
 def _not_dead(mail_id: int) -> Refused:

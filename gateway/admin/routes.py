@@ -80,6 +80,7 @@ ROUTES = (
     Route("GET", "/dead-letters", cards.list_dead_letters),
     Route("POST", "/dead-letters/{id}/open", cards.open_dead_letter),
     Route("POST", "/dead-letters/replay", cards.replay_dead_letters),
+    Route("DELETE", "/dead-letters/{id}", cards.drop_dead_letter),
     Route("GET", "/schedules", automation.list_schedules),
     Route("POST", "/schedules/{id}/open", automation.open_schedule),
     Route("POST", "/schedules/{id}/pause", automation.pause_schedule),

@@ -64,18 +64,6 @@ def _parser() -> argparse.ArgumentParser:
     login = add(commands, "login", "login.login", "sign a channel in by QR code")
     login.add_argument("channel", help="such as wechat")
 
-    pair = add(commands, "pair", "pair.show", "list, admit and revoke people and groups")
-    actions = pair.add_subparsers(metavar="ACTION")
-    add(actions, "list", "pair.show", "show who is admitted and who is waiting (the default)")
-    admit = add(actions, "admit", "pair.admit", "let a person or a group in")
-    deny = add(actions, "deny", "pair.deny", "ignore a person or a group from now on")
-    revoke = add(actions, "revoke", "pair.revoke", "take an admission or a denial back")
-    code = add(actions, "code", "pair.code", "print a one-time code for /pair")
-    for action in (admit, deny, revoke):
-        action.add_argument("who", help="such as telegram:1234, or the id alone with one channel")
-    for action in (admit, code):
-        action.add_argument("--owner", action="store_true", help="as an owner, not a member")
-
     skills = add(commands, "skills", "skills.show", "list and install skills")
     install = add(skills.add_subparsers(metavar="ACTION"), "add", "skills.add", "install skills")
     install.add_argument("source", help="a folder or a git URL that holds one skill or several")
@@ -85,15 +73,80 @@ def _parser() -> argparse.ArgumentParser:
     bring = add(mcp.add_subparsers(metavar="ACTION"), "import", "mcp.bring_in", "add servers")
     bring.add_argument("file", help="JSON with an mcpServers object")
 
-    outbox = add(commands, "outbox", "outbox.show", "list the messages that could not be delivered")
-    replay = add(
-        outbox.add_subparsers(metavar="ACTION"), "replay", "outbox.replay", "send them again"
+    _add_admin_commands(commands)
+    return parser
+
+
+def _add_admin_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    # With no defaults, so that each counts both before and after an action's name.
+    shared, paging = (
+        argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS) for _ in "12"
     )
-    replay.add_argument("ids", nargs="*", type=int, metavar="ID", help="default: all")
+    shared.add_argument("--json", action="store_true", help="print the answer as JSON")
+    shared.add_argument("--url", help="of another gateway, whose token is $PEERGATE_ADMIN_TOKEN")
+    shared.add_argument("--allow-http", action="store_true", help="send that token unencrypted")
+    paging.add_argument("--limit", type=int, metavar="N", help="list this many")
+    paging.add_argument("--after", metavar="KEY", help="go on where a list ended")
+    paging.add_argument("--all", action="store_true", help="list all of them")
+
+    def add(
+        to: "argparse._SubParsersAction[argparse.ArgumentParser]",
+        name: str,
+        run: str,
+        text: str,
+        paged: bool = False,
+    ) -> argparse.ArgumentParser:
+        parents = [shared, paging] if paged else [shared]
+        command = to.add_parser(name, help=text, description=text, parents=parents)
+        command.set_defaults(run=run)
+        return command
+
+    console = add(commands, "console", "watch.console", "print a one-time link to the web console")
+    console.add_argument("--sign-out", action="store_true", help="end every session instead")
+    add(commands, "status", "watch.status", "show whether all is well; exit with 3 if not")
+
+    pair = add(commands, "pair", "pair.show", "list, admit and revoke people and groups", True)
+    actions = pair.add_subparsers(metavar="ACTION")
+    add(actions, "list", "pair.show", "show who is waiting and who is admitted (the default)", True)
+    admit = add(actions, "admit", "pair.admit", "let a person or a group in")
+    deny = add(actions, "deny", "pair.deny", "ignore a person or a group from now on")
+    revoke = add(actions, "revoke", "pair.revoke", "take an admission or a denial back")
+    code = add(actions, "code", "pair.code", "print a one-time code for /pair")
+    for action in (admit, deny, revoke):
+        action.add_argument("who", help="such as telegram:1234, or the id alone with one channel")
+    for action in (admit, code):
+        action.add_argument("--owner", action="store_true", help="as an owner, not a member")
+
+    peers = add(commands, "peers", "peers.show", "list who has used the bot", True)
+    peers.add_argument("search", nargs="?", help="part of a name or of a CHANNEL:ID")
+
+    talks = add(commands, "conversations", "peers.conversations", "list conversations", True)
+    actions = talks.add_subparsers(metavar="ACTION")
+    read = add(actions, "open", "peers.read_conversation", "show its text, which is logged", True)
+    read.add_argument("id", type=int)
+
+    cards = add(commands, "cards", "peers.cards", "list open cards, and decide approvals", True)
+    actions = cards.add_subparsers(metavar="ACTION")
+    read = add(actions, "open", "peers.read_card", "show what it asks, which is logged")
+    approve = add(actions, "approve", "peers.approve", "let the call run")
+    deny = add(actions, "deny", "peers.deny", "refuse the call")
+    deny.add_argument("--reason", help="for the model")
+    for action in (read, approve, deny):
+        action.add_argument("id")
+
+    jobs = add(commands, "schedules", "peers.schedules", "list, pause and delete schedules", True)
+    actions = jobs.add_subparsers(metavar="ACTION")
+    for action in (
+        add(actions, "open", "peers.read_schedule", "show its prompt, which is logged"),
+        add(actions, "pause", "peers.pause", "stop it from running"),
+        add(actions, "resume", "peers.resume", "let it run again"),
+        add(actions, "delete", "peers.delete", "delete it"),
+    ):
+        action.add_argument("id", type=int)
 
     flows = add(commands, "workflows", "workflows.show", "list workflows, and work on their runs")
     actions = flows.add_subparsers(metavar="ACTION")
-    runs = add(actions, "runs", "workflows.show_runs", "list the newest runs, or show one")
+    runs = add(actions, "runs", "workflows.show_runs", "list the newest runs, or show one", True)
     trigger = add(actions, "trigger", "workflows.trigger", "start a run, and print its id")
     again = add(actions, "replay", "workflows.replay", "try failed runs and dead letters again")
     cancel = add(actions, "cancel", "workflows.cancel", "end a run that is queued or under way")
@@ -104,7 +157,28 @@ def _parser() -> argparse.ArgumentParser:
     trigger.add_argument("--param", action="append", default=[], metavar="NAME=VALUE")
     again.add_argument("ids", nargs="*", metavar="ID", help="default: all that failed")
     cancel.add_argument("id", help="of a run")
-    return parser
+
+    outbox = add(commands, "outbox", "outbox.show", "list undeliverable messages", True)
+    actions = outbox.add_subparsers(metavar="ACTION")
+    replay = add(actions, "replay", "outbox.replay", "send them again")
+    replay.add_argument("ids", nargs="*", type=int, metavar="ID", help="default: all")
+    for action in (
+        add(actions, "open", "outbox.read", "show one, which is logged"),
+        add(actions, "drop", "outbox.drop", "give one up for good"),
+    ):
+        action.add_argument("id", type=int)
+
+    usage = add(commands, "usage", "watch.usage", "show tokens and cost by day and model")
+    usage.add_argument("--days", type=int, help="default: 30")
+    traces = add(commands, "traces", "watch.traces", "list turns, or show one's timeline", True)
+    traces.add_argument("id", nargs="?", type=int, help="of a turn")
+    traces.add_argument("--conversation", type=int, metavar="ID")
+    traces.add_argument("--only", choices=["failed", "unfinished"])
+    for action in (talks, jobs, usage, traces):
+        action.add_argument("--peer", type=int, metavar="ID", help="as `peergate peers` lists it")
+    add(commands, "events", "watch.events", "follow what happens, with no text")
+    add(commands, "roles", "watch.roles", "list the operator's roles", True)
+    add(commands, "audit", "watch.audit", "show what operators have changed and opened", True)
 
 
 def main() -> None:

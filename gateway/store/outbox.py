@@ -203,6 +203,10 @@ def drop(tx: Tx, chat_id: int, unwanted: Callable[[Post], bool]) -> int:
     return sum(tx.run(_REMOVE, mail=row_id) for row_id in ids)
 
 
+def remove(tx: Tx, mail_id: int) -> None:
+    tx.run(_REMOVE, mail=mail_id)
+
+
 def bury(tx: Tx, mail: Mail, error: str) -> None:
     tx.run(_CHANGE, mail=mail.id, state="dead", error=error)
 
