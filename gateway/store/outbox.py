@@ -52,14 +52,6 @@ class Mail(NamedTuple):
     chat: ChatRow
 
 
-class Dead(NamedTuple):
-    id: int
-    channel: str
-    address: str
-    error: str
-    created_at: float
-
-
 _decode = json.Decoder(Post).decode
 _o = outbox.c
 _waiting, _dead, _this = _o.state == "waiting", _o.state == "dead", _o.id == bindparam("mail")
@@ -100,9 +92,6 @@ _OWED = (
     .select_from(_with_chat)
     .where(_waiting, chats.c.channel.in_(bindparam("channels", expanding=True)))
     .where(~exists().where(_behind.c.state == "held", _behind.c.chat_id == _o.chat_id))
-)
-_DEAD = select(_o.id, chats.c.channel, chats.c.address, _o.error, _o.created_at).select_from(
-    _with_chat
 )
 
 _in_chat = slots.c.chat_id == bindparam("chat")
@@ -209,10 +198,6 @@ def remove(tx: Tx, mail_id: int) -> None:
 
 def bury(tx: Tx, mail: Mail, error: str) -> None:
     tx.run(_CHANGE, mail=mail.id, state="dead", error=error)
-
-
-def dead(tx: Tx) -> list[Dead]:
-    return [Dead(*row) for row in tx.all(_DEAD.where(_dead).order_by(_o.id))]
 
 
 def revive(tx: Tx, ids: Sequence[int] | None = None) -> int:
