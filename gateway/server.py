@@ -12,6 +12,7 @@ from channels.protocol import Serving
 from gateway.admin import local
 from gateway.app import Gateway
 from gateway.home import Fatal
+from gateway.store.database import StoreError
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
@@ -78,7 +79,12 @@ class _Routes:
         link = self._gateway.links.get(request.match_info["name"])
         if not (link and isinstance(link.channel, Serving)):
             raise web.HTTPNotFound
-        return await link.channel.serve(request, request.match_info["path"])
+        if (path := request.match_info.get("path")) is None:
+            raise web.HTTPFound(f"{request.rel_url.raw_path}/")
+        try:
+            return await link.channel.serve(request, path)
+        except StoreError:
+            raise web.HTTPServiceUnavailable from None
 
     async def other(self, request: web.Request) -> web.StreamResponse:
         name = _SITES.get(request.path.split("/")[1], _CONSOLE)
@@ -103,6 +109,7 @@ async def listening(gateway: Gateway) -> AsyncIterator[None]:
     application.on_response_prepare.append(_harden)
     application.router.add_get("/healthz", routes.alive)
     application.router.add_get("/ready", routes.ready)
+    application.router.add_get("/chat/{name}", routes.chat)
     application.router.add_route("*", "/chat/{name}/{path:.*}", routes.chat)
     application.router.add_route("*", "/{path:.*}", routes.other)
     runner = web.AppRunner(

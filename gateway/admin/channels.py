@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 from typing import Annotated, Literal
+from urllib.parse import quote
 
 from msgspec import Meta, Struct
 
@@ -49,6 +50,7 @@ class Answer(Named):
 class Attempt:
     def __init__(self, call: Live, name: str) -> None:
         self.shown = SignIn()
+        self._page = f"{call.origin}/chat/{quote(name, safe='')}/"
         self.answers: asyncio.Queue[str] = asyncio.Queue()
         self.has_news = asyncio.Event()
         self.task = asyncio.create_task(self._run(call, name))
@@ -77,7 +79,7 @@ class Attempt:
     def _show(self, step: signing.Step) -> None:
         self.shown.text = step.text
         if step.link:
-            self.shown.link = step.link
+            self.shown.link = self._page * step.link.startswith("#") + step.link
             self.shown.qr = signing.qr_rows(step.link) if step.scan else []
         if step.scan:
             self.has_news.set()

@@ -19,3 +19,8 @@ class Live(Call):
     session: str  # the cookie's value; empty for a token
     headers: dict[str, str]  # for the response
     attempts: dict[str, "Attempt"]  # at signing in, by channel
+
+    @property
+    def origin(self) -> str:
+        """For links."""
+        return self.config.server.public_url or f"http://{self.request.host}"

@@ -68,8 +68,7 @@ async def make_link(call: Live, asked: Asked) -> Link:
         raise Refused(403, "Only a token can make a link.")
     code = secrets.token_urlsafe(32)
     await call.act("", lambda tx: admissions.add_code(tx, _digest(_LINK, code), _LINK, _LINK_LIFE))
-    origin = call.config.server.public_url or f"http://{call.request.host}"
-    return Link(f"{origin}/#code={code}", time.time() + _LINK_LIFE)
+    return Link(f"{call.origin}/#code={code}", time.time() + _LINK_LIFE)
 
 
 async def sign_in(call: Live, asked: Code) -> Session:

@@ -68,7 +68,10 @@ def say_if_more(page: Any) -> None:
 
 
 def show_content(options: argparse.Namespace, content: Any) -> None:
-    parts = [f"{p['label']}:\n{indented(p['text'])}" if p["label"] else p["text"] for p in content["parts"]]
+    parts = [
+        f"{p['label']}:\n{indented(p['text'])}" if p["label"] else p["text"]
+        for p in content["parts"]
+    ]
     tell(options, content, "\n\n".join(filter(None, [content["title"], *parts])))
 
 

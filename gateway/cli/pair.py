@@ -20,7 +20,9 @@ def show(home: Home, options: argparse.Namespace) -> None:
 
 
 def admit(home: Home, options: argparse.Namespace) -> None:
-    done = Client(home, options).call("POST", "pairing", "admit", who=options.who, owner=options.owner)
+    done = Client(home, options).call(
+        "POST", "pairing", "admit", who=options.who, owner=options.owner
+    )
     tell(options, done, f"Admitted {done['who']} as {'an owner' if options.owner else 'a member'}.")
 
 

@@ -95,7 +95,9 @@ async def measure(peers, entries):
                 await work()
                 walls.append(1000 * (time.perf_counter() - began))
             cpu = 1000 * (ready.cpu + children_cpu() - cpu) / rounds
-            print(f"{name:36}{statistics.median(walls):8.0f}{max(walls):8.0f}{cpu:8.0f}", flush=True)
+            print(
+                f"{name:36}{statistics.median(walls):8.0f}{max(walls):8.0f}{cpu:8.0f}", flush=True
+            )
 
         async def command(name):
             assert not (await gateway.cli(name)).stderr.startswith(("peergate:", "Traceback"))

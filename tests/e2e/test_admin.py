@@ -60,10 +60,17 @@ async def test_a_turn_is_followed_approved_and_traced_with_none_of_its_text(
         assert await admin.items("/cards", kind="question") == []
         assert (await admin.get("/status"))["counts"]["waiting_turns"] == 2
         assert PRIVATE not in await everything_readable(admin)
-        assert steps(await admin.get(f"/traces/{card['turn']}"))[-1] == ("tool", "write_file", "open")
+        assert steps(await admin.get(f"/traces/{card['turn']}"))[-1] == (
+            "tool",
+            "write_file",
+            "open",
+        )
 
         content = await admin.post(f"/cards/{card['id']}/open")
-        assert content["parts"][1] == {"label": "content", "text": long.replace("\u202e", "\\u202e")}
+        assert content["parts"][1] == {
+            "label": "content",
+            "text": long.replace("\u202e", "\\u202e"),
+        }
         decide = [
             admin.send("POST", f"/cards/{card['id']}/decide", json={"approved": True}) for _ in "12"
         ]
@@ -218,6 +225,7 @@ async def test_people_schedules_and_dead_letters(gateway, model, telegram, admin
     await gateway.delivered()
     count = len(gateway.query("SELECT 1 FROM deliveries"))
     alter(gateway, f"UPDATE deliveries SET sent_at = 0 WHERE turn_id < {turn}")
+    await gateway.restart()
     await until(lambda: gateway.query("SELECT turn_id FROM deliveries") == [(turn,)])
     assert count > 1
 
