@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, get_args
 
-from msgspec import Meta, Struct, json
+from msgspec import Meta, Struct, field, json
 
 from channels.catalogue import voice
 from gateway.admin.calls import Asked, Call, Changed, One, Page, Paged, Refused, Time, Word, found
@@ -74,8 +74,8 @@ class OneRun(Asked):
 
 class Trigger(Asked):
     name: Word
-    payload: Any = {}
-    params: dict[str, str] = {}
+    payload: Any = field(default_factory=dict)
+    params: dict[str, str] = field(default_factory=dict)
     key: Annotated[Word, Meta(description="With the same key, it is started only once")] = ""
 
 

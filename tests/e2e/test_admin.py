@@ -54,7 +54,7 @@ async def test_a_turn_is_followed_approved_and_traced_with_none_of_its_text(
     async with stream as events:
         ann.says(f"my {PRIVATE}, and the key {model.key}")
         await ann.taps("Approve")
-        shown = await ann.is_offered("Approve")
+        shown = await ann.sees(lambda message: "write_file" in message.text and message.labels)
         [card] = await admin.items("/cards", kind="approval")
         assert (card["tool"], card["name"], card["chat"]) == ("write_file", "Ann", "telegram:7")
         assert await admin.items("/cards", kind="question") == []
@@ -113,7 +113,7 @@ async def test_a_turn_is_followed_approved_and_traced_with_none_of_its_text(
     ]
 
     ann.says("once more")
-    await ann.is_offered("Approve")
+    await ann.sees("b.txt")
     [card] = await admin.items("/cards")
     await admin.post(f"/cards/{card['id']}/decide", approved=False, reason="not on Sundays")
     await ann.sees("Not then")
@@ -199,11 +199,11 @@ async def test_people_schedules_and_dead_letters(gateway, model, telegram, admin
     assert await admin.items("/schedules") == [job]
     assert (await admin.send("POST", "/pairing/deny", json={"who": "7"})).status == 409
 
+    dead = "SELECT 1 FROM outbox WHERE state = 'dead'"
     for number in (1, 2):
         await gateway.delivered()
         telegram.fail(403, description="bot was blocked by the user")
         ann.says(f"{PRIVATE} {number}")
-        dead = "SELECT 1 FROM outbox WHERE state = 'dead'"
         await until(lambda number=number: len(gateway.query(dead)) == number)
     second, first = await admin.items("/dead-letters", limit=1)
     assert PRIVATE not in await everything_readable(admin)
@@ -266,7 +266,7 @@ async def test_wechat_is_signed_in_by_its_qr_code(gateway, telegram, admin):
 
         async def reaches(state):
             async with asyncio.timeout(PATIENCE):
-                while (shown := await admin.get(at))["state"] != state:  # noqa: ASYNC110
+                while (shown := await admin.get(at))["state"] != state:
                     await asyncio.sleep(0.02)
             return shown
 
