@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from datetime import date, timedelta
+from heapq import nlargest
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated
@@ -15,10 +16,12 @@ from gateway.admin.live import Live
 from gateway.spending import budgets
 from gateway.store import audit, spending, survey
 from gateway.store.database import StoreError, Tx
+from gateway.store.spending import Payer
 from runtime.roles import RoleProblem, load_role, role_files
 
 _VERSION = metadata.version("peergate")
 _TOP = 10
+_AT_ONCE = 500  # payers
 
 
 class Counts(Struct):
@@ -136,21 +139,32 @@ async def get_usage(call: Call, asked: Period) -> Usage:
 async def list_spenders(call: Call, asked: Asked) -> Spenders:
     """The people and the groups that have cost most this month."""
 
-    def people(tx: Tx) -> list[Spender]:
-        top = spending.top_people(tx, budgets.today(tx, call.config), _TOP)
-        names, peers = spending.names(tx, top), survey.peers_of(tx, list(top))
+    today = await call.database.run(budgets.today, call.config)
+
+    async def top(groups: bool) -> list[Spender]:
+        """A few peers in each transaction, so that turns go on in between."""
+        ranked, after = list[tuple[float, int, int]](), 0
+        while some := await call.database.run(survey.payers, groups, after, _AT_ONCE):
+            ranked += await call.database.run(survey.costliest, today, groups, some, _TOP)
+            after = some[-1]
+        return await call.database.run(named, groups, [row[2] for row in nlargest(_TOP, ranked)])
+
+    def named(tx: Tx, groups: bool, ids: list[int]) -> list[Spender]:
+        if groups:
+            peers = {peer: peer for peer in ids}
+            names = {row.peer_id: f"{row.channel}:{row.address}" for row in survey.places(tx, ids)}
+            names |= {peer: name for peer, name in survey.names(tx, ids).items() if name}
+        else:
+            peers = survey.peers_of(tx, ids)
+            names = {person: name or who for person, (who, name) in spending.names(tx, ids).items()}
+        payers = [Payer(peer_id=each) if groups else Payer(person_id=each) for each in ids]
         return [
-            Spender(peers.get(person), next(filter(None, names.get(person, ())[::-1]), ""), total)
-            for person, total in ((person, Amounts(*used)) for person, used in top.items())
+            Spender(peers.get(each), names.get(each, ""), _total(used))
+            for each, payer in zip(ids, payers, strict=True)
+            if (used := spending.by_model(tx, payer, today, whole_month=True))
         ]
 
-    def groups(tx: Tx) -> list[Spender]:
-        top = spending.top_groups(tx, budgets.today(tx, call.config), _TOP)
-        names = {row.peer_id: f"{row.channel}:{row.address}" for row in survey.places(tx, [*top])}
-        names |= {peer: name for peer, name in survey.names(tx, list(top)).items() if name}
-        return [Spender(peer, names.get(peer, ""), Amounts(*used)) for peer, used in top.items()]
-
-    return Spenders(await call.database.run(people), await call.database.run(groups))
+    return Spenders(await top(groups=False), await top(groups=True))
 
 
 async def list_roles(call: Call, asked: Paged) -> Page[Role]:

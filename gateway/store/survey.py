@@ -19,6 +19,7 @@ from gateway.store.schema import (
     links,
     outbox,
     peers,
+    people,
     turns,
 )
 from gateway.store.workflows import runs
@@ -100,11 +101,11 @@ def counts(tx: Tx) -> dict[str, int]:
 def peers_page(tx: Tx, before: int, most: int, search: str = "") -> Rows:
     rows = _PEERS
     if search:
-        people = select(_i.person_id).where(_i.name.icontains(search, autoescape=True))
+        persons = select(_i.person_id).where(_i.name.icontains(search, autoescape=True))
         places = select(_h.peer_id).where(_where.icontains(search, autoescape=True))
         groups = select(_h.peer_id).join(admissions, _admitted)
         groups = groups.where(_a.is_group, _a.name.icontains(search, autoescape=True))
-        rows = rows.where(or_(_p.person_id.in_(people), _p.id.in_(places), _p.id.in_(groups)))
+        rows = rows.where(or_(_p.person_id.in_(persons), _p.id.in_(places), _p.id.in_(groups)))
     return newest(tx, rows, _p.id, before, most)
 
 
@@ -116,8 +117,8 @@ def names(tx: Tx, peer_ids: Sequence[int | None]) -> dict[int | None, str]:
     return {row.id: row.name for row in tx.all(select(_p.id, _name).where(_p.id.in_(peer_ids)))}
 
 
-def peers_of(tx: Tx, people: Sequence[int]) -> dict[int, int]:
-    rows = tx.all(select(_p.person_id, _p.id).where(_p.person_id.in_(people)))
+def peers_of(tx: Tx, persons: Sequence[int]) -> dict[int, int]:
+    rows = tx.all(select(_p.person_id, _p.id).where(_p.person_id.in_(persons)))
     return {row.person_id: row.id for row in rows}
 
 
@@ -178,3 +179,22 @@ def usage(tx: Tx, days: Sequence[date], peer: int) -> list[tuple[date, str, spen
         s.day.in_(numbered), s.peer_id == peer, s.person_id == spending.ALL, s.carried_from == 0
     )
     return [(numbered[row.day], row.model, spending.Used(*row[2:])) for row in tx.all(rows)]
+
+
+def payers(tx: Tx, groups: bool, after: int, most: int) -> list[int]:
+    """The ids of groups' peers, or of people."""
+    ids = select(_p.id).where(_p.person_id.is_(None)) if groups else select(people.c.id)
+    key = ids.selected_columns[0]
+    return [row.id for row in tx.all(ids.where(key > after).order_by(key).limit(most))]
+
+
+def costliest(tx: Tx, today: date, groups: bool, ids: Sequence[int], most: int) -> Rows:
+    """Dollars, tokens and id of those among some `payers` who have used most this month."""
+    s, month = spending.spending.c, spending.number(today) - today.day
+    who, other = (s.peer_id, s.person_id) if groups else (s.person_id, s.peer_id)
+    among = who.in_(ids) if groups else who.between(ids[0], ids[-1])
+    sums = func.sum(s.dollars), func.sum(s.input_tokens + s.output_tokens)
+    rows = select(*sums, who).where(
+        s.day.in_(range(month + 1, month + 32)), among, other == spending.ALL, s.carried_from == 0
+    )
+    return tx.all(rows.group_by(who).order_by(*(each.desc() for each in sums)).limit(most))

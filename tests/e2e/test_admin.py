@@ -53,8 +53,7 @@ async def test_a_turn_is_followed_approved_and_traced_with_none_of_its_text(
     stream = aiohttp.request("GET", f"{admin.origin}/admin/events", headers=admin.headers)
     async with stream as events:
         ann.says(f"my {PRIVATE}, and the key {model.key}")
-        await ann.taps("Approve")
-        shown = await ann.sees(lambda message: "write_file" in message.text and message.labels)
+        shown = await ann.is_offered("Approve")
         [card] = await admin.items("/cards", kind="approval")
         assert (card["tool"], card["name"], card["chat"]) == ("write_file", "Ann", "telegram:7")
         assert await admin.items("/cards", kind="question") == []
@@ -94,7 +93,6 @@ async def test_a_turn_is_followed_approved_and_traced_with_none_of_its_text(
     assert steps(trace) == [
         ("input", "", "ok"),
         ("model", "main/chat", "ok"),
-        ("approval", "spawn_agent", "approved"),
         ("tool", "spawn_agent", "ok"),
         ("model", "main/chat", "ok"),
         ("delivery", "reply", "sent"),
@@ -103,6 +101,10 @@ async def test_a_turn_is_followed_approved_and_traced_with_none_of_its_text(
     assert (child["id"], child["parent"], child["source"]) == (card["turn"], 1, "parent")
     assert spawn["started_at"] <= child["started_at"] < child["ended_at"] <= spawn["ended_at"]
     assert spawn["ended_at"] == answer["started_at"] < answer["ended_at"]
+    assert steps(await admin.get(f"/traces/{child['id']}"))[2:4] == [
+        ("approval", "write_file", "approved"),
+        ("tool", "write_file", "ok"),
+    ]
     conversation = await admin.get("/conversations/1")
     assert trace["input_tokens"] == conversation["input_tokens"] > 0
     usage = await admin.get("/usage", days=7, peer=conversation["peer"])
