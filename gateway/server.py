@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import importlib
 import re
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 from aiohttp import web
@@ -15,6 +16,8 @@ from gateway.home import Fatal
 from gateway.store.database import StoreError
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+STARTED_AT = web.AppKey("started_at", float)
 
 # By the first step of the path. Each module has `handler(gateway) -> Handler`.
 _SITES = {
@@ -106,6 +109,7 @@ async def _harden(request: web.Request, response: web.StreamResponse) -> None:
 async def listening(gateway: Gateway) -> AsyncIterator[None]:
     routes, server = _Routes(gateway), gateway.shop.config.server
     application = web.Application(middlewares=[routes.guard])
+    application[STARTED_AT] = time.time()
     application.on_response_prepare.append(_harden)
     application.router.add_get("/healthz", routes.alive)
     application.router.add_get("/ready", routes.ready)

@@ -1,5 +1,6 @@
 """Schedules and workflows."""
 
+import asyncio
 from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct, field, json
@@ -96,7 +97,10 @@ async def list_schedules(call: Call, asked: OfPeer) -> Page[Schedule]:
         return listed, survey.names(tx, [job.peer_id for job in listed])
 
     listed, names = await call.database.run(read)
-    return asked.page(listed, lambda job: _schedule(job, names), lambda job: job.id)
+    # Putting a cron line in words takes a while.
+    return await asyncio.to_thread(
+        asked.page, listed, lambda job: _schedule(job, names), lambda job: job.id
+    )
 
 
 async def open_schedule(call: Call, asked: One) -> Content:
@@ -160,10 +164,14 @@ async def get_run(call: Call, asked: OneRun) -> Outcome:
 async def trigger_workflow(call: Call, asked: Trigger) -> Outcome:
     """Start a run, whatever the workflow's own trigger is."""
     flow = _flow(call, asked.name)
-    if len(data := json.encode(asked.payload)) > flow.max_payload_kb << 10:
-        raise Refused(413, f"The payload is over {flow.max_payload_kb} KB.")
+
+    def pack() -> str:
+        if len(data := json.encode(asked.payload)) > flow.max_payload_kb << 10:
+            raise Refused(413, f"The payload is over {flow.max_payload_kb} KB.")
+        return runs.pack(flow, payloads.read(data), asked.params)
+
     try:
-        given = runs.pack(flow, payloads.read(data), asked.params)
+        given = await asyncio.to_thread(pack)
         run = await call.act(
             asked.name, lambda tx: runs.trigger(tx, call.config, asked.name, given, asked.key)
         )

@@ -4,7 +4,7 @@ import asyncio
 import math
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, json
+from msgspec import Meta, Struct, json, structs
 
 from channels.catalogue import voice
 from channels.markdown.blocks import Block, Code, Paragraph, Table, plain
@@ -100,14 +100,14 @@ async def list_cards(call: Call, asked: OfKind) -> Page[Card]:
 async def open_card(call: Call, asked: OneCard) -> Content:
     """Read what a card asks, with all of an approval's arguments. This is logged."""
 
-    def read(tx: Tx) -> tuple[Face, str | None]:
+    def read(tx: Tx) -> Face:
         card = found(cards.get(tx, asked.id), "such card: it may have been answered")
-        body = card.face.body
-        if isinstance(body, Approval) and body.arguments is None and card.turn_id:
-            return card.face, _arguments(tx, card.turn_id, body.call)
-        return card.face, None
+        if isinstance(body := card.face.body, Approval) and card.turn_id:
+            whole = body.arguments or _arguments(tx, card.turn_id, body.call)
+            body = structs.replace(body, arguments=whole and call.config.redact(whole))
+        return structs.replace(card.face, body=body)
 
-    return _content(*await call.act(asked.id, read))
+    return _content(await call.act(asked.id, read))
 
 
 async def decide_card(call: Call, asked: Verdict) -> Changed:
@@ -226,10 +226,10 @@ def _arguments(tx: Tx, turn_id: int, call_id: str) -> str | None:
     return None
 
 
-def _content(face: Face, arguments: str | None = None) -> Content:
+def _content(face: Face) -> Content:
     body, parts = face.body, []
     if isinstance(body, Approval):
-        named = json.decode(arguments or body.arguments or "{}")
+        named = json.decode(body.arguments or "{}")
         parts = [
             Part(view.visible(name), view.visible(_as_text(value))) for name, value in named.items()
         ]

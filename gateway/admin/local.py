@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gateway.home import Fatal, Home
 
-LOCK = "listen.lock"
+_LOCK = "listen.lock"
 
 
 def token_file(home: Home) -> Path:
@@ -40,7 +40,7 @@ def make_token(home: Home) -> str:
 @contextlib.contextmanager
 def announced(home: Home, origin: str) -> Iterator[None]:
     """Locked while it is true, so no token goes to whatever has the port after a crash."""
-    with (home.path / LOCK).open("wb", buffering=0) as file:
+    with (home.path / _LOCK).open("wb", buffering=0) as file:
         with contextlib.suppress(OSError):  # a full disk must not keep the gateway from starting
             file.write(origin.encode())
         fcntl.flock(file, fcntl.LOCK_EX)
@@ -49,7 +49,7 @@ def announced(home: Home, origin: str) -> Iterator[None]:
 
 def running_at(home: Home) -> str | None:
     try:
-        with (home.path / LOCK).open() as file:
+        with (home.path / _LOCK).open() as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:

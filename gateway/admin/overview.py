@@ -10,9 +10,10 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from gateway.admin import channels, local
+from gateway.admin import channels
 from gateway.admin.calls import Asked, Call, Id, Page, Paged, Time
 from gateway.admin.live import Live
+from gateway.server import STARTED_AT
 from gateway.spending import budgets
 from gateway.store import audit, spending, survey
 from gateway.store.database import StoreError, Tx
@@ -116,7 +117,7 @@ async def get_status(call: Live, asked: Asked) -> Status:
     except StoreError:
         counts, parts["database"] = None, False
     well, links = all(parts.values()), channels.describe(call)
-    began = (call.home.path / local.LOCK).stat().st_mtime
+    began = call.request.app[STARTED_AT]
     return Status(
         _VERSION, began, well, parts, links, counts, defaults.chat_model, defaults.timezone
     )

@@ -1,5 +1,6 @@
 """The route table. A function's annotations are its request and its response."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
@@ -46,7 +47,7 @@ async def get_openapi(call: Call, asked: Asked) -> dict[str, Any]:
     """This description."""
     from gateway.admin.openapi import describe
 
-    return describe(ROUTES)
+    return await asyncio.to_thread(describe, ROUTES)
 
 
 ROUTES = (

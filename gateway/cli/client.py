@@ -41,6 +41,8 @@ class Client:
             json.dumps(given, ensure_ascii=False).encode()
         except UnicodeError:
             raise Fatal("An argument is not valid UTF-8.") from None
+        except RecursionError:
+            raise Fatal("An argument is nested too deep.") from None
         if self._url is None:
             from gateway.cli import offline
 
