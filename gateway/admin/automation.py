@@ -221,9 +221,19 @@ def _schedule(job: Job, names: dict[int | None, str]) -> Schedule:
     when, chat = job.spec.when, f"{job.place.channel}:{job.place.address}"
     rhythm = {language: times.rhythm_in_words(voice(language), when) for language in ("en", "zh")}
     return Schedule(
-        *(job.id, job.code, job.peer_id, names.get(job.peer_id, ""), chat, rhythm),
-        *(when.cron, when.every, when.zone, job.next_at, job.paused),
-        *(bool(job.running), job.failures),
+        job.id,
+        job.code,
+        job.peer_id,
+        names.get(job.peer_id, ""),
+        chat,
+        rhythm,
+        when.cron,
+        when.every,
+        when.zone,
+        job.next_at,
+        job.paused,
+        bool(job.running),
+        job.failures,
     )
 
 

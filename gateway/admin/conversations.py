@@ -106,10 +106,22 @@ def _read(tx: Tx, before: int, most: int, peer: int | None) -> list[Conversation
     names = survey.names(tx, [row.peer_id for row in rows])
     return [
         Conversation(
-            *(row.id, row.peer_id, names.get(row.peer_id, ""), row.chat, bool(row.is_group)),
-            *(source_of(row.brief), row.current == row.id, row.parent_id, row.role, row.workspace),
-            *(row.head, row.input_tokens, row.output_tokens, row.cached_tokens),
-            *(row.created_at, row.active_at),
+            row.id,
+            row.peer_id,
+            names.get(row.peer_id, ""),
+            row.chat,
+            bool(row.is_group),
+            source_of(row.brief),
+            row.current == row.id,
+            row.parent_id,
+            row.role,
+            row.workspace,
+            row.head,
+            row.input_tokens,
+            row.output_tokens,
+            row.cached_tokens,
+            row.created_at,
+            row.active_at,
         )
         for row in rows
     ]

@@ -198,7 +198,11 @@ def _peer(tx: Tx, config: Config, row: Any, places: list[Any]) -> Peer:
         "owner" if "owner" in trusts else "member" if "member" in trusts else None,
         row.conversations,
         max((place.active_at for place in places if place.active_at), default=None),
-        *(row.model, row.role, row.workspace, row.approval, row.timezone),
+        row.model,
+        row.role,
+        row.workspace,
+        row.approval,
+        row.timezone,
     )
 
 

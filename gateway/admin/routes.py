@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -25,7 +25,7 @@ from gateway.admin.calls import Asked, Call, Refused
 class Route(NamedTuple):
     method: str
     path: str  # under /admin
-    answer: Callable[[Any, Any], Awaitable[Any]]
+    answer: Callable[[Any, Any], Coroutine[None, None, Any]]
 
     @property
     def name(self) -> str:

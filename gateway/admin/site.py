@@ -28,9 +28,17 @@ def handler(gateway: Gateway) -> Handler:
         # A payload that is within its limit can be six times as long when it is escaped.
         given = await _given(request, _MAX_BODY + (6 * flow.max_payload_kb << 10 if flow else 0))
         call = Live(
-            *(shop.home, config, shop.database, route.name),
-            *(sessions.actor(session), request.remote or ""),
-            *(gateway, request, session, headers, attempts),
+            shop.home,
+            config,
+            shop.database,
+            route.name,
+            sessions.actor(session),
+            request.remote or "",
+            gateway,
+            request,
+            session,
+            headers,
+            attempts,
         )
         return await route.answer(call, route.read(given | named))
 

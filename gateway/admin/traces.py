@@ -123,9 +123,18 @@ def _turns(tx: Tx, rows: Sequence[Any]) -> list[Turn]:
     names = survey.names(tx, [row.peer_id for row in rows])
     return [
         Turn(
-            *(row.id, row.conversation_id, row.peer_id, names.get(row.peer_id, ""), row.chat),
-            *(source_of(row.brief), row.ordered, row.parent_turn, row.state, row.failure),
-            *(row.started_at, row.ended_at),
+            row.id,
+            row.conversation_id,
+            row.peer_id,
+            names.get(row.peer_id, ""),
+            row.chat,
+            source_of(row.brief),
+            row.ordered,
+            row.parent_turn,
+            row.state,
+            row.failure,
+            row.started_at,
+            row.ended_at,
         )
         for row in rows
     ]

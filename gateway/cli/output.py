@@ -30,7 +30,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 
 def print_items(items: Sequence[Any], columns: Columns) -> None:
     def cell(item: Any, column: str | Callable[[Any], object]) -> str:
-        value = item[column] if isinstance(column, str) else column(item)
+        value: Any = item[column] if isinstance(column, str) else column(item)
         if isinstance(column, str) and column.rpartition("_")[2] == "at":
             return when(value)
         return "" if value is None else str(value)

@@ -12,7 +12,9 @@ class Server(Section):
     listen: str = "127.0.0.1:8080"
     webhooks: str = ""  # for the workflows' routes, and nothing else
     public_url: str = ""  # where browsers reach `listen`, if that is by a name or through a proxy
-    admin_token: str = Field("", repr=False)  # for the admin API, from scripts and other machines
+    admin_token: str = Field(
+        default="", repr=False
+    )  # for the admin API, from scripts and other machines
 
     @field_validator("listen", "webhooks")
     @classmethod
