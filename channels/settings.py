@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, fie
 
 from channels.findings import Finding
 from channels.protocol import Channel, Notes
+from channels.signing import Show, on_terminal
 
 
 def _listed(value: object) -> object:
@@ -98,8 +99,10 @@ class ChannelSettings(Admitted):
     def open(self, notes: Notes) -> Channel:
         """Import the SDK and build the adapter. There is no event loop yet, and no network."""
 
-    async def sign_in(self, notes: Notes, ask: Callable[[str], Awaitable[str]]) -> str | None:
-        """For `peergate login`. Return who signed in, or None if there is no such step."""
+    async def sign_in(
+        self, notes: Notes, ask: Callable[[str], Awaitable[str]], show: Show = on_terminal
+    ) -> str | None:
+        """For `peergate login` and the console. Return who signed in; None if nobody can."""
         return None
 
     def check(self, recall: Recall) -> AsyncIterator[Finding] | None:

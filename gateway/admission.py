@@ -87,6 +87,14 @@ def decide(
         tell(tx, config, channel, Chat(address, known.is_group), known.language, key)
 
 
+def signed_in(tx: Tx, config: Config, channel: str, account: str) -> Grant:
+    """Whoever signs in first owns the channel."""
+    owned = bool(owners(tx, config, channel))
+    grant = granted(tx, config, channel, account) or "member" if owned else "owner"
+    decide(tx, config, channel, account, grant)
+    return grant
+
+
 def revoke(tx: Tx, config: Config, channel: str, address: str) -> None:
     """Take back a pairing, and stop whatever was running on its strength."""
     admissions.remove(tx, channel, address)

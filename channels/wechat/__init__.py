@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from channels.findings import Finding
 from channels.protocol import Channel, Notes
 from channels.settings import ChannelSettings, Recall, WebAddress
+from channels.signing import Show, on_terminal
 
 
 class WeChatSettings(ChannelSettings):
@@ -21,10 +22,12 @@ class WeChatSettings(ChannelSettings):
 
         return WeChat(self, notes)
 
-    async def sign_in(self, notes: Notes, ask: Callable[[str], Awaitable[str]]) -> str:
+    async def sign_in(
+        self, notes: Notes, ask: Callable[[str], Awaitable[str]], show: Show = on_terminal
+    ) -> str:
         from channels.wechat.login import sign_in
 
-        return await sign_in(self, notes, ask)
+        return await sign_in(self, notes, ask, show)
 
     def check(self, recall: Recall) -> AsyncIterator[Finding]:
         from channels.wechat.checks import check

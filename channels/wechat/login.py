@@ -4,11 +4,11 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
-import segno
 from yarl import URL
 
 from channels.errors import BadCredentials, RateLimited, Unavailable
 from channels.protocol import Notes
+from channels.signing import Show, Step
 from channels.wechat import WeChatSettings, wire
 from channels.wechat.account import Account, Keyring
 from channels.wechat.api import Api
@@ -23,18 +23,18 @@ _SETBACKS = {
 }
 
 
-async def sign_in(settings: WeChatSettings, notes: Notes, ask: Ask) -> str:
+async def sign_in(settings: WeChatSettings, notes: Notes, ask: Ask, show: Show) -> str:
     """Return the id of the person who scanned."""
     api, keyring = Api(settings), Keyring(notes)
     # Shown a token, WeChat may answer "already linked", which is no help if it has gone stale.
     held = await keyring.worth_keeping()
     try:
         for _ in range(_CODES):
-            code = await _show_code(api, settings.api_origin, held)
-            outcome = await _follow(api, settings.api_origin, code, ask)
+            code = await _show_code(api, settings.api_origin, held, show)
+            outcome = await _follow(api, settings.api_origin, code, ask, show)
             if outcome.status not in _SETBACKS:
                 break
-            print(_SETBACKS[outcome.status])
+            show(Step(_SETBACKS[outcome.status]))
         else:
             raise BadCredentials(f"none of {_CODES} QR codes was confirmed. Try again.")
     finally:
@@ -42,7 +42,7 @@ async def sign_in(settings: WeChatSettings, notes: Notes, ask: Ask) -> str:
     if outcome.status == "binded_redirect":
         if held is None:
             raise BadCredentials("this WeChat account is linked elsewhere. Unlink it, then retry.")
-        print("This WeChat account is linked already.")
+        show(Step("This WeChat account is linked already."))
         return held.scanned_by
     if not (outcome.bot_token and outcome.ilink_bot_id and outcome.ilink_user_id):
         raise Unavailable("WeChat confirmed, but left out the credentials. Try again.")
@@ -52,18 +52,16 @@ async def sign_in(settings: WeChatSettings, notes: Notes, ask: Ask) -> str:
     return account.scanned_by
 
 
-async def _show_code(api: Api, origin: str, held: Account | None) -> str:
+async def _show_code(api: Api, origin: str, held: Account | None, show: Show) -> str:
     body = {"local_token_list": [held.token] if held else []}
     code = await api.request(
         origin, "get_bot_qrcode", wire.QrCode, 20, query={"bot_type": "3"}, body=body
     )
-    print("Scan this with WeChat on your phone:")
-    segno.make_qr(code.qrcode_img_content).terminal(compact=True, border=2)
-    print(f"If it does not scan, open {code.qrcode_img_content}", flush=True)
+    show(Step("Scan this with WeChat on your phone:", code.qrcode_img_content, scan=True))
     return code.qrcode
 
 
-async def _follow(api: Api, origin: str, code: str, ask: Ask) -> wire.QrStatus:
+async def _follow(api: Api, origin: str, code: str, ask: Ask, show: Show) -> wire.QrStatus:
     """Until this code has come to an end, good or bad."""
     query, scanned = {"qrcode": code}, False
     give_up_at = time.monotonic() + _CODE_LIFE
@@ -85,7 +83,7 @@ async def _follow(api: Api, origin: str, code: str, ask: Ask) -> wire.QrStatus:
             case "scaned":
                 query.pop("verify_code", None)
                 if not scanned:
-                    print("Scanned. Confirm on your phone.", flush=True)
+                    show(Step("Scanned. Confirm on your phone."))
                 scanned = True
         await asyncio.sleep(1)
     return wire.QrStatus("expired")

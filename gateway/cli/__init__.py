@@ -144,12 +144,12 @@ def _add_admin_commands(commands: "argparse._SubParsersAction[argparse.ArgumentP
     ):
         action.add_argument("id", type=int)
 
-    flows = add(commands, "workflows", "flows.show", "list workflows, and work on their runs")
+    flows = add(commands, "workflows", "workflows.show", "list workflows, and work on their runs")
     actions = flows.add_subparsers(metavar="ACTION")
-    runs = add(actions, "runs", "flows.show_runs", "list the newest runs, or show one", True)
-    trigger = add(actions, "trigger", "flows.trigger", "start a run, and print its id")
-    again = add(actions, "replay", "flows.replay", "try failed runs and dead letters again")
-    cancel = add(actions, "cancel", "flows.cancel", "end a run that is queued or under way")
+    runs = add(actions, "runs", "workflows.show_runs", "list the newest runs, or show one", True)
+    trigger = add(actions, "trigger", "workflows.trigger", "start a run, and print its id")
+    again = add(actions, "replay", "workflows.replay", "try failed runs and dead letters again")
+    cancel = add(actions, "cancel", "workflows.cancel", "end a run that is queued or under way")
     for action in (runs, trigger, again, cancel):
         action.add_argument("name", help="of the workflow")
     runs.add_argument("id", nargs="?", help="of a run")

@@ -6,12 +6,10 @@ import contextlib
 
 from channels.errors import ChannelError
 from gateway import admission
-from gateway.access import granted
 from gateway.config.load import load_channel
-from gateway.config.model import Config
 from gateway.home import Fatal, Home
 from gateway.store.admissions import Grant
-from gateway.store.database import Database, Tx
+from gateway.store.database import Database
 from gateway.store.notes import ChannelNotes
 
 
@@ -32,7 +30,7 @@ def login(home: Home, options: argparse.Namespace) -> None:
             raise Fatal(f"Signing in failed: {error}") from None
         if account is None:
             raise Fatal(f"{name} needs no sign-in: its credentials go in the configuration.")
-        return await database.run(_admit, config, name, account)
+        return await database.run(admission.signed_in, config, name, account)
 
     with contextlib.closing(Database(home.database)) as database:
         grant = asyncio.run(main(database))
@@ -42,11 +40,3 @@ def login(home: Home, options: argparse.Namespace) -> None:
     print(
         f"Signed in, and admitted as {'an owner' if grant == 'owner' else 'a member'}.{next_step}"
     )
-
-
-def _admit(tx: Tx, config: Config, channel: str, account: str) -> Grant:
-    """Whoever signs in first owns the channel."""
-    owned = bool(admission.owners(tx, config, channel))
-    grant = granted(tx, config, channel, account) or "member" if owned else "owner"
-    admission.decide(tx, config, channel, account, grant)
-    return grant

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import ValidationError
 
 from gateway.cards.view import visible
-from gateway.cli.offline import print_table
+from gateway.cli.output import print_table
 from gateway.config.mcp import McpServer
 from gateway.config.variables import Variables
 from gateway.home import Fatal, Home

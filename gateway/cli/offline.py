@@ -1,32 +1,18 @@
-"""For commands that work on the database directly, whether or not the bot is running."""
+"""Answers a command from the database, while the gateway is stopped."""
 
 import asyncio
 import contextlib
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import json
 
 from channels.terminal import TerminalSettings
 from gateway.automation.workflows import places
 from gateway.cli.client import not_running
-from gateway.cli.output import print_table
 from gateway.config.load import TERMINAL, load, load_access
 from gateway.config.model import Config
 from gateway.home import Fatal, Home
-from gateway.store.database import Database, StoreError, Tx
-
-__all__ = ["answer", "print_table", "transact"]
-
-T = TypeVar("T")
-
-
-def transact(home: Home, work: Callable[[Tx], T]) -> T:
-    with contextlib.closing(Database(home.database)) as database:
-        try:
-            return database.run_now(work)
-        except StoreError as error:
-            raise Fatal(f"The database failed: {error}") from None
+from gateway.store.database import Database, StoreError
 
 
 def answer(home: Home, method: str, path: str, given: dict[str, Any]) -> str:

@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Iterable
 
-from gateway.cli.offline import print_table
+from gateway.cli.output import print_table
 from gateway.config.load import load
 from gateway.home import Fatal, Home
 from gateway.kits.skills import SHELF, library

@@ -153,6 +153,7 @@ class Config(Section):
         secrets += [secret for flow in self.workflows.values() for secret in flow.secrets()]
         secrets += [secret for server in self.mcp.values() for secret in server.secrets()]
         secrets += self.observability.secrets()
+        secrets += self.server.secrets()
         for provider in self.providers:
             secrets += [
                 provider.api_key,

@@ -10,11 +10,13 @@ from channels.settings import Section
 
 class Server(Section):
     listen: str = "127.0.0.1:8080"
-    webhooks: str = ""  # for the workflows' routes, and nothing else
-    public_url: str = ""  # where browsers reach `listen`, if that is by a name or through a proxy
-    admin_token: str = Field(
-        default="", repr=False
-    )  # for the admin API, from scripts and other machines
+    """The address for health, metrics, the admin API, the console and the web chat."""
+    webhooks: str = ""
+    """An address for the workflows' routes, and nothing else."""
+    public_url: str = ""
+    """Where browsers reach `listen`, if that is by a name or through a proxy."""
+    admin_token: str = Field(default="", repr=False)
+    """A token for the admin API, for scripts and other machines."""
 
     @field_validator("listen", "webhooks")
     @classmethod

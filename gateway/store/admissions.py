@@ -31,7 +31,6 @@ _columns = select(*admissions.c[Admission._fields])
 _one = (admissions.c.channel == bindparam("on")) & (admissions.c.address == bindparam("who"))
 _pending = admissions.c.state == "pending"
 _FIND = _columns.where(_one)
-_ALL = _columns.order_by(admissions.c.channel, admissions.c.at)
 _OWNERS = _columns.where(admissions.c.state == "owner")
 _ADD = insert(admissions)
 _CHANGE = update(admissions).where(_one)
@@ -52,10 +51,6 @@ _DROP_CODES = delete(codes).where(codes.c.purpose == bindparam("kind"))
 def find(tx: Tx, channel: str, address: str) -> Admission | None:
     row = tx.first(_FIND, on=channel, who=address)
     return Admission(*row) if row else None
-
-
-def everyone(tx: Tx) -> list[Admission]:
-    return [Admission(*row) for row in tx.all(_ALL)]
 
 
 def owners(tx: Tx) -> list[Admission]:

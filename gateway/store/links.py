@@ -38,12 +38,6 @@ def host_of(tx: Tx, channel: str, account: str) -> Account | None:
     return Account(*row) if row else None
 
 
-def everyone(tx: Tx) -> list[tuple[Account, Account]]:
-    """Each linked account, and its host."""
-    rows = tx.all(_accounts.add_columns(links.c.host_channel, links.c.host_account))
-    return [(Account(*row[:2]), Account(*row[2:])) for row in rows]
-
-
 def on_channel(tx: Tx, channel: str) -> list[Account]:
     return [Account(*row) for row in tx.all(_ON, on=channel)]
 

@@ -2,6 +2,7 @@
 
 from sqlalchemy import bindparam, delete, func, select
 
+from gateway.store import deliveries
 from gateway.store.database import Tx
 from gateway.store.schema import (
     Id,
@@ -56,7 +57,7 @@ def prune(tx: Tx) -> bool:
     tx.run(delete(tickets).where(tickets.c.until < tx.now))
     unused = (chats.c.id.not_in(select(table.c.chat_id)) for table in (outbox, cards))
     tx.run(delete(chats).where(chats.c.peer_id.is_(None), *unused))  # strangers' chats
-    return _prune_runs(tx)
+    return deliveries.prune(tx) | _prune_runs(tx)
 
 
 def _prune_runs(tx: Tx) -> bool:
