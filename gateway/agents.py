@@ -9,6 +9,7 @@ from pathlib import Path
 from channels.catalogue import Problem
 from gateway import scope
 from gateway.access import Seat
+from gateway.config.model import Config
 from gateway.kits.history import results_of
 from gateway.kits.kit import ChatContext, Work
 from gateway.store.conversations import Conversation
@@ -34,7 +35,7 @@ _LONGEST_ANSWER = 1_000_000  # characters
 
 @dataclass
 class Outfitter:
-    """For one run of one turn, during which the prompt stays as it was read."""
+    """For one run of one turn, whose prompt stays as it was read until a reload."""
 
     toolbox: Toolbox
     turn: Turn
@@ -44,9 +45,14 @@ class Outfitter:
     tab: list[Charge] = field(default_factory=list)
     effects: list[tuple[str, Work | Entry]] = field(default_factory=list)
     _outfit: tuple[Role | None, Prompt, Sequence[Path]] | None = None
+    _read_under: Config | None = None
 
     async def agent(self, seat: Seat, conversation: Conversation, spent: bool) -> Agent:
-        if self._outfit is None:
+        # Its kits may have been replaced even since the seat was worked out.
+        if self._outfit is None or not (
+            self._read_under is seat.config is self.toolbox.shop.config
+        ):
+            self._read_under = seat.config
             self._outfit = await asyncio.to_thread(self._read, seat, conversation)
             self.history.unknown.update(conversation.brief.doubted if conversation.brief else ())
         role, prompt, folders = self._outfit

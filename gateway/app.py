@@ -2,21 +2,25 @@
 
 import asyncio
 import logging
+import os
 import signal
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 
 from channels.protocol import Channel, Composite
+from gateway.config.load import TERMINAL
+from gateway.config.server import Server
+from gateway.config.watching import Sources
 from gateway.delivery.lanes import Lanes
 from gateway.delivery.previews import Previews
 from gateway.home import Fatal
-from gateway.link import Link
 from gateway.lulls import AT_ONCE, Lulls
 from gateway.observing.observer import Observer
-from gateway.router import Router
+from gateway.reloading.reloader import Reloader
 from gateway.sessions import Sessions
 from gateway.store import lulls, outbox, turns, upkeep
 from gateway.store.database import Signal, StoreError, Tx
+from gateway.switchboard import Switchboard
 from gateway.toolbox import Toolbox
 from gateway.turn import Services
 
@@ -28,22 +32,27 @@ _GRACE = 4  # for tools, and again for sends: together under a container's usual
 
 
 class Gateway:
-    def __init__(self, toolbox: Toolbox, channels: Mapping[str, Channel]) -> None:
+    def __init__(self, toolbox: Toolbox, channels: Mapping[str, Channel], sources: Sources) -> None:
         self.shop = shop = toolbox.shop
         self._database = database = shop.database
         self.toolbox = toolbox
-        self.links = {
-            name: Link(channel, Router(shop, name, channel.capabilities), self._busy)
-            for name, channel in channels.items()
-        }
+        self.switchboard = board = Switchboard(shop, channels, self._busy)
+        self.links = board.links
         self.lanes = Lanes(shop, self.links)
-        previews = Previews(database, channels, self.lanes, shop.config.redact)
-        self.sessions = Sessions(Services(shop, toolbox, channels, previews))
-        self._lulls = Lulls(shop)
+        previews = Previews(database, board.channels, self.lanes, shop.config.redact)
+        self.sessions = Sessions(Services(shop, toolbox, board.channels, previews))
+        self.lulls = Lulls(shop)
         self.observer = Observer(self)
+        self.listen: Callable[[Server], Awaitable[None]] | None = None  # moves the listener
+        self._reloader = Reloader(self, sources)
         self._store_works = False
         self._prune_at = 0.0
         database.on_signal = self._signalled
+
+    @property
+    def config_problem(self) -> str:
+        """Why the configuration's files are not in force. Empty while they are."""
+        return self._reloader.problem
 
     def parts(self) -> dict[str, bool]:
         links = {f"channel {name}": link.up for name, link in self.links.items()}
@@ -53,35 +62,37 @@ class Gateway:
 
     async def run(self) -> None:
         """Until a signal says to stop, a channel ends, or no channel can work."""
-        stop = asyncio.Event()
+        board, loop = self.switchboard, asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        broken: set[str] = set()
-
-        async def receive(link: Link) -> None:
-            if not await link.run():
-                broken.add(link.name)
-            if link.name not in broken or broken == self.links.keys():
-                stop.set()
-
+            loop.add_signal_handler(number, board.over.set)
+        if TERMINAL not in self.links:
+            loop.add_signal_handler(signal.SIGHUP, self._hung_up, os.isatty(2))
         self.observer.start()
         self.toolbox.start()
         await self._sweep()
-        tasks = [asyncio.create_task(receive(link)) for link in self.links.values()]
-        tasks.append(asyncio.create_task(self._keep_house()))
-        await stop.wait()
+        board.connect()
+        tasks = [asyncio.create_task(work) for work in (self._keep_house(), self._reloader.run())]
+        await board.over.wait()
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
-        await asyncio.gather(self.sessions.close(_GRACE), self._lulls.workers.close(0))
+        await board.disconnect(self.links)
+        await asyncio.gather(self.sessions.close(_GRACE), self.lulls.workers.close(0))
         await asyncio.gather(self.toolbox.close(), self.lanes.close(_GRACE))
         await asyncio.gather(
             self.observer.close(),
+            self._reloader.changeover.close(),
             self.shop.models.close(),
             *(k.channel.close() for k in self.links.values()),
         )
-        if broken == self.links.keys():
+        if board.hopeless:
             raise Fatal("No channel can connect.")
+
+    def _hung_up(self, had_terminal: bool) -> None:
+        if had_terminal and not os.isatty(2):  # its window was closed
+            self.switchboard.over.set()
+        else:
+            self._reloader.ask()
 
     def _signalled(self, news: Signal) -> None:
         match news.kind:
@@ -95,7 +106,7 @@ class Gateway:
                 self.lanes.workers.wake(news.id)
             case "erased":
                 self.sessions.forget(news.id)
-                self._lulls.workers.cancel(news.id)
+                self.lulls.workers.cancel(news.id)
             case _:
                 for kit in self.shop.kits:
                     kit.signalled(news)
@@ -106,6 +117,7 @@ class Gateway:
     async def _keep_house(self) -> None:
         while True:
             await asyncio.sleep(_SWEEP_EVERY)
+            self._reloader.glance()
             await self._sweep(time.monotonic() >= self._prune_at)
 
     async def _sweep(self, pruning: bool = False) -> None:
@@ -118,7 +130,7 @@ class Gateway:
             return [
                 turns.conversations_with_work(tx, names),
                 outbox.chats_owed(tx, names),
-                lulls.due(tx, names, quiet_for, AT_ONCE - len(self._lulls.workers.tasks)),
+                lulls.due(tx, names, quiet_for, AT_ONCE - len(self.lulls.workers.tasks)),
             ]
 
         try:
@@ -128,7 +140,7 @@ class Gateway:
             self._store_works = False
             return
         self._store_works = True
-        crews = self.sessions.workers, self.lanes.workers, self._lulls.workers
+        crews = self.sessions.workers, self.lanes.workers, self.lulls.workers
         for workers, keys in zip(crews, due, strict=True):
             for key in keys:
                 workers.ensure(key)

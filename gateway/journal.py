@@ -1,7 +1,7 @@
 """A turn's transactions. Each step commits together with all that it causes."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from msgspec import json
@@ -15,6 +15,7 @@ from gateway.cards import approvers
 from gateway.config.model import Config
 from gateway.kits.kit import Work
 from gateway.store import chats, conversations, errands, inbox, turns
+from gateway.store.chats import ChatRow
 from gateway.store.conversations import Conversation
 from gateway.store.database import Signal, Tx
 from gateway.store.inbox import Queued
@@ -54,12 +55,18 @@ class Done:
 
 
 def claim(
-    tx: Tx, config: Config, conversation_id: int, known: int, alone: bool
+    tx: Tx, config: Config, served: Collection[str], conversation_id: int, known: int, alone: bool
 ) -> Progress | Suspect | None:
     """Take the conversation's next turn. The session already has its first `known` entries."""
     queue = inbox.queue(tx, conversation_id)
     added: list[Entry] = []
-    if turn := turns.next_due(tx, conversation_id):
+    turn = turns.next_due(tx, conversation_id)
+    if not (turn or queue):
+        return None
+    chat = chats.get(tx, turn.chat_id if turn else queue[0].chat_id)
+    if chat.channel not in served:  # it waits for the process that serves its channel
+        return None
+    if turn:
         if turn.outcome:
             added = [conversations.decode_entry(turn.outcome)]
         elif turn.tries > _CRASHES:
@@ -67,17 +74,16 @@ def claim(
         elif turn.tries == _CRASHES and not alone:
             return Suspect()
         turn = turns.set_running(tx, turn, turn.tries + 1)
-    elif queue:
+    else:
         turn = turns.start(tx, conversation_id, first := queue[0])
         if turn.ordered:
             words = json.encode({"words": first.letter.input.text}).decode()
             added = [Order(Call(f"order-{turn.id}", first.letter.order, words))]
             inbox.assign(tx, queue.pop(0).id, turn.id)
-    else:
-        return None
     conversation = conversations.claim(tx, conversation_id)
     missed = conversations.load(tx, conversation, known)
-    progress = _advance(tx, config, Progress(conversation, turn, None), Done(Step(added)), queue)
+    claimed = Progress(conversation, turn, None)
+    progress = _advance(tx, config, claimed, Done(Step(added)), queue, chat)
     return progress and replace(progress, entries=[*missed, *progress.entries])
 
 
@@ -85,6 +91,8 @@ def record(tx: Tx, config: Config, before: Progress, done: Done) -> Progress | N
     """None, with nothing written but its cost, if the turn was stopped or taken over meanwhile."""
     if done.tab and before.seat:
         spending.charge(tx, before.seat, done.tab)
+    if before.seat and before.seat.chat.channel not in config.channels:
+        config = before.seat.config  # its channel was removed during the step, so it pauses next
     after = _advance(tx, config, before, done, inbox.queue(tx, before.conversation.id))
     if after and after.seat and after.turn.tries > 1:
         return replace(after, turn=turns.set_running(tx, after.turn, 1))
@@ -92,7 +100,12 @@ def record(tx: Tx, config: Config, before: Progress, done: Done) -> Progress | N
 
 
 def _advance(
-    tx: Tx, config: Config, before: Progress, done: Done, queue: list[Queued]
+    tx: Tx,
+    config: Config,
+    before: Progress,
+    done: Done,
+    queue: list[Queued],
+    chat: ChatRow | None = None,
 ) -> Progress | None:
     turn, step, added = before.turn, done.step, list(done.step.entries)
     seat, over = before.seat, step.ends_turn
@@ -106,7 +119,7 @@ def _advance(
             if (q.person_id, q.letter.message_id) == (turn.person_id, turn.reply_to)
         ]
     else:
-        seat = resume_seat(tx, config, chats.get(tx, turn.chat_id), turn.account)
+        seat = resume_seat(tx, config, chat or chats.get(tx, turn.chat_id), turn.account)
         if seat is None:
             added.append(Ended("revoked"))
             over = True

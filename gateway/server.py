@@ -12,7 +12,8 @@ from aiohttp import web
 from channels.protocol import Serving
 from gateway.admin import local
 from gateway.app import Gateway
-from gateway.home import Fatal
+from gateway.config.server import Server
+from gateway.doors import Door
 from gateway.store.database import StoreError
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
@@ -107,7 +108,7 @@ async def _harden(request: web.Request, response: web.StreamResponse) -> None:
 
 @contextlib.asynccontextmanager
 async def listening(gateway: Gateway) -> AsyncIterator[None]:
-    routes, server = _Routes(gateway), gateway.shop.config.server
+    routes = _Routes(gateway)
     application = web.Application(middlewares=[routes.guard])
     application[STARTED_AT] = time.time()
     application.on_response_prepare.append(_harden)
@@ -120,15 +121,17 @@ async def listening(gateway: Gateway) -> AsyncIterator[None]:
         application, access_log=None, shutdown_timeout=1, handler_cancellation=True
     )
     await runner.setup()
+    door, announcement = Door(runner, "PEERGATE_LISTEN, or `listen`"), contextlib.ExitStack()
+
+    async def listen(server: Server) -> None:
+        if await door.move(server.listen):
+            announcement.close()
+            announcement.enter_context(local.announced(gateway.shop.home, server.local_url))
+
     try:
-        try:
-            await web.TCPSite(runner, *server.address).start()
-        except OSError as error:
-            raise Fatal(
-                f"Cannot listen on {server.listen}: {error.strerror}. Choose another address with "
-                "PEERGATE_LISTEN, or `listen` under [server]."
-            ) from None
-        with local.announced(gateway.shop.home, server.local_url):
+        with announcement:
+            await listen(gateway.shop.config.server)
+            gateway.listen = listen
             yield
     finally:
         await runner.cleanup()

@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import logging
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 
 from gateway import journal
 from gateway.journal import Progress
@@ -17,6 +18,7 @@ from runtime.history import History
 log = logging.getLogger(__name__)
 
 _CACHE_BYTES = 32 << 20
+_LOOK_EVERY = 0.1  # seconds; only a reload waits, so a turn need not announce anything
 
 
 class Histories:
@@ -38,22 +40,46 @@ class Histories:
             self.take(next(iter(self._kept)))
 
 
+@dataclass(slots=True, eq=False)
+class _Running:
+    run: TurnRun
+    channel: str
+    steps: int = 0
+
+
 class Sessions:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._histories = Histories()
-        self._runs: dict[int, TurnRun] = {}
+        self._runs: dict[int, _Running] = {}
         self._suspects = asyncio.Lock()
         self.workers = Workers(self._next_turn)
 
     async def close(self, grace: float) -> None:
         """Drop all that the next start can redo, and give the rest time to finish."""
         self.workers.closing = True
-        for conversation_id, run in self._runs.items():
-            run.pausing = True
-            if not run.in_unsafe_call:
-                self.workers.cancel(conversation_id)
+        self.pause({running.channel for running in self._runs.values()})
         await self.workers.close(grace)
+
+    def pause(self, channels: Collection[str]) -> None:
+        """Their turns wait to be served again. A call that cannot be repeated is finished first."""
+        for conversation_id, running in self._runs.items():
+            if running.channel in channels and not running.run.pausing:
+                running.run.pausing = True
+                if not running.run.in_unsafe_call:
+                    self.workers.cancel(conversation_id)
+
+    async def steps_ended(self) -> None:
+        """Wait for those that are under way now."""
+        for key, running, steps in [(key, each, each.steps) for key, each in self._runs.items()]:
+            while self._runs.get(key) is running and running.steps == steps:  # noqa: ASYNC110
+                await asyncio.sleep(_LOOK_EVERY)
+
+    async def runs_ended(self, channel: str) -> None:
+        """Wait until the turns that are running there now have ended, or wait themselves."""
+        for key, running in list(self._runs.items()):
+            while running.channel == channel and self._runs.get(key) is running:  # noqa: ASYNC110
+                await asyncio.sleep(_LOOK_EVERY)
 
     def forget(self, conversation_id: int) -> None:
         self.workers.cancel(conversation_id)
@@ -64,8 +90,9 @@ class Sessions:
     ) -> None:
         database, config = self._services.shop.database, self._services.shop.config
         history = self._histories.take(conversation_id)
+        served = tuple(self._services.channels)
         claimed = await database.run(
-            journal.claim, config, conversation_id, history.head, bool(alone)
+            journal.claim, config, served, conversation_id, history.head, bool(alone)
         )
         if isinstance(claimed, journal.Suspect):
             # One at a time, so that the next crash is counted against the right turn.
@@ -81,10 +108,21 @@ class Sessions:
         self, history: History, claimed: Progress, on_progress: Callable[[], None] | None
     ) -> bool:
         """False if the turn broke, and may have left the history half changed."""
-        run = self._runs[claimed.conversation.id] = TurnRun(self._services, history, claimed)
+        channel = claimed.seat.chat.channel if claimed.seat else ""
+        if channel and channel not in self._services.channels:  # removed while it was claimed
+            await self._services.shop.database.run(turns.pause, claimed.turn.id)
+            return False
+        run = TurnRun(self._services, history, claimed)
+        running = self._runs[claimed.conversation.id] = _Running(run, channel)
         run.pausing = self.workers.closing
+
+        def stepped() -> None:
+            running.steps += 1
+            if on_progress:
+                on_progress()
+
         try:
-            await run.until_idle(on_progress)
+            await run.until_idle(stepped)
         except StoreError:
             raise
         except Exception:

@@ -9,6 +9,8 @@ from msgspec import json
 
 from channels.catalogue import Problem
 from gateway.access import Seat
+from gateway.config.mistakes import blamed
+from gateway.config.model import Config
 from gateway.home import Fatal
 from gateway.kits.basics import Basics
 from gateway.kits.connections import Connections
@@ -47,13 +49,35 @@ class Toolbox:
         uses = Counter(name for kit in self._kits for name in kit.names)
         if twice := [name for name, count in uses.items() if count > 1]:
             raise Fatal(f"An installed package registers the tool {twice[0]}, whose name is taken.")
-        self.orders = {
-            name: _as_tool(name, order) for kit in self._kits for name, order in kit.orders.items()
-        }
+        self.orders = _orders(self._kits)
 
     def start(self) -> None:
         for kit in self._kits:
             kit.start()
+
+    def renewed(self, before: Config) -> list[Kit]:
+        """For a configuration on trial. Blocks, and changes nothing."""
+        kits = []
+        for kit in self._kits:
+            with blamed(self.shop.home.config, next(iter(kit.sections), "")):
+                kits.append(kit.renewed(before))
+        return kits
+
+    def replace(self, kits: list[Kit], before: Config) -> list[Kit]:
+        """Return those that are to `retire`."""
+        formers, self._kits[:] = list(self._kits), kits
+        self.orders = _orders(kits)
+        for kit, former in zip(kits, formers, strict=True):
+            kit.take_over(former, before)
+        replaced = [former for former in formers if former not in kits]
+        self.shop.retiring += replaced
+        return replaced
+
+    async def retire(self, kits: list[Kit]) -> None:
+        try:
+            await asyncio.gather(*(kit.close() for kit in kits))
+        finally:
+            self.shop.retiring = [kit for kit in self.shop.retiring if kit not in kits]
 
     def offer(self, seat: Seat, role: Role | None, workspace: Workspace) -> Offer:
         """Blocks."""
@@ -81,11 +105,15 @@ class Toolbox:
             yield
 
     def halt(self, chat_id: int, person_id: int | None) -> None:
-        for kit in self._kits:
+        for kit in (*self._kits, *self.shop.retiring):
             kit.halt(chat_id, person_id)
 
     async def close(self) -> None:
         await asyncio.gather(*(kit.close() for kit in self._kits))
+
+
+def _orders(kits: list[Kit]) -> dict[str, Tool]:
+    return {name: _as_tool(name, order) for kit in kits for name, order in kit.orders.items()}
 
 
 def _as_tool(name: str, order: Order) -> Tool:

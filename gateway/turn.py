@@ -86,6 +86,7 @@ class TurnRun:
     ) -> Seat | None:
         began = time.monotonic()
         if self._progress.downloads and not self.in_unsafe_call:
+            channel = self._services.channels.get(seat.chat.channel, channel)  # after a reload
             done = Done(Step(), await self._download(channel, seat))
         else:
             done = await self._step(outfitter, seat, preview)

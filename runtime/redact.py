@@ -18,6 +18,9 @@ class Redactor:
         spellings = real | {json.dumps(secret, ensure_ascii=False)[1:-1] for secret in real}
         self._secrets = sorted(spellings, key=len, reverse=True)
 
+    def learn(self, other: "Redactor") -> None:
+        self._secrets = sorted({*self._secrets, *other._secrets}, key=len, reverse=True)
+
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "[REDACTED]")

@@ -7,88 +7,88 @@ import os
 import resource
 import signal
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import uvloop
 
 from channels.catalogue import language_of
-from channels.events import Chat
 from channels.protocol import Channel
 from channels.settings import ChannelSettings
 from channels.terminal import TerminalSettings
-from gateway import admission
 from gateway.app import Gateway
-from gateway.automation.workflows import places
 from gateway.cli.first_key import ask_for_key
-from gateway.config.load import TERMINAL, NoModel, load
+from gateway.config.load import TERMINAL, NoModel
 from gateway.config.model import Config
+from gateway.config.watching import Sources
 from gateway.config.workflows import WORKFLOW
 from gateway.home import Home
 from gateway.kits.kit import Shop
 from gateway.logs import start_logging
 from gateway.server import listening
-from gateway.store.database import Database, Tx
+from gateway.store.database import Database
 from gateway.store.notes import ChannelNotes
+from gateway.switchboard import with_own_channels
 from gateway.toolbox import Toolbox
 from runtime.providers.models import Models
 
 
 def run(home: Home, options: argparse.Namespace) -> None:
     with home.lock("run"):
-        config = _configuration(home)
+        config = _configuration(home, sources := Sources(home))
         if config.channels or config.workflows:
-            _serve(home, config, config.channels)
+            _serve(home, sources, config, config.channels)
         else:
             print(
                 "No channel is set up (such as by TELEGRAM_BOT_TOKEN), so the chat is here.",
                 file=sys.stderr,
             )
-            _chat(home, config)
+            _chat(home, sources, config)
 
 
 def chat(home: Home, options: argparse.Namespace) -> None:
-    _chat(home, _configuration(home))
+    sources = Sources(home)
+    _chat(home, sources, _configuration(home, sources))
 
 
-def _chat(home: Home, config: Config) -> None:
+def _chat(home: Home, sources: Sources, config: Config) -> None:
     """Serves the terminal alone, so it can share a home with a running bot."""
     language: str = config.defaults.language
     if language == "auto":
         language = language_of(os.environ.get("LC_ALL") or os.environ.get("LANG", ""))
     with home.lock("chat"):
-        _serve(home, config, {TERMINAL: TerminalSettings(language=language)})
+        _serve(home, sources, config, {TERMINAL: TerminalSettings(language=language)})
 
 
-def _configuration(home: Home) -> Config:
+def _configuration(home: Home, sources: Sources) -> Config:
     try:
-        return load(home)
+        return sources.read()
     except NoModel:
         if not sys.stdin.isatty():
             raise
     ask_for_key(home)
-    return load(home)
+    return sources.read()
 
 
-def _serve(home: Home, config: Config, served: Mapping[str, ChannelSettings]) -> None:
+def _serve(
+    home: Home, sources: Sources, config: Config, served: Mapping[str, ChannelSettings]
+) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # until there is something to finish
     on_terminal = TERMINAL in served
-    # Known even where it is not served, since other accounts may be linked to its operator.
-    config = config.model_copy(
-        update={"channels": config.channels | {TERMINAL: TerminalSettings()}}
-    )
-    if config.workflows:
-        config = places.with_members(config)
+    if not on_terminal:
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a change is noticed without it
+    config = with_own_channels(config)
     start_logging(config, quiet=on_terminal)
     _allow_many_connections()
     models = Models(config.providers, config.defaults.retries, config.models, home.path / "prices")
     models.load(config.defaults.chat_model)
 
     async def main(toolbox: Toolbox, channels: Mapping[str, Channel]) -> None:
-        gateway = Gateway(toolbox, channels)
+        gateway = Gateway(toolbox, channels, sources)
         async with contextlib.nullcontext() if on_terminal else listening(gateway):
-            for name, code in await database.run(_first_codes, config, served):
-                prefix = channels[name].capabilities(Chat("")).prefix
-                print(f"To own {name}, send this to the bot: {prefix}pair {code}", flush=True)
+            await gateway.switchboard.invite_owners(served)
+            if workflows:
+                await workflows.listen(config)
+                workflows.follow()
             gc.freeze()  # what start-up made is never garbage, so later collections skip it
             gc.enable()
             await gateway.run()
@@ -96,16 +96,12 @@ def _serve(home: Home, config: Config, served: Mapping[str, ChannelSettings]) ->
     with contextlib.closing(Database(home.database)) as database:
         toolbox = Toolbox(Shop(home, config, database, models, tuple(served)))
         channels = {name: each.open(ChannelNotes(database, name)) for name, each in served.items()}
+        workflows = None
         if config.workflows and not on_terminal:
             from gateway.automation.workflows.channel import WorkflowChannel
 
-            channels[WORKFLOW] = WorkflowChannel(toolbox)
+            channels[WORKFLOW] = workflows = WorkflowChannel(toolbox)
         uvloop.run(main(toolbox, channels))
-
-
-def _first_codes(tx: Tx, config: Config, served: Iterable[str]) -> list[tuple[str, str]]:
-    ownerless = [channel for channel in served if not admission.owners(tx, config, channel)]
-    return [(channel, admission.new_code(tx, f"owner {channel}")) for channel in ownerless]
 
 
 def _allow_many_connections() -> None:

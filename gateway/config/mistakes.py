@@ -40,6 +40,20 @@ def located(file: Path, text: str) -> Iterator[None]:
         raise Invalid(file if text or file.exists() else None, found) from None
 
 
+@contextlib.contextmanager
+def blamed(file: Path, key: str) -> Iterator[None]:
+    """For what only shows when the settings under a key are put to use."""
+    try:
+        yield
+    except Invalid:
+        raise
+    except Fatal as error:
+        text, cause = read_text(file), str(error)
+        cause = cause if cause.startswith(key) else f"{key}: {cause}"
+        found = _placed(cause, lines_of(text), text.split("\n"))
+        raise Invalid(file, [found._replace(key=found.key or key)]) from None
+
+
 def read_text(file: Path) -> str:
     """Empty if there is no such file."""
     try:

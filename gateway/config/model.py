@@ -146,6 +146,11 @@ class Config(Section):
         default = [] if self.defaults.chat_model in listed else [self.defaults.chat_model]
         return list(dict.fromkeys([*default, *listed]))
 
+    def share_secrets_with(self, before: "Config") -> None:
+        """One `Redactor` serves both: a key that has been replaced may still work."""
+        before.redact.learn(self.redact)
+        vars(self)["redact"] = before.redact
+
     @functools.cached_property
     def redact(self) -> Redactor:
         secrets = [secret for channel in self.channels.values() for secret in channel.secrets()]

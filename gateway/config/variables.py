@@ -8,12 +8,30 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from gateway.config.mistakes import Invalid, Mistake, read_text
 from gateway.home import Home
 
 _LARGEST_SECRET = 64 << 10  # bytes
 _REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+
+
+class Stamp(NamedTuple):
+    """It differs once a file has been written, replaced or given other permissions."""
+
+    size: int = 0
+    inode: int = 0
+    changed: int = 0
+    written: int = 0
+
+
+def stamp(path: Path) -> Stamp:
+    try:
+        found = path.stat()
+    except (OSError, ValueError):
+        return Stamp()
+    return Stamp(found.st_size, found.st_ino, found.st_ctime_ns, found.st_mtime_ns)
 
 
 def env_file(home: Home) -> Path:
@@ -24,7 +42,7 @@ class Variables(Mapping[str, str]):
     """A `_FILE` is read only when its variable is asked for: others are other programs'."""
 
     def __init__(self, home: Home, environment: Mapping[str, str] = os.environ) -> None:
-        self.files: set[Path] = set()  # of the secrets that have been asked for
+        self.files: dict[Path, Stamp] = {}  # of the secrets that have been asked for
         self._file = env_file(home)
         self._real, self._written = environment, dict[str, str]()
         self._lines: dict[str, int] = {}
@@ -56,7 +74,7 @@ class Variables(Mapping[str, str]):
         if is_set_too:
             raise invalid(f"{name} is set too; keep one of them")
         path = (self._file.parent if is_written else Path.cwd()) / os.path.expanduser(given)  # noqa: PTH111
-        self.files.add(path)
+        self.files.setdefault(path, stamp(path))
         try:
             if path.stat().st_size > _LARGEST_SECRET or not path.is_file():
                 raise invalid("must name an ordinary file of at most 64 KB")

@@ -56,6 +56,14 @@ class Lanes:
         if unfinished := [*self.previews.values(), *self.tidying]:
             await asyncio.wait(unfinished, timeout=1)
 
+    async def sends_ended(self) -> None:
+        """Wait for those that are in flight now, previews included."""
+        if unfinished := [*self.previews.values(), *self.tidying]:
+            await asyncio.wait(unfinished)
+        for chat_id, task in list(self.workers.tasks.items()):
+            while not task.done() and chat_id not in self._resting:
+                await asyncio.wait([task], timeout=0.1)
+
     def slow_down(self, channel: str, error: errors.RateLimited) -> None:
         if error.everywhere:
             self.limited_until[channel] = time.monotonic() + error.seconds

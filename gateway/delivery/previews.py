@@ -5,6 +5,7 @@ import contextlib
 import logging
 import random
 import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -35,14 +36,14 @@ class Previews:
     ) -> None:
         self.database = database
         self.redact = redact
-        self._channels = channels
+        self.channels = channels  # as a reload leaves them
         self._lanes = lanes
-        self._free_at = dict.fromkeys(channels, 0.0)  # by channel
+        self._free_at = defaultdict[str, float](float)  # by channel
         self._shown_at: dict[tuple[str, str], float] = {}  # by chat, which its threads share
 
     @contextlib.contextmanager
     def following(self, chat: ChatRow, turn: Turn) -> Iterator["Preview"]:
-        following = Preview(self, self._channels[chat.channel], chat, turn)
+        following = Preview(self, self.channels[chat.channel], chat, turn)
         try:
             yield following
         finally:
@@ -98,7 +99,7 @@ class Preview:
 
     def __init__(self, previews: Previews, channel: Channel, chat: ChatRow, turn: Turn) -> None:
         self._previews = previews
-        self._channel = channel
+        self._channel = self._typed_on = channel
         self._chat = chat
         self._turn = turn
         self._can = channel.capabilities(chat.on_platform)
@@ -116,7 +117,7 @@ class Preview:
 
     def close(self) -> None:
         self._timer.cancel()
-        if self._typing_at > -float("inf") and isinstance(channel := self._channel, LastingTyping):
+        if self._typing_at > -float("inf") and isinstance(channel := self._typed_on, LastingTyping):
             chat, about = self._chat.on_platform, self._turn.reply_to
             self._previews.tidy(self._chat, lambda: channel.done_typing(chat, about))
 
@@ -128,6 +129,11 @@ class Preview:
     def _tick(self) -> None:
         self._timer = self._wind()
         previews, chat, can, now = self._previews, self._chat, self._can, time.monotonic()
+        if (channel := previews.channels.get(chat.channel)) is None:
+            return
+        if channel is not self._channel:
+            self._channel = channel
+            self._can = can = channel.capabilities(chat.on_platform)
         due = can.previews and previews.text_is_due(chat, can.preview_every)
         text = self._source().strip() if self._source and due else ""
         fading = can.previews == "drafts" and now - self._text_at > _REFRESH
@@ -141,7 +147,7 @@ class Preview:
             and now - max(self._typing_at, self._text_at) > can.typing_every
             and previews.may_call(chat, can.previews_per_second)
         ):
-            self._typing_at = now
+            self._typing_at, self._typed_on = now, channel
             previews.launch(chat, self._type())
 
     async def _type(self) -> None:

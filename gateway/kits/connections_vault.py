@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gateway.config.connections import VaultSettings
-from gateway.config.load import shared_folder
+from gateway.config.sharing import shared_folder
 from gateway.home import Fatal
 from gateway.kits.kit import ChatContext, Shop
 from runtime.connections.sync import Clone

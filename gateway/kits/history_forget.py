@@ -96,7 +96,8 @@ class Eraser:
         return True
 
     async def _clear(self, erasure: Erasure) -> None:
-        await asyncio.gather(*(kit.release(erasure.peer_id) for kit in self._shop.kits))
+        kits = (*self._shop.kits, *self._shop.retiring)
+        await asyncio.gather(*(kit.release(erasure.peer_id) for kit in kits))
         await asyncio.sleep(_STRAGGLERS)
         if erasure not in await self._database.run(erasures.pending):  # another process has done it
             return

@@ -3,11 +3,12 @@
 import contextlib
 import functools
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from channels.markdown.blocks import Block
 from gateway import spending
@@ -29,18 +30,37 @@ from runtime.workspace import Workspace
 
 Work = Callable[[Tx], object]
 
+_on_trial: ContextVar[Config] = ContextVar("configuration on trial")
 
-@dataclass(frozen=True)
+
 class Shop:
-    """What all kits share."""
+    """What all kits share. A reload changes `config`, `served` and `kits`."""
 
-    home: Home
-    config: Config
-    database: Database
-    models: Models
-    served: tuple[str, ...]  # the channels that this process serves
-    kits: list["Kit"] = field(default_factory=list)
-    feed: Feed = field(default_factory=Feed)
+    def __init__(
+        self, home: Home, config: Config, database: Database, models: Models, served: Sequence[str]
+    ) -> None:
+        self.home, self._config, self.database, self.models = home, config, database, models
+        self.served = tuple(served)  # the channels that this process serves
+        self.kits: list[Kit] = []
+        self.retiring: list[Kit] = []  # replaced, and still in use by a step
+        self.feed = Feed()
+
+    @property
+    def config(self) -> Config:
+        return _on_trial.get(self._config)
+
+    @config.setter
+    def config(self, config: Config) -> None:
+        self._config = config
+
+    @contextlib.contextmanager
+    def trying(self, config: Config) -> Iterator[None]:
+        """This thread alone sees it, so parts can be built for it before it is in force."""
+        token = _on_trial.set(config)
+        try:
+            yield
+        finally:
+            _on_trial.reset(token)
 
     @functools.cached_property
     def tool_names(self) -> frozenset[str]:
@@ -48,7 +68,7 @@ class Shop:
         return frozenset(name for kit in self.kits for name in kit.names)
 
     def is_busy(self, chat_id: int, person_id: int | None) -> bool:
-        return any(kit.is_busy(chat_id, person_id) for kit in self.kits)
+        return any(kit.is_busy(chat_id, person_id) for kit in (*self.kits, *self.retiring))
 
     @contextlib.asynccontextmanager
     async def flash(self, seat: Seat) -> AsyncIterator[Caller]:
@@ -138,14 +158,31 @@ class Lull(NamedTuple):
 
 
 class Kit:
-    """Built before the event loop starts, so it imports nothing heavy until it is used."""
+    """Built off the event loop. It imports nothing heavy until it is used."""
 
     names: Sequence[str] = ()  # of its tools, as a role's `tools` may list them
+    sections: Sequence[str] = ()  # of the configuration, if it is built from them
 
     def __init__(self, shop: Shop) -> None:
         self.shop = shop
         self.home = shop.home
-        self.config = shop.config
+
+    @property
+    def config(self) -> Config:
+        return self.shop.config
+
+    def renewed(self, before: Config) -> Self:
+        """The kit for a `config` on trial. Blocks, changes nothing, and may raise `Fatal`."""
+        same = all(getattr(before, name) == getattr(self.config, name) for name in self.sections)
+        return self if same else type(self)(self.shop)
+
+    def take_over(self, former: Self, before: Config) -> None:
+        """On the event loop, as the new `config` comes into force. `former` may be itself.
+
+        If it is another, that is closed once the steps that are under way have ended.
+        """
+        if former is not self:
+            self.start()
 
     @property
     def orders(self) -> Mapping[str, Order]:

@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+from typing import Self
 
 from gateway.access import Seat
+from gateway.config.model import Config
 from gateway.kits.kit import Kit, Offer, Shop
 from gateway.kits.mcp_calls import Calls
 from gateway.kits.mcp_servers import Source
@@ -20,16 +22,34 @@ _MAX_BYTES = 16_000
 
 
 class Mcp(Kit):
+    sections = ("mcp",)
+
     def __init__(self, shop: Shop) -> None:
         super().__init__(shop)
         self._sources = [Source(shop.home, shop.config, name) for name in shop.config.mcp]
         self._calls = Calls()
-        self._tasks: list[asyncio.Task[None]] = []
+        self._tasks: dict[Source, asyncio.Task[None]] = {}
         # Peers keep the pair once they have had it, as a card may be waiting on one of its calls.
         self._searching: set[int] = set()
 
     def start(self) -> None:
-        self._tasks = [asyncio.create_task(_keep(source)) for source in self._sources]
+        for source in self._sources:
+            if source not in self._tasks:
+                self._tasks[source] = asyncio.create_task(_keep(source))
+
+    def take_over(self, former: Self, before: Config) -> None:
+        """The servers that have not changed go on running. `former` is left with the others."""
+        if former is self:
+            return
+        self._calls, self._searching = former._calls, former._searching
+        running = {source.name: source for source in former._sources}
+        for number, wanted in enumerate(self._sources):
+            if (source := running.get(wanted.name)) and source.runs_as(wanted.settings):
+                source.settings = wanted.settings
+                self._sources[number] = running.pop(source.name)
+                self._tasks[source] = former._tasks.pop(source)
+        former._sources = list(running.values())
+        self.start()
 
     def offer(self, seat: Seat, role: Role | None, workspace: Workspace) -> Offer:
         sources = [source for source in self._sources if source.is_offered(seat, role)]
@@ -67,8 +87,9 @@ class Mcp(Kit):
         await asyncio.gather(*(source.release(peer_id) for source in self._sources))
 
     async def close(self) -> None:
-        for task in [*self._tasks, *(call.task for call in self._calls.running(lambda _: True))]:
+        for task in self._tasks.values():
             task.cancel()
+        self._calls.cancel([source.server for source in self._sources])
         await asyncio.gather(*(source.server.close() for source in self._sources))
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -32,6 +32,7 @@ class Origin(NamedTuple):
 class _Open:
     call: Call
     origin: Origin
+    server: Server
     shown: tuple[Question, Inquiry] | None = None
     forms: int = 0
     note: str = ""  # for the model
@@ -54,7 +55,7 @@ class Calls:
             origin = Origin(seat.chat.id, seat.person.id)
             await self._drop_forsaken(origin, context.conversation.id)
             call = server.call(route, (seat.peer.id, seat.person.id), origin, tool.tool, arguments)
-            self._open[key] = _Open(call, origin)
+            self._open[key] = _Open(call, origin, server)
         elif key not in self._open:
             raise OutcomeUnknown(
                 "The call ended while its form was open, so the answers were lost."
@@ -89,6 +90,11 @@ class Calls:
                 del self._open[key]
                 state.call.task.cancel()
                 await asyncio.wait([state.call.task])
+
+    def cancel(self, servers: Collection[Server]) -> None:
+        for state in self._open.values():
+            if state.server in servers:
+                state.call.task.cancel()
 
     def running(self, matches: Callable[[Origin], bool]) -> list[Call]:
         calls = (state.call for state in list(self._open.values()) if matches(state.origin))

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gateway.access import Seat
+from gateway.config.mcp import McpServer
 from gateway.config.model import Config
 from gateway.home import Fatal, Home
 from gateway.kits.kit import ChatContext
@@ -18,6 +19,7 @@ from runtime.mcp.server import Server
 from runtime.roles import Role
 
 _INHERITED = ("HOME", "LANG", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "USER")
+_RIGHTS = {"allow", "effect", "effects", "trust_hints"}
 
 
 class Source:
@@ -32,6 +34,10 @@ class Source:
         # In a sandbox, what a server lists depends on one peer's files, so no other may see it.
         self._catalogues: dict[int, Catalogue] = {}
         self.shared = None if settings.sandbox else self._shared_route()
+
+    def runs_as(self, settings: McpServer) -> bool:
+        """Whether they differ in nothing that its process or its connection depends on."""
+        return settings.model_dump(exclude=_RIGHTS) == self.settings.model_dump(exclude=_RIGHTS)
 
     def is_offered(self, seat: Seat, role: Role | None) -> bool:
         """Blocks."""

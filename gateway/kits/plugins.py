@@ -34,6 +34,8 @@ class _Plugin(FunctionTool):
 
 
 class Plugins(Kit):
+    sections = ("tools",)
+
     def __init__(self, shop: Shop) -> None:
         super().__init__(shop)
         if unknown := shop.config.tools.keys() - {point.name for point in registered()}:

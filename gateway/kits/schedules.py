@@ -3,7 +3,8 @@
 import asyncio
 import secrets
 import time
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Annotated, Any, Self
 
 from msgspec import structs
 from pydantic import AfterValidator
@@ -15,6 +16,7 @@ from gateway import errands
 from gateway.access import Seat
 from gateway.automation.schedules import jobs, times, zones
 from gateway.automation.schedules.timer import Timer
+from gateway.config.model import Config
 from gateway.kits.kit import ChatContext, Kit, Offer, Shop
 from gateway.kits.schedules_sending import destinations, send_message
 from gateway.kits.web import links_given
@@ -24,7 +26,7 @@ from gateway.store.database import Signal, Tx
 from gateway.store.outbox import Post
 from gateway.store.schedules import Job, Spec
 from runtime.roles import Role
-from runtime.tools.tool import Plan, Suspend, ToolError, tool
+from runtime.tools.tool import Plan, Suspend, Tool, ToolError, tool
 from runtime.workspace import Workspace
 
 ZONE_FIELD = "timezone"
@@ -48,11 +50,15 @@ class Schedules(Kit):
 
     def __init__(self, shop: Shop) -> None:
         super().__init__(shop)
-        self._timer = Timer(shop.database, shop.config, shop.served)
+        self._timer = Timer(shop)
         self._task: asyncio.Task[None] | None = None
-        self._tools = (
-            (schedule, send_message) if self.config.schedules.max_jobs else (send_message,)
-        )
+
+    @property
+    def _tools(self) -> Sequence[Tool]:
+        return (schedule, send_message) if self.config.schedules.max_jobs else (send_message,)
+
+    def take_over(self, former: Self, before: Config) -> None:
+        self._timer.retimed.set()  # a channel may be back
 
     def start(self) -> None:
         self._task = asyncio.create_task(self._timer.run())

@@ -29,6 +29,7 @@ def _unpacked(value: object) -> object:
 
 class Scripts(Kit):
     names = ("script_list", "script_run", "script_exec")
+    sections = ("scripts", "web")
 
     def __init__(self, shop: Shop) -> None:
         super().__init__(shop)

@@ -45,6 +45,7 @@ def library(home: Home, config: Config | None) -> Library:
 
 class Skills(Kit):
     # It has no `names`: a role selects by `skills`, and then needs these tools whatever it lists.
+    sections = ("workspaces", "profiles")
 
     def __init__(self, shop: Shop) -> None:
         super().__init__(shop)

@@ -5,11 +5,11 @@ import logging
 import secrets
 import weakref
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
-from gateway.access import Seat
+from gateway.access import Seat, resume_seat
 from gateway.config.model import Config
 from gateway.home import Home
 from gateway.kits.kit import ChatContext, Kit, Offer, Shop
@@ -32,14 +32,21 @@ _KEPT = 3600  # seconds for which an ended session's output can be read
 
 def sandbox_of(home: Home, config: Config) -> Sandbox:
     """Kits share one, so the machine is probed once."""
+    return _SANDBOXES.setdefault(home, _sandbox_for(home, config))
+
+
+def _walls(config: Config) -> object:
+    return config.sandbox, config.web.allow, [workspace.path for workspace in config.workspaces]
+
+
+def _sandbox_for(home: Home, config: Config) -> Sandbox:
     settings = config.sandbox
-    sandbox = Sandbox(
+    return Sandbox(
         [kind for kind in _KINDS if settings.kind in ("auto", kind)],
         Limits(settings.memory_mb << 20, settings.processes, settings.workspace_mb << 20),
         config.web.guard,
         [home.path, *(workspace.path for workspace in config.workspaces)],
     )
-    return _SANDBOXES.setdefault(home, sandbox)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,12 +65,22 @@ class _Held:
         return named and not self.session.ended.done()
 
 
+def _still_holds(then: Seat, now: Seat, workspace: str | None) -> bool:
+    if workspace is not None:
+        shared = now.workspaces.get(workspace)
+        if not shared or shared.path != then.workspaces[workspace].path:
+            return False
+    demoted = now.trust != then.trust and (then.trust == "owner" or now.trust == "guest")
+    return not demoted and then.profile & now.profile == then.profile & then.profile
+
+
 class Terminal(Kit):
     names = ("terminal", "terminal_session")
 
     def __init__(self, shop: Shop) -> None:
         super().__init__(shop)
-        self._sandbox, self._settings = sandbox_of(shop.home, shop.config), shop.config.sandbox
+        self._sandbox = self._next = sandbox_of(shop.home, shop.config)
+        self._reviews: set[asyncio.Task[None]] = set()
         self._held: dict[str, _Held] = {}
         self._tools = [
             FunctionTool(
@@ -80,8 +97,37 @@ class Terminal(Kit):
         ]
 
     def start(self) -> None:
-        if self._settings.kind != "off":
+        if self.config.sandbox.kind != "off":
             asyncio.get_running_loop().run_in_executor(None, self._announce)
+
+    def renewed(self, before: Config) -> Self:
+        """It stays itself, since it holds people's sessions."""
+        if _walls(before) != _walls(self.config):
+            self._sandbox.problem()  # or a first probe could end after the change, and undo it
+            self._next = _sandbox_for(self.home, self.config)
+            self._next.problem()
+        return self
+
+    def take_over(self, former: Self, before: Config) -> None:
+        if _walls(before) != _walls(self.config):
+            self._sandbox.adopt(self._next)
+            self.start()
+        if self._held:
+            self._reviews.add(task := asyncio.create_task(self._review(before)))
+            task.add_done_callback(self._reviews.discard)
+
+    async def _review(self, before: Config) -> None:
+        """A session keeps the rights that it began with, so it ends when those are gone."""
+        config = self.config
+        for held in [held for held in self._held.values() if held.background]:
+            then, name = held.context.seat, held.context.conversation.workspace
+            now = None
+            if self._sandbox.kind and then.chat.channel in config.channels:
+                account = held.context.turn.account
+                now = await self.shop.database.run(resume_seat, config, then.chat, account)
+            narrowed = then.profile.network and not before.web.allow <= config.web.allow
+            if narrowed or not (now and _still_holds(then, now, name)):
+                held.session.stop()
 
     def _announce(self) -> None:
         if problem := self._sandbox.problem():
@@ -123,7 +169,7 @@ class Terminal(Kit):
 
         For long or interactive work, `background` starts a session.
         """
-        settings = self._settings
+        settings = self.config.sandbox
         session = await Session.start(
             self._sandbox,
             command,
@@ -170,10 +216,10 @@ class Terminal(Kit):
             raise ToolError("`command` is empty, or holds a NUL character.")
         if len(command.encode()) > _MAX_COMMAND:
             raise ToolError(f"`command` is over {_MAX_COMMAND:,} bytes. Put it in a file.")
-        if arguments["background"] and len(self._running(seat)) >= self._settings.sessions:
+        if arguments["background"] and len(self._running(seat)) >= self.config.sandbox.sessions:
             raise ToolError(f"Too many sessions. Stop one of: {', '.join(self._running(seat))}.")
         effect: Literal["outside", "workspace"] = "outside" if seat.profile.network else "workspace"
-        return Plan(effect, repeatable=False, writes=True, seconds=self._settings.timeout + 60)
+        return Plan(effect, repeatable=False, writes=True, seconds=self.config.sandbox.timeout + 60)
 
     def _plan_action(self, context: ChatContext, arguments: dict[str, Any]) -> Plan:
         began = self._find(context, arguments["session"]).context

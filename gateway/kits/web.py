@@ -38,6 +38,7 @@ _ECHOES = {
 
 class Web(Kit):
     names = ("web_fetch", "web_search")
+    sections = ("web",)
 
     def __init__(self, shop: Shop) -> None:
         super().__init__(shop)

@@ -7,6 +7,8 @@ import logging
 import random
 import re
 import time
+import weakref
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -67,20 +69,45 @@ class Models:
         stated: Mapping[str, ModelSettings] | None = None,
         cache: Path | None = None,
     ) -> None:
-        self._almanac = Almanac(stated or {}, cache)
+        self._stated, self._cache = stated or {}, cache
+        self._almanac = Almanac(self._stated, cache)
         self._endpoints = {endpoint.id: endpoint for endpoint in endpoints}
         self._retries = retries
         self._wires: dict[str, Wire] = {}
         self._loading = asyncio.Lock()
         self.on_call: Callable[[Tally], None] = lambda call: None
+        self._callers = defaultdict[Wire, weakref.WeakSet[asyncio.Task[object]]](weakref.WeakSet)
+        self._retiring: dict[Wire, asyncio.Task[None]] = {}
+
+    def reconfigure(
+        self, endpoints: Iterable[Endpoint], retries: int, stated: Mapping[str, ModelSettings]
+    ) -> None:
+        """Calls in flight finish as they began. A removed provider stays known, for their sake."""
+        given = {endpoint.id: endpoint for endpoint in endpoints}
+        changed = {name: each for name, each in given.items() if each != self._endpoints.get(name)}
+        if changed or stated != self._stated:
+            self._almanac = Almanac(stated, self._cache)
+        self._endpoints, self._retries, self._stated = self._endpoints | changed, retries, stated
+        for name in [name for name in list(self._wires) if name in changed or name not in given]:
+            self._retire(self._wires.pop(name))
+
+    def _retire(self, wire: Wire) -> None:
+        async def close() -> None:
+            if callers := list(self._callers.pop(wire, ())):
+                await asyncio.wait(callers)
+            await wire.close()
+            del self._retiring[wire]
+
+        self._retiring[wire] = asyncio.create_task(close())
 
     def load(self, ref: str) -> Wire:
         """Import the model's SDK, which blocks for a second or so."""
         endpoint = self._endpoints[ref.partition("/")[0]]
-        if endpoint.id not in self._wires:
+        if not (wire := self._wires.get(endpoint.id)):
             module = importlib.import_module(f"runtime.providers.{endpoint.wire}")
-            self._wires[endpoint.id] = getattr(module, _WIRES[endpoint.wire])(endpoint)
-        return self._wires[endpoint.id]
+            build: Callable[[Endpoint], Wire] = getattr(module, _WIRES[endpoint.wire])
+            wire = self._wires[endpoint.id] = build(endpoint)
+        return wire
 
     async def facts(self, ref: str) -> Facts:
         return await self._almanac.facts(self._endpoints[ref.partition("/")[0]], ref)
@@ -166,10 +193,15 @@ class Models:
                     raise
 
     async def _wire(self, ref: str) -> Wire:
-        if wire := self._wires.get(ref.partition("/")[0]):
-            return wire
-        async with self._loading:
-            return await asyncio.to_thread(self.load, ref)
+        name = ref.partition("/")[0]
+        while not (wire := self._wires.get(name)) or wire.endpoint is not self._endpoints[name]:
+            if wire:  # its settings changed while it was being built
+                self._retire(self._wires.pop(name))
+            async with self._loading:
+                await asyncio.to_thread(self.load, ref)
+        if task := asyncio.current_task():
+            self._callers[wire].add(task)
+        return wire
 
     async def _waited(self, error: ModelError, failures: int) -> bool:
         """Back off, or say that another try is not worth it."""
@@ -181,7 +213,9 @@ class Models:
         return True
 
     async def close(self) -> None:
-        for wire in self._wires.values():
+        for task in self._retiring.values():
+            task.cancel()
+        for wire in (*self._wires.values(), *self._retiring):
             await wire.close()
 
 

@@ -74,6 +74,12 @@ class Sandbox:
                 self._problem = self._choose()
             return self._problem
 
+    def adopt(self, other: "Sandbox") -> None:
+        """Its settings and what it has found out, for the programs that start from now on."""
+        self.limits, self._guard, self._hidden = other.limits, other._guard, other._hidden
+        self._kinds, self._bwrap = other._kinds, other._bwrap
+        self.kind, self._problem = other.kind, other._problem
+
     async def start(
         self,
         argv: Sequence[str],

@@ -4,12 +4,11 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Sequence
 
 from gateway.automation.schedules import runs
-from gateway.config.model import Config
+from gateway.kits.kit import Shop
 from gateway.store import schedules
-from gateway.store.database import Database, StoreError
+from gateway.store.database import StoreError
 
 log = logging.getLogger(__name__)
 
@@ -20,8 +19,8 @@ _BATCH, _BREATH = 20, 0.2
 
 
 class Timer:
-    def __init__(self, database: Database, config: Config, channels: Sequence[str]) -> None:
-        self._database, self._config, self._channels = database, config, channels
+    def __init__(self, shop: Shop) -> None:
+        self._shop, self._database = shop, shop.database
         self.retimed = asyncio.Event()
 
     async def run(self) -> None:
@@ -38,7 +37,7 @@ class Timer:
 
     async def _fire_due(self) -> float:
         """Return the seconds until the next."""
-        while coming := await self._database.run(schedules.soonest, self._channels, _BATCH):
+        while coming := await self._database.run(schedules.soonest, self._shop.served, _BATCH):
             now = time.time()
             if not (due := [job_id for moment, job_id in coming if moment <= now]):
                 return coming[0][0] - now + 0.001  # the loop's timers are in milliseconds
@@ -47,7 +46,7 @@ class Timer:
 
     async def _fire(self, job_id: int) -> None:
         try:
-            await self._database.run(runs.fire, self._config, job_id)
+            await self._database.run(runs.fire, self._shop.config, job_id)
         except StoreError:
             raise
         except Exception:  # or it would stay first in line, ahead of everyone's

@@ -13,9 +13,10 @@ from channels.markdown.blocks import Block, Paragraph, plain
 from channels.outgoing import Outgoing, Upload
 from channels.protocol import Capabilities, Command, Inbox
 from gateway.automation.workflows import checks, clock, runs
-from gateway.automation.workflows.routes import Listener, Routed
+from gateway.automation.workflows.routes import Listener
 from gateway.automation.workflows.sinks import Sinks, one_line
 from gateway.automation.workflows.watching import nap
+from gateway.config.model import Config
 from gateway.config.workflows import CronTrigger, RedisTrigger
 from gateway.kits.workflows import Workflows
 from gateway.store import workflows as store
@@ -40,6 +41,7 @@ class _Unsplit:
         return 0
 
 
+_STREAMS = "gateway.automation.workflows.streams"
 _CAN = Capabilities(dialects=[_Unsplit()])
 
 
@@ -48,35 +50,73 @@ class WorkflowChannel:
         self._toolbox = toolbox
         self._shop = shop = toolbox.shop
         [kit] = [kit for kit in shop.kits if isinstance(kit, Workflows)]
-        checks.check(shop, kit.withheld)
-        self._watchers = watchers = kit.watchers
+        self._withheld, self._watchers = kit.withheld, kit.watchers
+        self.prepare()
         self._sinks = Sinks(shop.config)
-        self._tasks: dict[str, Task] = {"workflow queue": self._keep_house}
-        routed: dict[str, Routed] = {}
-        for name, flow in shop.config.workflows.items():
+        self._listener = Listener(shop, kit.watchers)
+        self._running: dict[str, tuple[object, asyncio.Task[None]]] = {}  # each with its settings
+        self._warning: asyncio.Task[None] | None = None
+        self._is_up = False
+        self.parts = dict.fromkeys(self._wanted(), False)  # for `/ready`
+
+    def prepare(self) -> None:
+        """Check the configuration, and import what it needs. Blocks."""
+        checks.check(self._shop, self._withheld)
+        for flow in self._shop.config.workflows.values():
             if any(part.type == "redis" for part in (flow.trigger, *flow.outcomes)):
-                streams = importlib.import_module("gateway.automation.workflows.streams")
+                importlib.import_module(_STREAMS)
+
+    async def listen(self, config: Config) -> None:
+        await self._listener.listen(config)
+
+    def follow(self) -> None:
+        """Take up the configuration in force. Only a workflow that has changed is disturbed."""
+        self._sinks.config = self._shop.config
+        self._listener.follow(self._shop.config)
+        if not self._is_up:
+            return
+        wanted = self._wanted()
+        for name, (settings, running) in list(self._running.items()):
+            if name not in wanted or wanted[name][0] != settings:
+                running.cancel()
+                del self._running[name]
+        self.parts = {name: name in self._running and self.parts[name] for name in wanted}
+        for name, (settings, task) in wanted.items():
+            if name not in self._running:
+                self._running[name] = settings, asyncio.create_task(self._persist(name, task))
+        self._watchers.tell()
+        self._warning = asyncio.create_task(checks.warn_of_missing_tools(self._toolbox))
+
+    def _wanted(self) -> dict[str, tuple[object, Task]]:
+        shop = self._shop
+        wanted: dict[str, tuple[object, Task]] = {"workflow queue": (None, self._keep_house)}
+        for name, flow in shop.config.workflows.items():
             if isinstance(trigger := flow.trigger, RedisTrigger):
-                consume = functools.partial(streams.consume, shop, watchers, name, trigger)
-                self._tasks[f"workflow {name}"] = consume
+                consume = importlib.import_module(_STREAMS).consume
+                task = functools.partial(consume, shop, self._watchers, name, trigger)
+                wanted[f"workflow {name}"] = trigger, task
             elif isinstance(trigger, CronTrigger):
-                self._tasks[f"workflow {name}"] = functools.partial(clock.tick, shop, name, trigger)
-            else:
-                routed[name] = trigger
-        self._listener = Listener(shop, watchers, routed) if routed else None
-        self.parts = dict.fromkeys(self._tasks, False)  # for `/ready`
+                task = functools.partial(clock.tick, shop, name, trigger)
+                wanted[f"workflow {name}"] = (flow, shop.config.zone(trigger.timezone)), task
+        return wanted
 
     def capabilities(self, chat: Chat) -> Capabilities:
         return _CAN
 
     async def run(self, inbox: Inbox, menu: Sequence[Command]) -> None:
-        async with asyncio.TaskGroup() as group:
-            for name, task in self._tasks.items():
-                group.create_task(self._persist(name, task))
-            if self._listener:
-                group.create_task(self._listener.serve())
+        self._is_up = True
+        try:
+            self.follow()
             inbox.connected()
-            await checks.warn_of_missing_tools(self._toolbox)
+            await asyncio.Future()
+        finally:
+            self._is_up = False
+            tasks = [task for _, task in self._running.values()]
+            tasks += [self._warning] if self._warning else []
+            self._running.clear()
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(self._listener.close(), *tasks, return_exceptions=True)
 
     async def send(self, chat: Chat, message: Outgoing) -> str:
         """What the gateway tells a peer, such as of its budget. A workflow reads nothing."""
@@ -92,6 +132,7 @@ class WorkflowChannel:
 
     async def close(self) -> None:
         await self._sinks.close()
+        await self._listener.close()
 
     async def _persist(self, name: str, task: Task) -> None:
         """Each trigger on its own, so that one's outage leaves the others working."""
@@ -117,9 +158,9 @@ class WorkflowChannel:
 
     async def _keep_house(self, working: Callable[[], None]) -> None:
         """Start the runs whose next try is due, and delete those that are no longer kept."""
-        config = self._shop.config
 
         def look(tx: Tx) -> float:
+            config = self._shop.config
             for name in config.workflows:
                 runs.start_due(tx, config, name)
             return 0.05 if store.prune(tx) else min(store.next_due(tx) - tx.now, 60)

@@ -10,7 +10,9 @@ from typing import Any
 from gateway.automation import graph, timing
 from gateway.automation.workflows import payloads, places, template
 from gateway.config.load import TERMINAL
+from gateway.config.mistakes import Invalid, Mistake, read_text
 from gateway.config.model import Config
+from gateway.config.positions import lines_of
 from gateway.config.workflows import (
     WORKFLOW,
     CronTrigger,
@@ -26,7 +28,6 @@ from gateway.config.workflows import (
     Workflow,
     signing_key,
 )
-from gateway.home import Fatal
 from gateway.kits.kit import Shop
 from gateway.toolbox import Toolbox
 from runtime.roles import RoleProblem, load_role
@@ -48,8 +49,8 @@ def check(shop: Shop, withheld: Collection[str]) -> None:
                 for other in (other for other, taken in routes.items() if _overlap(route, taken)):
                     raise ValueError(f"its path clashes with that of {other}")
                 routes[name] = route
-        for step in flow.steps:
-            with _at(shop, f"{name}, step {step.name}"):
+        for number, step in enumerate(flow.steps, 1):
+            with _at(shop, f"{name}, step {step.name}", f"{name}.steps[{number}]"):
                 _step(shop, flow, step, withheld)
         with _at(shop, name):
             _whole(config, name, flow)
@@ -73,11 +74,14 @@ async def warn_of_missing_tools(toolbox: Toolbox) -> None:
 
 
 @contextlib.contextmanager
-def _at(shop: Shop, where: str) -> Iterator[None]:
+def _at(shop: Shop, where: str, key: str = "") -> Iterator[None]:
     try:
         yield
     except (ValueError, RoleProblem) as error:
-        raise Fatal(f"Cannot use {shop.home.config}:\n  workflows.{where}: {error}") from None
+        key = f"workflows.{key or where}"
+        line = lines_of(read_text(shop.home.config)).get(key)
+        mistake = Mistake(f"workflows.{where}: {error}", key, line)
+        raise Invalid(shop.home.config, [mistake]) from None
 
 
 def _trigger(config: Config, flow: Workflow) -> None:

@@ -25,7 +25,7 @@ async def tick(shop: Shop, name: str, trigger: CronTrigger, working: Callable[[]
     def move_on(tx: Tx, due: float | None) -> float:
         if due:
             given = runs.pack(flow, {"time": datetime.fromtimestamp(due, zone).isoformat()})
-            runs.trigger(tx, config, name, given, f"{due:.0f} {rule}")
+            runs.trigger(tx, shop.config, name, given, f"{due:.0f} {rule}")
         done_until = max(tx.now, due or 0)
         notes.put(tx, WORKFLOW, [Note(key, f"{done_until} {rule}")])
         return done_until

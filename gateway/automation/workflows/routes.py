@@ -5,7 +5,6 @@ import contextlib
 import functools
 import hashlib
 import logging
-import socket
 import time
 from collections.abc import AsyncGenerator
 from typing import Any
@@ -17,8 +16,9 @@ from msgspec import json
 from channels.events import clean
 from gateway.automation.workflows import outcomes, payloads, runs, signatures, template
 from gateway.automation.workflows.watching import Watchers, nap
-from gateway.config.workflows import HttpTrigger, WebhookTrigger
-from gateway.home import Fatal
+from gateway.config.model import Config
+from gateway.config.workflows import HttpTrigger, WebhookTrigger, Workflow
+from gateway.doors import Door
 from gateway.kits.kit import Shop
 from gateway.store import workflows as store
 from gateway.store.database import StoreError
@@ -40,30 +40,20 @@ class Refused(Exception):
         self.status = status
 
 
-class Listener:
-    def __init__(self, shop: Shop, watchers: Watchers, triggers: dict[str, Routed]) -> None:
-        self._config, self._database = shop.config, shop.database
-        self._watchers, self._triggers = watchers, triggers
-        self._closing = False
-        server = shop.config.server
-        try:
-            family, *_, address = socket.getaddrinfo(*server.webhooks_address)[0]
-            self._socket = socket.create_server(address, family=family)
-        except OSError as error:
-            raise Fatal(
-                f"Cannot listen on {server.webhooks}: {error.strerror}. Choose another address "
-                "with `webhooks` under [server]."
-            ) from None
+def routed(config: Config) -> dict[str, Routed]:
+    triggers = {name: flow.trigger for name, flow in config.workflows.items()}
+    return {name: trigger for name, trigger in triggers.items() if isinstance(trigger, Routed)}
 
-    async def serve(self) -> None:
+
+class Listener:
+    def __init__(self, shop: Shop, watchers: Watchers) -> None:
+        self._database, self._watchers = shop.database, watchers
+        self._closing = False
         application = web.Application(middlewares=[_errors_as_json])
-        for name, trigger in self._triggers.items():
-            handler = functools.partial(self._triggered, name, trigger)
-            application.router.add_route(trigger.method, trigger.path, handler)
-        application.router.add_get("/runs/{workflow}/{id}", self._status)
+        application.router.add_route("*", "/{path:.*}", self._route)
         quiet = logging.Logger("")
         quiet.disabled = True
-        runner = web.AppRunner(
+        self._runner = web.AppRunner(
             application,
             access_log=None,
             logger=quiet,
@@ -72,20 +62,40 @@ class Listener:
             handler_cancellation=True,
             auto_decompress=False,
         )
-        await runner.setup()
-        self._closing = False
-        try:
-            await web.SockSite(runner, self._socket.dup(), backlog=1024).start()
-            await asyncio.Future()
-        finally:
-            self._closing = True
-            self._watchers.tell()
-            await runner.cleanup()
+        self._door = Door(self._runner, "`webhooks`")
+        self._config, self._triggers = shop.config, dict[str, Routed]()
+        self._routes = web.UrlDispatcher()
+
+    def follow(self, config: Config) -> None:
+        """An application's own routes cannot change, and a new one would drop every request."""
+        self._config, self._triggers, self._routes = config, routed(config), web.UrlDispatcher()
+        for name, trigger in self._triggers.items():
+            handler = functools.partial(self._triggered, name, trigger)
+            self._routes.add_route(trigger.method, trigger.path, handler)
+        self._routes.add_get("/runs/{workflow}/{id}", self._status)
+
+    async def listen(self, config: Config) -> None:
+        if not self._runner.server:
+            await self._runner.setup()
+        await self._door.move(config.server.webhooks if routed(config) else "")
+
+    async def close(self) -> None:
+        self._closing = True
+        self._watchers.tell()
+        if self._runner.server:
+            await self._runner.cleanup()
+
+    async def _route(self, request: web.Request) -> web.StreamResponse:
+        found = await self._routes.resolve(request)
+        request.match_info.clear()
+        request.match_info.update(found)
+        return await found.handler(request)
 
     async def _triggered(
         self, name: str, trigger: Routed, request: web.Request
     ) -> web.StreamResponse:
-        flow, headers = self._config.workflows[name], request.headers
+        config, headers = self._config, request.headers
+        flow = config.workflows[name]
         if isinstance(trigger, HttpTrigger) and not signatures.has_token(headers, trigger.token):
             raise Refused(401, _UNKNOWN)
         body = await _body(request, flow.max_payload_kb)
@@ -97,11 +107,11 @@ class Listener:
                 "X-GitHub-Delivery" if trigger.scheme == "github" else "webhook-id", ""
             )
             key = key or hashlib.sha256(body).hexdigest()
-        reading = functools.partial(self._read, name, trigger, request, body)
+        reading = functools.partial(self._read, flow, trigger, request, body)
         given = reading() if len(body) <= _ON_THE_LOOP else await asyncio.to_thread(reading)
         if given is None:
             return web.json_response({"status": "ignored"})
-        run = await self._database.run(runs.trigger, self._config, name, given, key)
+        run = await self._database.run(runs.trigger, config, name, given, key)
         if trigger.reply == "sse":
             return await self._stream(request, run)
         if trigger.reply == "json":
@@ -112,9 +122,10 @@ class Listener:
         )
         return self._answer(run, status)
 
-    def _read(self, name: str, trigger: Routed, request: web.Request, body: bytes) -> str | None:
+    def _read(
+        self, flow: Workflow, trigger: Routed, request: web.Request, body: bytes
+    ) -> str | None:
         """None for an event that the workflow is not for."""
-        flow = self._config.workflows[name]
         payload = payloads.read(body, request.content_type)
         if isinstance(trigger, HttpTrigger):
             if not body:
@@ -183,7 +194,7 @@ class Listener:
         return web.json_response(text=text, status=status, headers=headers)
 
     def _address(self, run: Run) -> dict[str, str]:
-        has_one = self._triggers[run.workflow].token
+        has_one = (trigger := self._triggers.get(run.workflow)) and trigger.token
         return {"status_url": f"/runs/{run.workflow}/{run.id}"} if has_one else {}
 
     def _encoded(self, data: Any) -> str:

@@ -29,13 +29,13 @@ log = logging.getLogger(__name__)
 
 class Sinks:
     def __init__(self, config: Config) -> None:
-        self._config = config
+        self.config = config
         self._sessions: dict[str | None, Http] = {}  # by proxy
         self._clients: dict[str, Redis] = {}
 
     async def deliver(self, chat: Chat, file: Upload) -> None:
         """The chat is a workflow, and its thread an outcome. `file.name` is an idempotency key."""
-        flow, lane = self._config.workflows.get(chat.id), chat.thread
+        flow, lane = self.config.workflows.get(chat.id), chat.thread
         if lane == outcomes.FAILURES:
             log.warning("Workflow %s: %s", chat.id, one_line(file.data.decode()))
             return

@@ -1,0 +1,1 @@
+"""Follows the configuration while the gateway runs."""

@@ -1,0 +1,92 @@
+"""The channels that this process serves, each of which can come and go by itself."""
+
+import asyncio
+from collections.abc import Callable, Collection, Mapping
+
+from channels.events import Chat
+from channels.protocol import Channel
+from channels.terminal import TerminalSettings
+from gateway import admission
+from gateway.automation.workflows import places
+from gateway.config.load import TERMINAL
+from gateway.config.model import Config
+from gateway.kits.kit import Shop
+from gateway.link import Link
+from gateway.router import Router
+from gateway.store.database import Tx
+
+_TO_CONNECT = 10  # seconds for which a platform is given the chance to refuse a new credential
+
+
+def with_own_channels(config: Config) -> Config:
+    """The terminal is known even where it is not served: accounts may be linked to its operator."""
+    channels = config.channels | {TERMINAL: TerminalSettings()}
+    config = config.model_copy(update={"channels": channels})
+    return places.with_members(config) if config.workflows else config
+
+
+class Switchboard:
+    def __init__(
+        self, shop: Shop, channels: Mapping[str, Channel], busy: Callable[[], bool]
+    ) -> None:
+        self._shop, self._busy = shop, busy
+        # Both are changed in place, since sessions and lanes hold them.
+        self.channels: dict[str, Channel] = {}
+        self.links: dict[str, Link] = {}
+        self.over = asyncio.Event()  # a channel has ended, or none can work
+        self.hopeless = False
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._refused: set[str] = set()
+        self._reloaded = False
+        self.replace(channels, ())
+
+    def replace(self, opened: Mapping[str, Channel], removed: Collection[str]) -> None:
+        for name in removed:
+            del self.channels[name], self.links[name]
+        for name, channel in opened.items():
+            router = Router(self._shop, name, channel.capabilities)
+            self.channels[name], self.links[name] = channel, Link(channel, router, self._busy)
+
+    def connect(self) -> None:
+        """Each that is not receiving, so one that was refused is tried again."""
+        for name, link in self.links.items():
+            if name not in self._tasks or self._tasks[name].done():
+                self._refused.discard(name)
+                self._tasks[name] = asyncio.create_task(self._receive(link))
+
+    async def disconnect(self, names: Collection[str]) -> None:
+        self._reloaded = True
+        self._refused.difference_update(names)
+        if tasks := [self._tasks.pop(name) for name in names if name in self._tasks]:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+
+    async def refused(self, names: Collection[str]) -> list[str]:
+        """Those whose platforms, at the first try, do not accept their credentials."""
+        for _ in range(_TO_CONNECT * 50):
+            if all(self.links[name].cause != "connecting" for name in names):
+                break
+            await asyncio.sleep(0.02)
+        return sorted(self._refused.intersection(names))
+
+    async def invite_owners(self, names: Collection[str]) -> None:
+        """Print a pairing code for each that has no owner."""
+
+        def codes(tx: Tx, config: Config) -> list[tuple[str, str]]:
+            ownerless = [name for name in names if not admission.owners(tx, config, name)]
+            return [(name, admission.new_code(tx, f"owner {name}")) for name in ownerless]
+
+        for name, code in await self._shop.database.run(codes, self._shop.config):
+            prefix = self.channels[name].capabilities(Chat("")).prefix
+            print(f"To own {name}, send this to the bot: {prefix}pair {code}", flush=True)
+
+    async def _receive(self, link: Link) -> None:
+        if await link.run():
+            self.over.set()
+            return
+        self._refused.add(link.name)
+        # Someone who is editing the file must not bring the gateway down with a wrong token.
+        if self._refused >= self.links.keys() and not self._reloaded:
+            self.hopeless = True
+            self.over.set()
