@@ -16,7 +16,6 @@ from channels.protocol import Channel
 from channels.settings import ChannelSettings
 from channels.terminal import TerminalSettings
 from gateway.app import Gateway
-from gateway.cli.first_key import ask_for_key
 from gateway.config.load import TERMINAL, NoModel
 from gateway.config.model import Config
 from gateway.config.watching import Sources
@@ -47,7 +46,7 @@ def run(home: Home, options: argparse.Namespace) -> None:
 
 def chat(home: Home, options: argparse.Namespace) -> None:
     sources = Sources(home)
-    _chat(home, sources, _configuration(home, sources))
+    _chat(home, sources, _configuration(home, sources, offers_channels=False))
 
 
 def _chat(home: Home, sources: Sources, config: Config) -> None:
@@ -59,13 +58,15 @@ def _chat(home: Home, sources: Sources, config: Config) -> None:
         _serve(home, sources, config, {TERMINAL: TerminalSettings(language=language)})
 
 
-def _configuration(home: Home, sources: Sources) -> Config:
+def _configuration(home: Home, sources: Sources, offers_channels: bool = True) -> Config:
     try:
         return sources.read()
     except NoModel:
-        if not sys.stdin.isatty():
+        if not (sys.stdin.isatty() and sys.stdout.isatty()):
             raise
-    ask_for_key(home)
+    from gateway.cli.setup import first_start
+
+    first_start(home, offers_channels)
     return sources.read()
 
 

@@ -30,9 +30,9 @@ _MISTYPED = re.compile(r"\$[A-Z_]+|\$\{\w*[^\w}][^}]*\}")
 class NoModel(Fatal):
     def __init__(self, home: Home) -> None:
         super().__init__(
-            "No model is configured. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or another vendor's key "
-            "(for any other server, OPENAI_BASE_URL "
-            f"and PEERGATE_MODEL), or add [[providers]] to {home.config}."
+            "No model is configured. Run `peergate setup`, or set ANTHROPIC_API_KEY, "
+            "OPENAI_API_KEY or another vendor's key (for any other server, OPENAI_BASE_URL and "
+            f"PEERGATE_MODEL), or add [[providers]] to {home.config}."
         )
 
 
@@ -114,7 +114,7 @@ def _reading(home: Home, text: str | None = None) -> Iterator[dict[str, Any]]:
             data = tomllib.loads(text)
         except RecursionError:
             raise ValueError("it is nested too deeply") from None
-        _check_outline(data)
+        check_outline(data)
         yield data
 
 
@@ -139,7 +139,7 @@ def _expanded(value: Any, environment: Mapping[str, str], key: str) -> Any:
     return _VARIABLE.sub(variable, value) if isinstance(value, str) else value
 
 
-def _check_outline(data: dict[str, Any]) -> None:
+def check_outline(data: dict[str, Any]) -> None:
     for key in ("providers", "workspaces"):
         tables = data.get(key, [])
         if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):

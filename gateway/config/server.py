@@ -63,8 +63,3 @@ class Server(Section):
     def address(self) -> tuple[str | None, int | None]:
         parts = urlsplit(f"//{self.listen}")
         return parts.hostname, parts.port
-
-    @property
-    def webhooks_address(self) -> tuple[str | None, int | None]:
-        parts = urlsplit(f"//{self.webhooks}")
-        return parts.hostname, parts.port

@@ -6,7 +6,7 @@ Nothing here reaches `os.environ`, so no child process inherits a secret from it
 import io
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,7 +41,10 @@ def env_file(home: Home) -> Path:
 class Variables(Mapping[str, str]):
     """A `_FILE` is read only when its variable is asked for: others are other programs'."""
 
-    def __init__(self, home: Home, environment: Mapping[str, str] = os.environ) -> None:
+    def __init__(
+        self, home: Home, environment: Mapping[str, str] = os.environ, hidden: Collection[str] = ()
+    ) -> None:
+        self._hidden = hidden
         self.files: dict[Path, Stamp] = {}  # of the secrets that have been asked for
         self._file = env_file(home)
         self._real, self._written = environment, dict[str, str]()
@@ -51,6 +54,8 @@ class Variables(Mapping[str, str]):
 
     def __getitem__(self, name: str) -> str:
         """A blank one gives way, since Compose and templates leave blanks for what is not set."""
+        if name in self._hidden:
+            raise KeyError(name)
         for layer in (self._real, self._written):
             value, path = layer.get(name, ""), layer.get(f"{name}_FILE", "").strip()
             if path:
@@ -60,10 +65,10 @@ class Variables(Mapping[str, str]):
         return self._real[name] if name in self._real else self._written[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter({**self._written, **self._real})
+        return (name for name in {**self._written, **self._real} if name not in self._hidden)
 
     def __len__(self) -> int:
-        return len({**self._written, **self._real})
+        return sum(1 for _ in self)
 
     def _secret(self, name: str, given: str, is_written: bool, is_set_too: bool) -> str:
         def invalid(cause: str) -> Invalid:  # without the path, in case it is the secret itself

@@ -78,7 +78,7 @@ async def test_what_stops_a_start_is_named(gateway, telegram):
     await refused("file is not a database")
 
     del gateway.config["providers"]
-    await refused("Set ANTHROPIC_API_KEY or OPENAI_API_KEY")
+    await refused("set ANTHROPIC_API_KEY")
 
 
 async def test_a_bad_token_stops_its_own_bot_only(gateway, telegram, ann):

@@ -3,7 +3,9 @@
 import asyncio
 import contextlib
 import os
+import re
 import shlex
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -194,6 +196,27 @@ class Gateway:
         await self.delivered()
         self.kill()
         await self.start(**changes)
+
+    async def reload(self, hup=True, **changes):
+        """Save the configuration, and return whether the running gateway put it in force."""
+        self.configure(**changes)
+        async with self.reloading(hup) as verdict:
+            self._write_config()
+        return verdict[0]
+
+    @contextlib.asynccontextmanager
+    async def reloading(self, hup=True):
+        """Around an edit. Without SIGHUP, the gateway takes some seconds to notice."""
+
+        def verdicts():
+            return re.findall(r"configuration (is|stays) in force", self.output)
+
+        before, verdict = len(verdicts()), []
+        yield verdict
+        if hup:
+            os.kill(self.process.pid, signal.SIGHUP)
+        await self._until(lambda: verdicts()[before:], START_PATIENCE)
+        verdict.append(verdicts()[before] == "is")
 
     def on_terminal(self, *arguments):
         return Screen(self._command(arguments), env=self.env | {"TERM": "xterm"}, cwd=self._folder)

@@ -1,7 +1,6 @@
 """`peergate setup`. Nothing is written until the last answer."""
 
 import argparse
-import os
 import shlex
 import shutil
 import sys
@@ -14,7 +13,8 @@ from gateway.cli.setup.answers import VARIABLE, Answers
 from gateway.cli.setup.channels import ChannelStep
 from gateway.cli.setup.draft import Draft
 from gateway.cli.setup.provider import ModelStep
-from gateway.config.load import _check_outline, load, load_access
+from gateway.config.load import check_outline, load, load_access
+from gateway.config.variables import Variables
 from gateway.home import Fatal, Home
 from gateway.store.database import StoreError
 
@@ -43,9 +43,9 @@ def first_start(home: Home, offers_channels: bool) -> None:
 def _interview(
     home: Home, options: argparse.Namespace, offers_channels: bool, starting: bool
 ) -> None:
-    draft, answers = Draft(home), Answers(options)
+    draft, answers = Draft(home), Answers(options, Variables(home))
     try:
-        _check_outline(draft.data)
+        check_outline(draft.data)
     except ValueError as error:
         raise Fatal(f"Cannot use {home.config}:\n  {error}") from None
     worked = not _fault(home, draft.text)  # which also shows that the home can be written to
@@ -64,7 +64,7 @@ def _interview(
         print("\nNothing was changed.")
         raise
     fault = _fault(home, draft.text)
-    unset = [name for name in VARIABLE.findall(str(draft.data)) if name not in os.environ]
+    unset = [name for name in VARIABLE.findall(str(draft.data)) if name not in answers.variables]
     if fault and worked and not unset:
         raise Fatal(f"Nothing was changed, because Peergate could then not start:\n  {fault}")
     if draft.changed:
@@ -112,7 +112,9 @@ def _next_steps(
         names = dict.fromkeys(VARIABLE.findall(str(draft.data)))
         needs = f", with {', '.join(names)} set" if names else ""
         serves = bool(fault) or bool((config := load(home)).channels or config.workflows)
-        then = "If it is running already, restart it." if serves else "Type a message there."
+        then = (
+            "If it is running already, it follows the file." if serves else "Type a message there."
+        )
         steps.append(f"Run `{program} run`{needs}. {then}")
     steps += fixes("warning")  # some can be made only while it runs
     links = {subject: finding.link for subject, finding in answers.findings if finding.link}

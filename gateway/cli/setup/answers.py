@@ -11,6 +11,8 @@ from typing import Literal
 
 from channels.findings import Finding
 from gateway.checkup.running import Check, run, show
+from gateway.config.mistakes import Invalid
+from gateway.config.variables import Variables
 from gateway.home import Fatal
 
 Verdict = Literal["keep", "skip", "retry"]
@@ -25,10 +27,18 @@ class Skipped(Exception):
 
 
 class Answers:
-    def __init__(self, options: argparse.Namespace) -> None:
+    def __init__(self, options: argparse.Namespace, variables: Variables) -> None:
+        self.variables = variables
         self.interactive = sys.stdin.isatty() and sys.stdout.isatty() and not options.no_input
         self.findings: list[tuple[str, Finding]] = []  # of what was kept
         self._options = options
+
+    def expanded(self, text: str) -> str:
+        """With the variables that are set."""
+        return VARIABLE.sub(lambda found: self.variables.get(found[1], found[0]).strip(), text)
+
+    def from_variable(self, name: str) -> str | None:
+        return f"${{{name}}}" if self.variables.get(name, "").strip() else None
 
     def line(self, question: str, secret: bool = False) -> str:
         try:
@@ -62,7 +72,7 @@ class Answers:
         else:
             return default
         # Someone who pastes a variable's value means the variable.
-        return default if default and answer == expanded(default) else answer
+        return default if default and answer == self.expanded(default) else answer
 
     def flagged(self, flag: str, given: str, secret: bool) -> str:
         kind, _, source = given.partition(":")
@@ -121,9 +131,11 @@ class Answers:
         try:
             make_check, redact = trial()
         except Fatal as error:
-            cause = " ".join(str(error).partition("\n")[2].split()) or str(error)
+            # Without their lines, which are those of a table that was tried by itself.
+            mistakes = error.mistakes if isinstance(error, Invalid) else ()
+            cause = " ".join(mistake.text for mistake in mistakes) or str(error)
             # The service that runs the bot may have variables that this shell lacks.
-            keepable = "${" in expanded(str(values))
+            keepable = "${" in self.expanded(str(values))
             excused = keepable and self._options.no_check
             found = [(subject, Finding("warning" if excused else "error", cause))]
             show(*found[0])
@@ -153,15 +165,6 @@ class Answers:
             typed = self.line(question).lower()
             if verdict := next((each for each in choices if each.startswith(typed)), None):
                 return verdict
-
-
-def expanded(text: str) -> str:
-    """With the variables that are set."""
-    return VARIABLE.sub(lambda found: os.environ.get(found[1], found[0]).strip(), text)
-
-
-def from_variable(name: str) -> str | None:
-    return f"${{{name}}}" if os.environ.get(name, "").strip() else None
 
 
 def print_menu(entries: list[str]) -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import os
 import re
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -14,7 +13,7 @@ from channels.registry import PLATFORMS, find_platform
 from channels.settings import ChannelSettings
 from gateway.checkup.channels import check_channel
 from gateway.checkup.running import Check, listed
-from gateway.cli.setup.answers import Answers, Skipped, chosen_from, from_variable, print_menu
+from gateway.cli.setup.answers import Answers, Skipped, chosen_from, print_menu
 from gateway.cli.setup.draft import Draft, Table
 from gateway.config.environment import complete_channels
 from gateway.config.load import load_channel
@@ -39,7 +38,7 @@ class ChannelStep:
 
     def choose(self) -> None:
         present = dict(self._draft.data.get("channels", {}))
-        complete_channels({"channels": present}, os.environ)
+        complete_channels({"channels": present}, self._answers.variables)
         titles = {name: kind.title or name.capitalize() for name, kind in PLATFORMS.items()}
         titles |= {name: name for name in present if name not in titles}
         print("\nWhere will people chat with it?")
@@ -114,7 +113,9 @@ class ChannelStep:
             usual = None if field.is_required() else str(field.default)
             # Variables fill in only the channel that is named after its platform.
             variable = kind.variables.get(key, "") if name == self._platform_name(name) else ""
-            default = str(table[key]) if key in table else from_variable(variable) or usual
+            default = (
+                str(table[key]) if key in table else self._answers.from_variable(variable) or usual
+            )
             flag = f"--channel {name} {key}="
             offered = self._last.get((name, key), default)
             answer = self._last[name, key] = self._answers.get(

@@ -5,7 +5,6 @@ import contextlib
 import copy
 import functools
 import itertools
-import os
 from collections.abc import Callable
 
 import tomlkit
@@ -17,13 +16,13 @@ from gateway.cli.setup.answers import (
     Answers,
     Skipped,
     chosen_from,
-    expanded,
     from_variable,
     print_menu,
 )
 from gateway.cli.setup.draft import Draft, Table
 from gateway.config.environment import complete
 from gateway.config.load import load
+from gateway.config.variables import Variables
 from gateway.home import Fatal, Home
 from runtime.providers.presets import PRESETS
 
@@ -47,9 +46,9 @@ class ModelStep:
         )
 
         with contextlib.suppress(ValueError):
-            complete(data, os.environ)
+            complete(data, self._answers.variables)
         self._known: list[Table] = data["providers"]
-        self.current = expanded(str(data["defaults"].get("chat_model", "")))
+        self.current = self._answers.expanded(str(data["defaults"].get("chat_model", "")))
         provider_id = self.current.partition("/")[0]
         self._last: dict[str, str] = {}  # a failed try's answers, which the next one offers
         self._in_use = next((t for t in self._known if _id(t) == provider_id), None)
@@ -115,8 +114,12 @@ class ModelStep:
         # Like the gateway, this offers a key only for the address that it was given with.
         pinned = bool(table.keys() & {"api_key", "base_url"})
         old = {
-            "base_url": table.get("base_url", "") if pinned else from_variable(preset.url_variable),
-            "api_key": table.get("api_key", "") if pinned else from_variable(preset.key_variable),
+            "base_url": table.get("base_url", "")
+            if pinned
+            else self._answers.from_variable(preset.url_variable),
+            "api_key": table.get("api_key", "")
+            if pinned
+            else self._answers.from_variable(preset.key_variable),
             "region": table.get("region")
             or next(filter(None, map(from_variable, preset.region_variables)), ""),
         }
@@ -174,7 +177,7 @@ class ModelStep:
     def _trial(self, table: Table, ref: str) -> tuple[Callable[[], Check], Callable[[str], str]]:
         """Alone, so that a fault elsewhere is not taken for the model's."""
         others = {name for each in PLATFORMS.values() for name in each.variables.values()}
-        environment = {name: value for name, value in os.environ.items() if name not in others}
+        environment = Variables(self._home, hidden=others)
         text = tomlkit.dumps({"providers": [table], "defaults": {"chat_model": ref}})
         with self._home.trying(text) as home:
             config = load(home, environment)
