@@ -32,6 +32,11 @@ class Mcp(Kit):
         # Peers keep the pair once they have had it, as a card may be waiting on one of its calls.
         self._searching: set[int] = set()
 
+    @property
+    def connected(self) -> dict[str, bool | None]:
+        """By server. None for one that runs in a peer's sandbox, and only when it is used."""
+        return {s.name: s.server.connected if s.shared else None for s in self._sources}
+
     def start(self) -> None:
         for source in self._sources:
             if source not in self._tasks:

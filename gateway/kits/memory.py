@@ -56,6 +56,11 @@ class Memory(Kit):
         self._shared = Offer((tool(function=_write_or_share, name=write), *others))
 
     @property
+    def embedding(self) -> str:
+        """The embedding model's state."""
+        return self._finder.embedder.state if self._finder.model else "off"
+
+    @property
     def orders(self) -> Mapping[str, Order]:
         return {"memory": functools.partial(memory_command, self._finder)}
 
@@ -121,7 +126,7 @@ class Memory(Kit):
 
     def status(self, tx: Tx, seat: Seat) -> Sequence[Block]:
         shelf = memories.shelf(tx, memories.own(seat.peer.id))
-        state = self._finder.embedder.state if self._finder.model else "off"
+        state = self.embedding
         how = seat.voice.text(f"memory.state_{state}")
         return [seat.voice.line("memory.status", count=f"{shelf.size if shelf else 0:,}", how=how)]
 

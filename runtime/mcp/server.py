@@ -46,6 +46,11 @@ class Server:
         self._standing: Session | None = None
         self._loaded = False
 
+    @property
+    def connected(self) -> bool:
+        """Of one that `keep` holds open."""
+        return bool(self._standing and not self._standing.ended.is_set())
+
     async def keep(self, route: Route) -> None:
         """Hold a session open, for ever. A call does not wait for the pause to be over."""
         pause = 1.0
