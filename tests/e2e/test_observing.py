@@ -7,6 +7,7 @@ import re
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.standins import tomlfile
 from tests.standins.agents import cast
 from tests.standins.collector import Collector
 from tests.standins.models import call, error, hold, reply, say
@@ -38,7 +39,7 @@ async def health(gateway, name, reason):
         while True:
             status, body = await gateway.get("/health")
             report = json.loads(body)
-            if report["components"][name].get("reason", "") == reason:
+            if report["components"].get(name, {"reason": None}).get("reason", "") == reason:
                 return status, report
             await asyncio.sleep(0.1)
 
@@ -249,3 +250,17 @@ async def test_with_one_channel_they_hear_when_it_is_back(gateway, telegram, olg
     outage.end()
     await olga.sees("The channel telegram works again")
     assert (len(olga.replies()), len(ann.replies())) == (2, 1)
+
+
+async def test_tracing_and_health_follow_the_file(gateway, collector, ann):
+    await gateway.start()
+    absent = {"absent": {"command": "no-such-program"}}
+    gateway.configure(observability={"otlp": {"endpoint": collector.url}}, mcp=absent)
+    file = gateway.home / "config.toml"
+    file.write_text(tomlfile.dumps(gateway.config))
+    await health(gateway, "traces otlp", "")
+    await health(gateway, "mcp absent", "unreachable")
+    await greet(ann)
+    await collector.gets("invoke_agent chat")
+    file.write_text("not = [toml")
+    await health(gateway, "configuration", "invalid")
