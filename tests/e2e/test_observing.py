@@ -252,7 +252,7 @@ async def test_with_one_channel_they_hear_when_it_is_back(gateway, telegram, olg
     assert (len(olga.replies()), len(ann.replies())) == (2, 1)
 
 
-async def test_tracing_and_health_follow_the_file(gateway, collector, ann):
+async def test_tracing_and_health_follow_the_file(gateway, collector, olga):
     await gateway.start()
     absent = {"absent": {"command": "no-such-program"}}
     gateway.configure(observability={"otlp": {"endpoint": collector.url}}, mcp=absent)
@@ -260,7 +260,7 @@ async def test_tracing_and_health_follow_the_file(gateway, collector, ann):
     file.write_text(tomlfile.dumps(gateway.config))
     await health(gateway, "traces otlp", "")
     await health(gateway, "mcp absent", "unreachable")
-    await greet(ann)
+    await greet(olga)
     await collector.gets("invoke_agent chat")
     file.write_text("not = [toml")
     await health(gateway, "configuration", "invalid")
