@@ -34,6 +34,13 @@ def summarisable(history: History, turn: int) -> list[Message]:
     return messages + [Heard(0, 0, notes)] * bool(notes) if is_news else []
 
 
+def spared(history: History, turn: int) -> int:
+    """The tokens that a summary would replace for good. The request is heard again after it."""
+    begun = history.unfinished[turn]
+    again = sum(tokens_in(spoken(said)) for said in begun.inputs) if begun.steps else 0
+    return sum(each.tokens for each in summarisable(history, turn)) - again
+
+
 async def summarise(
     caller: Caller, history: History, turn: int, room: int, focus: str = ""
 ) -> Summary:

@@ -23,7 +23,7 @@ from runtime.entries import (
     Started,
     Summary,
 )
-from runtime.messages import Exchange, Heard, Message, spoken
+from runtime.messages import Exchange, Heard, Message, spoken, tokens_in
 
 UNKNOWN = "Interrupted: this call may or may not have taken effect. Check before repeating it."
 
@@ -224,14 +224,14 @@ class History:
 
     def _recall(self, recalled: Recalled) -> None:
         self.recalled.update(recalled.keys)
-        last = self.messages[-1] if self.messages else None
-        if isinstance(last, Heard):  # it goes first, so that the request has the last word
-            self.messages.pop()
-            del self._encoded[len(self.messages) :]
-            self.tokens -= last.tokens
-        self._note(recalled.text)
-        if isinstance(last, Heard):
-            self._hear(last)
+        if not (self.messages and isinstance(last := self.messages[-1], Heard)):
+            self._note(recalled.text)
+            return
+        # It goes first, so that the request has the last word. The message keeps its number, or
+        # what is recalled after a summary would be news that calls for another.
+        last.text = f"{recalled.text}\n\n{last.text}"
+        self.tokens += tokens_in(recalled.text)
+        del self._encoded[len(self.messages) - 1 :]
 
     def _hear_input(self, said: Input) -> None:
         text = spoken(said)

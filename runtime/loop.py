@@ -4,7 +4,7 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
-from runtime.compaction import summarisable, summarise
+from runtime.compaction import spared, summarisable, summarise
 from runtime.entries import Ended, Entry, Recalled, Reply, Started
 from runtime.history import History
 from runtime.messages import Exchange
@@ -92,9 +92,7 @@ class Loop:
 
     def _is_full(self, room: int) -> bool:
         """And not by what a summary would leave, such as the prompt, or it would never end."""
-        if self._history.tokens <= room:
-            return False
-        return sum(each.tokens for each in summarisable(self._history, self._turn)) > room // 3
+        return self._history.tokens > room and spared(self._history, self._turn) > room // 3
 
     async def _summary(self, agent: Agent, room: int) -> Step:
         summary = await summarise(agent.flash, self._history, self._turn, room)

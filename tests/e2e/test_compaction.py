@@ -5,7 +5,8 @@ import re
 import pytest
 
 from tests.standins.marks import both_wires
-from tests.standins.models import call, error, reply, say
+from tests.standins.models import call, error, hold, reply, say
+from tests.standins.serving import until
 
 TOLD = "I go on from a summary"
 
@@ -106,12 +107,33 @@ async def test_a_long_turn_keeps_its_request_word_for_word(gateway, model, ann):
         return reply(reasoning=f"Step {step}", calls=[write])
 
     model.respond = work
-    await gateway.start(conversations={"compact_at": 5000})
+    await gateway.start(conversations={"compact_at": 5000}, memory={"embedding_model": ""})
     ann.says("Write eight files, and mind the «guillemets».")
     await ann.sees("All written.")
     assert len(gateway.files("*.txt")) == 8
     assert "I am writing files." in model.requests[-1].text
     assert model.requests[-1].user_text.endswith("Write eight files, and mind the «guillemets».")
+
+    # No summary shortens a request, or the memories that are told again after each.
+    ann.says("/memory add Likes tea")
+    await ann.sees("Remembered")
+    ann.says("/new")
+    await ann.sees("New conversation")
+    model.requests.clear()
+    steps = iter(range(1))
+    ann.says("y" * 16_000)
+    await until(lambda: len(model.requests) > 10 or len(ann.replies("All written.")) == 2)
+    assert not any(map(is_summary, model.requests))
+
+    model.expect_refusal("maximum")
+    model.requests.clear()
+    model.will(gate := hold(call("list_files")))
+    ann.says("/new " + "y" * 3000)
+    await gate.reached
+    model.window = 7000  # it holds a summary's request, but not the prompt
+    gate.release()
+    await until(lambda: len(model.requests) > 10 or ann.replies("more than this model can read"))
+    assert len([request for request in model.requests if is_summary(request)]) == 1
 
 
 async def test_compact_keeps_grants_and_a_turn_that_waits(
