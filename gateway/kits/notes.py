@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from channels.catalogue import Problem
+from gateway import spending
 from gateway.kits.kit import ChatContext, Kit, Order, Told
 from gateway.store.outbox import Post
 from runtime.compaction import summarisable, summarise
@@ -22,7 +23,9 @@ async def _compact(context: ChatContext, words: str) -> Told:
     try:
         context.on_commit(await summarise(context.flash, history, turn, context.room, words))
     except ModelError as error:
-        raise Problem("failure.budget" if error.reason == "budget" else "compact.failed") from None
+        if error.reason == "budget":
+            raise await context.shop.database.run(spending.refuse, context.seat) from None
+        raise Problem("compact.failed") from None
     return Told([Post(blocks=[context.seat.voice.line("compact.done")])])
 
 

@@ -240,6 +240,7 @@ async def test_every_call_is_counted(gateway, start, model, is_stopped, ann):
 
     # A model with no price cannot get round a budget of money.
     assert "of $3.00, or 300,000 tokens where the price is unknown" in await is_stopped(ann)
+    assert "It starts again at" in await answer(ann, "/compact", STOPPED)
     ann.sends_voice(b"OggS")
     await ann.sees("did not transcribe")
     assert calls_by_model(gateway)["main/whisper"] == 2
