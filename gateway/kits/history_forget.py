@@ -24,6 +24,9 @@ log = logging.getLogger(__name__)
 _STRAGGLERS = 0.3  # seconds for a thread that a stopped call left in the middle of a write
 _AGAIN = 5  # seconds after a failure, and twice as many after the next
 _REST = 20  # times as long as a scrub took, since every chat waits for one
+_SMALL = 32 << 20  # bytes of a database whose rewrite nobody notices
+# A larger one waits for an hour, so that nobody can keep it going, and then for a quiet minute.
+_SOONEST, _QUIET, _LATEST = 3600, 60, 86400
 
 
 def begin(desk: Desk) -> None:
@@ -63,6 +66,7 @@ class Eraser:
         self._shop, self._database = shop, shop.database
         self._scrub_at = 0.0
         self._stuck: dict[int, float] = {}  # by erasure: when to try its folder again
+        self._later: asyncio.TimerHandle | None = None
         self.workers = Workers(self._work)
 
     async def _work(self, _: int) -> None:
@@ -77,7 +81,7 @@ class Eraser:
                 await asyncio.sleep(_AGAIN)
 
     async def _step(self) -> bool:
-        """False if nothing is left. Files come first, since messages wait for them."""
+        """False if nothing is left for now. Files come first, since messages wait for them."""
         if not (pending := await self._database.run(erasures.pending)):
             return False
         now = time.monotonic()
@@ -86,13 +90,20 @@ class Eraser:
         purging = await self._database.run(erasures.purge_some)
         if due or purging:
             return True
-        pending = [each for each in pending if not each.has_files]
-        if (began := time.monotonic()) < self._scrub_at or not pending:
+        purged = [each for each in pending if not each.has_files]
+        rewrite = await self._database.run(_may_rewrite, purged)
+        if not rewrite and all(each.told_at for each in pending):
+            if self._later:
+                self._later.cancel()
+            self._later = asyncio.get_running_loop().call_later(_QUIET, self.workers.wake, 0)
+            return False
+        has_work = any(rewrite or not each.told_at for each in purged)
+        if (began := time.monotonic()) < self._scrub_at or not has_work:
             await asyncio.sleep(0.5)
         else:
-            await asyncio.to_thread(self._database.scrub)
+            await asyncio.to_thread(self._database.scrub, rewrite)
             self._scrub_at = time.monotonic() + _REST * (time.monotonic() - began)
-            await self._database.run(_finish, pending)
+            await self._database.run(_finish, purged, rewrite)
         return True
 
     async def _clear(self, erasure: Erasure) -> None:
@@ -108,12 +119,23 @@ class Eraser:
             await self._database.run(erasures.set_cleared, erasure)
 
 
-def _finish(tx: Tx, done: list[Erasure]) -> None:
-    for erasure in done:
-        if erasures.finish(tx, erasure):
-            outbox.add(
-                tx, erasure.chat_id, Post(blocks=[voice(erasure.language).line("forget.done")])
-            )
+def _may_rewrite(tx: Tx, purged: list[Erasure]) -> bool:
+    waited = max((tx.now - each.told_at for each in purged if each.told_at), default=0)
+    return (
+        erasures.database_size(tx) <= _SMALL
+        or waited > _LATEST
+        or (waited > _SOONEST and erasures.is_quiet(tx, _QUIET))
+    )
+
+
+def _finish(tx: Tx, purged: list[Erasure], rewritten: bool) -> None:
+    keys = ["forget.done"] if rewritten else ["forget.done", "forget.remnants"]
+    for erasure in purged:
+        if erasures.set_told(tx, erasure):
+            words = voice(erasure.language)
+            outbox.add(tx, erasure.chat_id, Post(blocks=[words.line(key) for key in keys]))
+        if rewritten:
+            erasures.finish(tx, erasure)
 
 
 def _remove(folder: Path) -> str:

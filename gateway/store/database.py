@@ -99,23 +99,32 @@ class Database:
         with self._using:
             self._connection.close()
 
-    def scrub(self) -> None:
+    def scrub(self, rewrite: bool = True) -> None:
         """Leave no byte of a deleted row in the files. Blocks, and every transaction waits.
 
-        `secure_delete` would not do: pages keep stale copies of the rows that were moved.
+        Without `rewrite` it is quick, but pages keep stale copies of the rows that were moved.
         """
+        run = self._connection.exec_driver_sql
+
+        def empty_log() -> None:
+            if run("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+                raise StoreError("another program is reading the database")
+
         with self._using:
-            run = self._connection.exec_driver_sql
+            patience = run("PRAGMA busy_timeout").scalar()
             try:
-                indexes = run("SELECT name FROM sqlite_master WHERE sql LIKE '% USING fts5(%'")
-                for (name,) in indexes.all():
-                    run(f"INSERT INTO {name} ({name}) VALUES ('optimize')")
-                run("VACUUM")
-                if run("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
-                    raise StoreError("another program is reading the database")
+                run("PRAGMA busy_timeout=300")  # no chat should wait for a backup to end
+                empty_log()
+                if rewrite:
+                    indexes = run("SELECT name FROM sqlite_master WHERE sql LIKE '% USING fts5(%'")
+                    for (name,) in indexes.all():
+                        run(f"INSERT INTO {name} ({name}) VALUES ('optimize')")
+                    run("VACUUM")
+                    empty_log()
             except exc.OperationalError as error:
                 raise StoreError(str(error.orig)) from None
             finally:
+                run(f"PRAGMA busy_timeout={patience}")
                 self._connection.rollback()
 
     def _serve(self) -> None:
@@ -181,4 +190,5 @@ def _connect(path: Path) -> Connection:
     connection = engine.connect()
     connection.exec_driver_sql("PRAGMA journal_mode=WAL")
     connection.exec_driver_sql("PRAGMA synchronous=FULL")
+    connection.exec_driver_sql("PRAGMA secure_delete=ON")
     return connection

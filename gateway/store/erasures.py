@@ -6,7 +6,19 @@ One short transaction takes a peer's conversations away from it. Their rows go a
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import Boolean, Text, bindparam, delete, exists, insert, select, update
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Double,
+    Text,
+    bindparam,
+    delete,
+    exists,
+    insert,
+    select,
+    text,
+    update,
+)
 
 from gateway.store import passages
 from gateway.store.database import Signal, Tx
@@ -32,6 +44,7 @@ erasures = numbered(
     required("chat_id", Id),  # which is told when it is done
     required("language", Text),
     required("has_files", Boolean),
+    Column("told_at", Double),  # from then on, it only waits for the database to be rewritten
 )
 
 
@@ -41,6 +54,7 @@ class Erasure(NamedTuple):
     chat_id: int
     language: str
     has_files: bool
+    told_at: float | None
 
 
 _NOBODY = 0  # the peer of a conversation that is being erased
@@ -56,7 +70,11 @@ _this = erasures.c.id == bindparam("erasure")
 _ADD = insert(erasures)
 _PENDING = select(erasures).order_by(erasures.c.id)
 _CLEARED = update(erasures).where(_this).values(has_files=False)
+_TELL = update(erasures).where(_this, erasures.c.told_at.is_(None))
 _FINISH = delete(erasures).where(_this)
+_SIZE = text("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+_RUNNING = select(turns.c.id).where(turns.c.state == "running").limit(1)
+_STIRRED = select(_c.id).where(_c.stirred_at > bindparam("since")).limit(1)
 
 _theirs = _c.peer_id == bindparam("peer")
 _OF_PEER = select(_c.id).where(_theirs)
@@ -148,6 +166,19 @@ def purge_some(tx: Tx) -> bool:
     return True
 
 
-def finish(tx: Tx, erasure: Erasure) -> bool:
+def set_told(tx: Tx, erasure: Erasure) -> bool:
     """True for only one caller."""
-    return bool(tx.run(_FINISH, erasure=erasure.id))
+    return bool(tx.run(_TELL, erasure=erasure.id, told_at=tx.now))
+
+
+def finish(tx: Tx, erasure: Erasure) -> None:
+    tx.run(_FINISH, erasure=erasure.id)
+
+
+def database_size(tx: Tx) -> int:
+    return int(tx.first(_SIZE)[0])
+
+
+def is_quiet(tx: Tx, seconds: float) -> bool:
+    """No turn is running anywhere, and no chat has stirred for so long."""
+    return not (tx.first(_RUNNING) or tx.first(_STIRRED, since=tx.now - seconds))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tests.e2e.test_history import tells, uses
 from tests.e2e.test_sandbox import running
+from tests.standins.jobs import alter
 from tests.standins.models import call, hold, say
 from tests.standins.serving import until
 
@@ -74,7 +75,8 @@ async def test_a_released_home_is_searched_and_erased_across_a_crash(
         database.executescript((Path(__file__).parent / "released/0001.sql").read_text("utf-8"))
         # As where SQLite is built to leave deleted rows in place.
         database.executescript(
-            f"PRAGMA secure_delete=OFF; CREATE TABLE old AS SELECT '{MARK * 9000}' AS a; "
+            f"CREATE TABLE ballast AS SELECT zeroblob({33 << 20}) AS a; PRAGMA secure_delete=OFF; "
+            f"CREATE TABLE old AS SELECT '{MARK * 90_000}' AS a; "
             "DROP TABLE old"
         )
     await gateway.start()
@@ -88,10 +90,22 @@ async def test_a_released_home_is_searched_and_erased_across_a_crash(
         gateway.kill()
     assert gateway.query("SELECT 1 FROM erasures")
     await gateway.start()
-    await ann.sees("Erased:")
-    assert not holding(gateway, "lorem ipsum") + holding(gateway, MARK)
+    assert "Stray fragments" in (await ann.sees("Erased:")).text
     bob.says("yes")  # to the form that he left open
     await bob.sees("You said: plan a trip")
+
+    # So large a database is rewritten only after an hour, and when nobody is talking.
+    alter(gateway, "UPDATE erasures SET told_at = told_at - 3601")
+    await gateway.restart()
+    await tells(bob, "still here")
+    assert holding(gateway, MARK)
+    await gateway.delivered()
+    alter(gateway, "UPDATE conversations SET stirred_at = stirred_at - 61")
+    await gateway.restart()
+    await until(lambda: not gateway.query("SELECT 1 FROM erasures"))
+    assert not holding(gateway, "lorem ipsum") + holding(gateway, MARK)
+    assert not gateway.query("SELECT 1 FROM outbox")
+    assert len(ann.replies("Erased:")) == 1
 
 
 async def test_only_an_owner_erases_a_group_and_others_requests_stand(

@@ -1,11 +1,10 @@
 """Earlier conversations are found, resumed, tried again and exported, each by its own peer."""
 
-import contextlib
 import re
-import sqlite3
 
 from markdown_it import MarkdownIt
 
+from tests.standins.jobs import alter
 from tests.standins.models import call, error, hold, say
 from tests.standins.serving import until
 
@@ -228,15 +227,18 @@ async def test_an_export_is_whole_and_all_of_it_is_text(gateway, model, telegram
     assert any(text.startswith("Notes so far") for text in said)
     assert b"a mistake" not in file.data
 
-    with contextlib.closing(sqlite3.connect(gateway.home / "peergate.db")) as database, database:
-        grown = "json_set(body, '$.text', ?) WHERE conversation_id = 1 AND body LIKE ?"
-        for letter, old in (("Q", '%"Finished"%'), ("Z", '%"The folder is empty."%')):
-            database.execute(f"UPDATE entries SET body = {grown}", [letter * (11 << 20), old])
+    grown = "json_set(body, '$.text', ?) WHERE conversation_id = 1 AND body LIKE ?"
+    rows = [("Q" * (11 << 20), '%"Finished"%'), ("Z" * (11 << 20), '%"The folder is empty."%')]
+    alter(gateway, f"UPDATE entries SET body = {grown}", rows)
     eve.says("/export", group)
     await group.sees("comes in 2 parts")
     parts = [(await group.sees(lambda message: message.file)).file.data for _ in range(2)]
     assert (b"Z" * (11 << 20) in parts[0], b"Q" * (11 << 20) in parts[1]) == (True, True)
     assert b"the last word" in parts[1]
+
+    alter(gateway, f"UPDATE entries SET body = {grown}", [("Y" * (20 << 20), '%"key %')])
+    eve.says("/export", group)
+    await group.sees("so I sent nothing")
 
 
 async def test_a_large_result_is_kept_whole_for_its_peer_alone(gateway, model, ann, bob):

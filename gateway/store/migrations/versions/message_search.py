@@ -34,5 +34,6 @@ def upgrade() -> None:
         sa.Column("chat_id", Id, nullable=False),
         sa.Column("language", sa.Text(), nullable=False),
         sa.Column("has_files", sa.Boolean(), nullable=False),
+        sa.Column("told_at", sa.Double()),
         sqlite_autoincrement=True,
     )
