@@ -22,14 +22,11 @@ from runtime.workspace import FileProblem
 
 _PAGE, _CHOICES, _AT_ONCE = 20, 10, 100
 _VERBS = ("list", "search", "add", "share", "delete", "pin", "unpin")
+_AFTER_VERB = re.compile(r"[\s:：，]|$")
 
 
 async def memory_command(finder: Finder, context: ChatContext, words: str) -> Told:
-    first, rest = [*words.split(maxsplit=1), "", ""][:2]
-    typed = unicodedata.normalize("NFKC", first).casefold().rstrip(":") or "list"
-    verb = next((verb for verb in _VERBS if typed in spellings(f"memory.verb_{verb}")), None)
-    if verb is None:
-        raise Problem("memory.usage")
+    verb, rest = _parsed(words.strip() or "list")
     if context.seat.trust == "guest" and verb not in ("list", "search"):
         raise Problem("access.guest")
     command = _Command(finder, context, await Shelves.of(context))
@@ -38,6 +35,18 @@ async def memory_command(finder: Finder, context: ChatContext, words: str) -> To
     except FileProblem as problem:
         raise Problem("memory.file_problem", cause=str(problem)) from None
     return told
+
+
+def _parsed(words: str) -> tuple[str, str]:
+    """The verb and what follows. A colon may stand between them, and in Chinese nothing need."""
+    for verb in _VERBS:
+        for word in spellings(f"memory.verb_{verb}"):
+            typed, rest = words[: len(word)], words[len(word) :]
+            if unicodedata.normalize("NFKC", typed).casefold() == word and (
+                not word.isascii() or _AFTER_VERB.match(rest)
+            ):
+                return verb, rest[rest.startswith((":", "：", "，")) :]
+    raise Problem("memory.usage")
 
 
 class _Command:

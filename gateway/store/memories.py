@@ -139,7 +139,9 @@ _peers = _f.peer_id == bindparam("peer")
 _ADD_TRACE = insert(forgotten)
 _TRACES = select(*_f[Trace._fields]).where(_peers, _f.turn_id >= bindparam("since")).order_by(_f.id)
 _DROP_TRACES = delete(forgotten).where(_peers, _f.at <= bindparam("before"))
-_CONVERSATION = select(conversations.c.id).where(conversations.c.id == bindparam("conversation"))
+_CONVERSATION = select(conversations.c.id).where(
+    conversations.c.id == bindparam("conversation"), conversations.c.peer_id == bindparam("peer")
+)
 
 
 def own(peer_id: int) -> str:
@@ -200,8 +202,8 @@ def forget(tx: Tx, notes: Sequence[Note], peer_id: int, turn_id: int) -> None:
 
 
 def traces(tx: Tx, peer_id: int, conversation_id: int, since_turn: int) -> list[Trace] | None:
-    """None if the conversation has been erased."""
-    if tx.first(_CONVERSATION, conversation=conversation_id) is None:
+    """None if the conversation has been erased, or is being."""
+    if tx.first(_CONVERSATION, peer=peer_id, conversation=conversation_id) is None:
         return None
     return [Trace(*row) for row in tx.all(_TRACES, peer=peer_id, since=since_turn)]
 

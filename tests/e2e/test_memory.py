@@ -9,8 +9,11 @@ import sqlite3
 import psutil
 import pytest
 
+from tests.standins.agents import todo, verdict
+from tests.standins.jobs import asks, calling, is_run, obedient
 from tests.standins.models import call, error, hold, say
 from tests.standins.serving import until
+from tests.standins.workflows import Caller, route, step
 
 QUICK_LULLS = {"quiet_after": 0.05, "titles": False}
 KEYWORDS = {"embedding_model": ""}
@@ -73,7 +76,10 @@ async def test_it_remembers_by_keyword_while_there_is_no_embedding_model(gateway
     assert "#2 家里的猫叫团子" in model.requests[-1].user_text
     assert "Zürich" not in model.requests[-1].user_text
 
-    ann.says("/memory 删除 团子")
+    await sends(ann, "/memory 搜索：团子", "#2")
+    await sends(ann, "/memory Find:daily", "#3")
+    await sends(ann, "/memory address", "/memory add TEXT")
+    ann.says("/memory 删除团子")
     await ann.taps("团子")
     await ann.sees("Deleted")
     assert "#3" in await sends(ann, "/memory", "Memories (1)")
@@ -88,6 +94,12 @@ async def test_no_memory_crosses_between_peers(gateway, model, telegram, ann, bo
     gateway.allow(club := telegram.group("Club"))
     (tmp_path / "handbook").mkdir()
     handbook = {"name": "handbook", "path": str(tmp_path / "handbook"), "allow": ["*"]}
+    steps = [step("look", "Which locker?", tools=["read_file"])]
+    flow, caller = (
+        {"trigger": route("/look"), "chat": "telegram:7", "steps": steps},
+        Caller(gateway),
+    )
+    gateway.configure(workflows={"look": flow}, schedules={"min_interval": 1})
     await gateway.start(memory=KEYWORDS | {"auto_recall": True}, workspaces=[handbook])
     for person, chat in ((ann, None), (bob, None), (ann, club)):
         await sends(person, "/workspace handbook", "handbook", chat)
@@ -112,6 +124,10 @@ async def test_no_memory_crosses_between_peers(gateway, model, telegram, ann, bo
         for path in ("MEMORY.md", "../../1/memory/MEMORY.md", "~/../../1/memory/MEMORY.md"):
             assert "Call me" not in await uses(model, person, "read_file", chat, path=path)
         assert "PRIVATE" not in await sends(person, "/memory", "upstairs", chat)
+    # A workflow is a peer of its own, even though it reports to Ann's chat.
+    model.will(call("memory_search", query="locker"), say("Nothing"))
+    assert (await caller.asks("/look", {})).json["result"] == "Nothing"
+    assert "such tool" in model.requests[-1].results[0]
     assert not any(re.search(r"PRIVATE-\d", each.text) for each in model.requests[before:])
     assert "no memory" in await uses(model, bob, "memory_forget", ids=["1"])
     await sends(bob, "/memory delete s1", "Only its author")
@@ -124,6 +140,21 @@ async def test_no_memory_crosses_between_peers(gateway, model, telegram, ann, bo
     assert "No memory" in await uses(model, bob, "memory_search", query="locker")
     await sends(bob, "/memory share Hello", "No shared workspace")
     assert len(stored(gateway)) == 3
+
+    # What Ann schedules or sets as a goal is hers.
+    model.respond = obedient
+    asks(ann, prompt=calling("memory_write", text="By a job"), at="1s")
+    await ann.sees("Result: Remembered")
+    assert "PRIVATE-1" in next(filter(is_run, model.requests)).text
+    await sends(ann, "/new", "conversation")
+    reads, writes = call("memory_search", query="locker"), call("memory_write", text="Planted")
+    model.will(todo("look"), reads, writes, say("Looked"), verdict("Goal over"))
+    await sends(ann, "/goal empty the locker", "Goal over")
+    searched, wrote, _ = model.requests[-3:]
+    assert "only be read" in wrote.results[0]  # a model set that step
+    assert "PRIVATE-1" in searched.results[0]
+    assert "PRIVATE-2" in searched.text
+    assert stored(gateway)[1] == "By a job"
 
     ann.says("/forget")
     await ann.taps("Erase")

@@ -5,8 +5,9 @@ import json
 
 from gateway.config.memory import MemorySettings
 from gateway.kits.memory_finder import Finder
-from gateway.store import memories
+from gateway.store import conversations, erasures, memories
 from gateway.store.database import Database
+from gateway.store.people import Peer
 from runtime.entries import Input
 from runtime.memory import ranking
 from runtime.memory.extraction import extract
@@ -30,6 +31,17 @@ async def test_age_decides_between_equals_and_hides_nothing(tmp_path):
             found = await finder.search(["shelf"], query, 5, ranking.RECALLED)
             assert len(found) == 2
             assert first in found[0].note.text
+
+
+def test_facts_that_arrive_as_forgetting_begins_are_not_stored(tmp_path):
+    def work(tx):
+        conversation = conversations.start(tx, 1, Peer(1))
+        before = memories.traces(tx, 1, conversation, 0)
+        erasures.begin(tx, 1, 1, "en")
+        return before, memories.traces(tx, 1, conversation, 0)
+
+    with contextlib.closing(Database(tmp_path / "test.db")) as database:
+        assert database.run_now(work) == ([], None)
 
 
 async def test_a_small_window_still_gets_the_newest_messages():
