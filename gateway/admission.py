@@ -3,11 +3,11 @@
 from channels.catalogue import Problem, shorten, voice
 from channels.events import Act, Chat
 from gateway import codes, queueing
-from gateway.access import granted, is_denied, language_for, language_of_account, standing
+from gateway.access import granted, is_denied, language_for, language_of_account
 from gateway.cards import lifecycle
 from gateway.cards.kinds import Knock, Outcome
-from gateway.config.load import TERMINAL
 from gateway.config.model import Config
+from gateway.owners import owners
 from gateway.store import admissions, cards, chats, limits, links, outbox, people
 from gateway.store.admissions import Admission, Grant
 from gateway.store.database import Tx
@@ -49,26 +49,6 @@ def _ask_owners(tx: Tx, config: Config, asking: Admission) -> bool:
         face = lifecycle.new_face(tx, chat.id, body, language)
         lifecycle.open_card(tx, cards.Card(face, chat.id, subject=asking.key))
     return True
-
-
-def owners(tx: Tx, config: Config, channel: str) -> list[str]:
-    paired = {owner.address for owner in admissions.owners(tx) if owner.channel == channel}
-    linked = {account.id for account in links.on_channel(tx, channel)}
-    return [
-        account
-        for account in sorted(paired | linked | config.channels[channel].owners)
-        if (found := standing(tx, config, channel, Chat(account), account)) and found[0] == "owner"
-    ]
-
-
-def owners_chats(tx: Tx, config: Config) -> list[tuple[int, str]]:
-    """Each owner's private chat, with their language. Not the terminal, which is seldom open."""
-    return [
-        (chats.ensure(tx, name, Chat(account)).id, language_of_account(tx, config, name, account))
-        for name in config.channels
-        if name != TERMINAL
-        for account in owners(tx, config, name)
-    ]
 
 
 def decide(

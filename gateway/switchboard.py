@@ -12,6 +12,7 @@ from gateway.config.load import TERMINAL
 from gateway.config.model import Config
 from gateway.kits.kit import Shop
 from gateway.link import Link
+from gateway.owners import owners
 from gateway.router import Router
 from gateway.store.database import Tx
 
@@ -74,7 +75,7 @@ class Switchboard:
         """Print a pairing code for each that has no owner."""
 
         def codes(tx: Tx, config: Config) -> list[tuple[str, str]]:
-            ownerless = [name for name in names if not admission.owners(tx, config, name)]
+            ownerless = [name for name in names if not owners(tx, config, name)]
             return [(name, admission.new_code(tx, f"owner {name}")) for name in ownerless]
 
         for name, code in await self._shop.database.run(codes, self._shop.config):

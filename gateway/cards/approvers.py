@@ -4,12 +4,12 @@ from msgspec import structs
 
 from channels.catalogue import shorten, voice
 from channels.forms.fields import Form
-from gateway import admission
 from gateway.access import Seat, language_for
 from gateway.automation.workflows import places
 from gateway.cards import lifecycle, view
 from gateway.cards.kinds import Approval, Question
 from gateway.config.workflows import WORKFLOW
+from gateway.owners import owners_chats
 from gateway.store import outbox, people, turns
 from gateway.store.cards import Card
 from gateway.store.conversations import Brief
@@ -37,7 +37,7 @@ def ask_for_turn(tx: Tx, seat: Seat, turn: Turn, wait: Wait, brief: Brief | None
         body = _body(tx, wait, seat.chat.id, seat.language)
         lifecycle.ask(tx, seat, body, turn.id, turn.reply_to, label)
         return
-    if not (owners := admission.owners_chats(tx, config)):
+    if not (owners := owners_chats(tx, config)):
         refusal = "Not run: it needs an owner's approval, and the bot has no owner."
         turns.hand_in(tx, turns.get(tx, turn.id), Result(wait.call.id, refusal, "error"))
         return

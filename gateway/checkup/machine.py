@@ -8,9 +8,9 @@ from collections.abc import AsyncIterator, Iterator
 import aiohttp
 
 from channels.findings import Finding
-from gateway import admission
 from gateway.config.model import Config
 from gateway.home import Home
+from gateway.owners import owners as owners_of
 from gateway.store import inspection
 from gateway.store.database import StoreError
 from gateway.store.schema import REVISION
@@ -80,7 +80,7 @@ def ownerless(home: Home, config: Config) -> list[str]:
     if names and home.database.exists():
         with inspection.reading(home.database) as tx:
             if inspection.revision(tx):
-                return [name for name in names if not admission.owners(tx, config, name)]
+                return [name for name in names if not owners_of(tx, config, name)]
     return names
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from channels.catalogue import shorten, voice
-from gateway import admission
 from gateway.config.load import TERMINAL
 from gateway.config.mistakes import Invalid, Mistake
 from gateway.config.model import Config
 from gateway.config.watching import Sources
 from gateway.home import Fatal
+from gateway.owners import owners_chats
 from gateway.reloading.changeover import Changeover, changes
 from gateway.store import outbox
 from gateway.store.database import StoreError, Tx
@@ -129,7 +129,7 @@ def _tell_owners(tx: Tx, config: Config, error: Fatal) -> None:
     if isinstance(error, Invalid):
         file, first = error.file.name if error.file else file, error.mistakes[0]
     key = shorten(config.redact(first.key), 80)
-    for chat_id, language in admission.owners_chats(tx, config):
+    for chat_id, language in owners_chats(tx, config):
         words = voice(language)
         line = words.text("config.line", line=first.line) if first.line else ""
         place = words.text("config.comma").join(filter(None, (file, line, key)))

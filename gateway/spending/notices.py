@@ -13,7 +13,7 @@ from channels.markdown.blocks import Paragraph
 from gateway.access import Seat, language_for
 from gateway.cards import lifecycle
 from gateway.cards.kinds import Menu, Outcome
-from gateway.config.model import Config
+from gateway.owners import owners_chats
 from gateway.spending import wording
 from gateway.spending.budgets import Gauge
 from gateway.store import cards, chats, limits, outbox, people
@@ -32,7 +32,7 @@ def warn(tx: Tx, seat: Seat, gauge: Gauge) -> None:
         return
     told = set()
     if budget.scope == "total" or _is_workflow(seat):
-        owners = _owners(tx, seat.config)
+        owners = owners_chats(tx, seat.config)
         told = {chat_id for chat_id, _ in owners}
         if marks.put(tx, budget.key, gauge.last_day, "warned", gauge.limit):
             for chat_id, language in owners:
@@ -56,7 +56,7 @@ def ask_owners(tx: Tx, seat: Seat, gauge: Gauge) -> bool:
         marks.put(tx, key, gauge.last_day, "stopped", gauge.limit, seat.chat.id)
     if marks.amount(tx, key, gauge.last_day, "asked") == gauge.limit:
         return True
-    owners = _owners(tx, seat.config)
+    owners = owners_chats(tx, seat.config)
     may_flood = seat.unvetted and budget.scope != "total"
     if not owners or (may_flood and not limits.take(tx, "budget cards", _CARDS_AN_HOUR, 3600)):
         return False
@@ -127,12 +127,6 @@ def _menu(words: Voice, gauge: Gauge, name: str) -> Menu:
 
 def _is_workflow(seat: Seat) -> bool:
     return seat.who.startswith("workflow:")
-
-
-def _owners(tx: Tx, config: Config) -> list[tuple[int, str]]:
-    from gateway.admission import owners_chats  # which needs the kits, which need this package
-
-    return owners_chats(tx, config)
 
 
 def _say(tx: Tx, chat_id: int, line: Paragraph) -> None:
