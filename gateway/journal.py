@@ -14,13 +14,13 @@ from gateway.automation.crew import Awaiting
 from gateway.cards import approvers
 from gateway.config.model import Config
 from gateway.kits.kit import Work
-from gateway.store import chats, conversations, errands, inbox, turns
+from gateway.store import chats, conversations, doubts, errands, inbox, turns
 from gateway.store.chats import ChatRow
 from gateway.store.conversations import Conversation
 from gateway.store.database import Signal, Tx
 from gateway.store.inbox import Queued
 from gateway.store.turns import Turn
-from runtime.entries import Call, Ended, Entry, Order, Recorded
+from runtime.entries import Call, Doubt, Ended, Entry, Order, Recorded, Reply, Result
 from runtime.loop import Step
 from runtime.providers.models import Charge
 from runtime.tools.executor import Wait
@@ -126,11 +126,16 @@ def _advance(
     # What the person has said since joins the turn, in order, as far as it is all here.
     ready = next((n for n, queued in enumerate(own) if not queued.letter.ready), len(own))
     joining = own if over else own[:ready]
+    lost: tuple[str, ...] = ()
     if not over:
-        added += [queued.letter.input for queued in joining]
+        if any(isinstance(entry, Reply | Result) for entry in added):  # a call may be next
+            lost = doubts.waiting(tx, turn.conversation_id)
+        added += [Doubt(lost)] * bool(lost) + [queued.letter.input for queued in joining]
     conversation = conversations.append(tx, before.conversation, turn.id, added)
     if conversation is None:
         return None
+    if lost:
+        doubts.clear(tx, conversation.id)
     for queued in joining:
         inbox.assign(tx, queued.id, turn.id)
     for effect in done.effects:

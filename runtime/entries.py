@@ -119,6 +119,12 @@ class Started(Stored, frozen=True, tag="started"):
     call: str
 
 
+class Doubt(Stored, frozen=True, tag="doubt"):
+    """An agent that worked for this conversation lost the outcome of a call to these tools."""
+
+    tools: tuple[str, ...]
+
+
 class Handout(Stored, frozen=True):
     """A file for the person."""
 
@@ -163,7 +169,18 @@ class Ended(Stored, frozen=True, tag="ended"):
 
 
 Entry = (
-    Input | Recalled | Order | Reply | Decision | Answer | Started | Result | Summary | Cut | Ended
+    Input
+    | Recalled
+    | Order
+    | Reply
+    | Decision
+    | Answer
+    | Started
+    | Doubt
+    | Result
+    | Summary
+    | Cut
+    | Ended
 )
 
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from runtime.entries import (
     Answer,
     Decision,
+    Doubt,
     Ended,
     Entry,
     Input,
@@ -93,6 +94,8 @@ class History:
                 self._decide(entry)
             case Started():
                 self.open[turn].started.add(entry.call)
+            case Doubt():
+                self._doubt(*entry.tools)
             case Result():
                 self._resolve(entry)
             case Summary():
@@ -160,12 +163,15 @@ class History:
         if decision.lasting:
             self.allowed.add((decision.person, exchange.call(decision.call).name, decision.scope))
 
+    def _doubt(self, *tools: str) -> None:
+        self.unknown.update(tools)
+        self.allowed = {grant for grant in self.allowed if grant[1] not in tools}
+
     def _resolve(self, result: Result) -> None:
         exchange = self.open[self._turn]
         exchange.results[result.call] = result
         if result.status == "unknown":
-            self.unknown.add(name := exchange.call(result.call).name)
-            self.allowed = {grant for grant in self.allowed if grant[1] != name}
+            self._doubt(exchange.call(result.call).name)
         if len(exchange.results) == len(exchange.reply.calls):
             exchange.number = self.head
             self.messages.append(self.open.pop(self._turn))

@@ -13,7 +13,7 @@ from msgspec import structs
 
 from gateway import errands as starting
 from gateway.kits.kit import ChatContext, Work
-from gateway.store import errands, roles
+from gateway.store import doubts, errands, roles
 from gateway.store.database import Tx
 from gateway.store.errands import Errand
 from runtime.entries import Reason
@@ -106,14 +106,14 @@ class Crew:
             model=task.model or ("" if task.role else brief.model),
             withheld=tuple(dict.fromkeys(brief.withheld + task.withheld + deepest)),
             origin=brief.origin or context.turn.id,
-            doubted=tuple(sorted(context.history.unknown)),
         )
 
         def work(tx: Tx) -> None:
+            doubted = context.history.unknown.union(doubts.waiting(tx, parent.id))
             starting.start(
                 tx,
                 seat,
-                brief,
+                structs.replace(brief, doubted=tuple(sorted(doubted))),
                 key,
                 task.text,
                 role=task.role or parent.role,

@@ -23,7 +23,15 @@ alone: {{"done": true or false, "answer": "...", "todo": [{_ITEM}]}}
 `answer` is all that the person will read, in their language and in Markdown: the result itself, \
 or how things stand. `todo` has the steps that are still needed. Leave it empty if the request is \
 met, or if no further step could meet it."""
-_CHANGING = (SPAWN, "write_file", "edit_file", "memory_write", "schedule", "send_file")
+_CHANGING = (
+    SPAWN,
+    "create_role",
+    "write_file",
+    "edit_file",
+    "memory_write",
+    "schedule",
+    "send_file",
+)
 
 
 class _Plan(Struct):

@@ -22,7 +22,7 @@ from gateway.cards.view import visible
 from gateway.kits.delegation_roles import usable
 from gateway.kits.kit import ChatContext, Told
 from gateway.kits.web import links_given
-from gateway.store import errands
+from gateway.store import doubts, errands
 from gateway.store.conversations import Brief
 from gateway.store.outbox import Post
 from runtime import structured
@@ -76,7 +76,8 @@ async def begin(kind: str, context: ChatContext, words: str) -> Told:
     background = _background(context)
     own = "\n".join(line for line in words.splitlines() if not line.startswith("> "))
     links = (*urls_in(own), *links_given(context, f"{words}\n{background}"))
-    doubted = tuple(sorted(context.history.unknown))
+    waiting = await context.shop.database.run(doubts.waiting, conversation.id)
+    doubted = tuple(sorted(context.history.unknown.union(waiting)))
     brief = Brief("command", f"/{kind} {shorten(words, 60)}", doubted=doubted)
     context.on_commit(
         lambda tx: starting.start(

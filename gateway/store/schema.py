@@ -165,6 +165,7 @@ conversations = numbered(
     counter("floor"),  # the number of the last summary, from which a history is loaded
     Column("brief", Text),  # set for an errand
     Column("title", Text),
+    Column("doubts", Text),  # see store/doubts.py
     # A branch has its parent's entries up to `forked_at`, and numbers its own from there.
     Column("parent_id", Id),
     counter("forked_at"),

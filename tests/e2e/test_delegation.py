@@ -2,7 +2,9 @@
 
 import json
 
-from tests.standins.agents import asked, cast, last_line, part
+import pytest
+
+from tests.standins.agents import asked, cast, last_line, part, todo
 from tests.standins.mcp_support import standin
 from tests.standins.models import call, error, hold, reply, say
 from tests.standins.serving import until
@@ -37,6 +39,7 @@ def echo(request):
     return say(f"Did {last_line(request)}")
 
 
+@pytest.mark.parametrize("wire", ["anthropic"])
 async def test_children_run_side_by_side_within_the_limits(gateway, model, ann):
     gates = {task: hold(say(f"Did {task}")) for task in "abcd"}
     gates["c"] = hold(error(401))
@@ -105,15 +108,46 @@ async def test_a_child_has_no_more_than_its_parent(gateway, model, telegram, ann
     assert composed in (await ann.sees("Approve web_fetch?")).code
 
 
-async def test_a_child_must_ask_to_repeat_what_may_have_happened(gateway, model, olga):
+async def test_the_whole_family_must_ask_to_repeat_what_may_have_happened(
+    gateway, model, olga, tmp_path
+):
     model.will(call("odd__die"), spawn("try again"), call("odd__die"))
-    await gateway.start(mcp={"odd": standin()}, defaults={"approval": "off"})
+    await gateway.start(mcp={"odd": standin(timeout=0.3)}, defaults={"approval": "off"})
     await until(lambda: "MCP server odd: " in gateway.output)
     olga.says("go")
     assert "From: try again" in (await olga.sees("Approve odd__die?")).text
     assert "may or may not" in model.requests[1].results[0]
 
+    async def open_card():
+        return (await olga.sees(lambda card: card.labels and "odd__hang?" in card.text)).text
 
+    async def afresh(text, *script):
+        olga.says("/stop")
+        await olga.sees("Stopped")
+        olga.says("/new")
+        await olga.sees("New conversation")
+        model.will(*script)
+        olga.says(text)
+
+    # A grandchild loses one and keeps quiet about it. The next call in the parent's reply must ask.
+    pid, hang, fine = (
+        call("odd__pid"),
+        call("odd__hang", note=str(tmp_path / "pid")),
+        say("All is well."),
+    )
+    await afresh("go", reply(calls=[spawn("a"), hang]), spawn("b"), hang, fine, fine)
+    assert "From:" not in await open_card()
+
+    await afresh("/goal do it", todo("first", "second"), hang, fine, pid, hang)
+    assert "From: Second" in await open_card()
+    olga.says("/stop")
+    await olga.sees("Ended early")
+    model.will(hang)
+    olga.says("Then do it yourself")
+    assert "From:" not in await open_card()
+
+
+@pytest.mark.parametrize("wire", ["anthropic"])
 async def test_children_ask_by_cards_that_outlive_a_kill(gateway, model, ann):
     def child(request):
         task = last_line(request)

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.e2e.test_delegation import CITY, LIVE, relay, spawn, write_role
 from tests.standins.agents import asked, cast, last_line, steps, todo, verdict
 from tests.standins.models import call, error, hold, say
@@ -16,6 +18,7 @@ def worked_on(model):
     return [last_line(request) for request in asked(model, "worker")]
 
 
+@pytest.mark.parametrize("wire", ["anthropic"])
 async def test_a_goal_goes_on_until_its_check_passes(gateway, model, ann):
     write_role(gateway, "editor", "You edit.")
     gate = hold(say("Did draft."))

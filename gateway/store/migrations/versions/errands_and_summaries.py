@@ -16,7 +16,7 @@ def upgrade() -> None:
     for name in ("floor", "forked_at", "digested"):
         column = sa.Column(name, sa.BigInteger(), nullable=False, server_default="0")
         op.add_column("conversations", column)
-    for name in ("brief", "title"):
+    for name in ("brief", "title", "doubts"):
         op.add_column("conversations", sa.Column(name, sa.Text()))
     for name in ("parent_id", "root_id"):
         op.add_column("conversations", sa.Column(name, Id))
