@@ -2,8 +2,8 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import AsyncIterator, Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 from channels.catalogue import Problem
 from channels.protocol import Channel
@@ -16,6 +16,7 @@ from gateway.journal import Done, Progress
 from gateway.kits.kit import Shop
 from gateway.observing.feed import current_turn
 from gateway.observing.narrator import Narrator
+from gateway.spending.pacing import Pacer
 from gateway.store import chats
 from gateway.toolbox import Toolbox
 from runtime.entries import Ended, Reply, Result, Summary
@@ -30,6 +31,7 @@ class Services:
     toolbox: Toolbox
     channels: Mapping[str, Channel]
     previews: Previews
+    pacer: Pacer = field(default_factory=Pacer)
 
 
 class TurnRun:
@@ -70,7 +72,9 @@ class TurnRun:
                 contextlib.nullcontext() if unseen else services.previews.following(seat.chat, turn)
             ) as preview:
                 while seat and (self.in_unsafe_call or not self.pausing):
-                    seat = await self._advance(outfitter, channel, seat, None if brief else preview)
+                    async with self._paced(seat):
+                        shown = None if brief else preview
+                        seat = await self._advance(outfitter, channel, seat, shown)
                     if on_progress:
                         on_progress()
         finally:
@@ -80,6 +84,17 @@ class TurnRun:
     async def fail(self) -> None:
         if self._progress.seat:
             await self._record(Done(Step([Ended("internal")])))
+
+    @contextlib.asynccontextmanager
+    async def _paced(self, seat: Seat) -> AsyncIterator[None]:
+        if self._progress.turn.id in self._history.open:  # a tool is next, and not the model
+            yield
+            return
+        async with self._services.pacer.place(seat) as waited:
+            if waited:
+                spent = await self._shop.database.run(spending.is_spent, seat)
+                self._progress = replace(self._progress, spent=spent)
+            yield
 
     async def _advance(
         self, outfitter: Outfitter, channel: Channel, seat: Seat, preview: Preview | None

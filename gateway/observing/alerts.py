@@ -14,12 +14,12 @@ from msgspec import Struct, json
 
 from channels.catalogue import Voice, voice
 from channels.markdown.blocks import Paragraph
-from gateway.admission import owners_chats
 from gateway.config.model import Config
 from gateway.delivery.lanes import ALERT
 from gateway.kits.kit import Shop
 from gateway.link import Link
 from gateway.observing.events import ChannelChanged, Dead, Event
+from gateway.owners import owners_chats
 from gateway.store import chats, limits, outbox, watching
 from gateway.store.database import StoreError, Tx
 

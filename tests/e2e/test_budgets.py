@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.standins.agents import cast
-from tests.standins.models import call, cut_off, hold, raw, say
+from tests.standins.models import call, cut_off, hold, raw, reply, say
 from tests.standins.serving import until
 from tests.standins.workflows import Caller, route, step
 
@@ -172,7 +172,7 @@ async def test_budgets_for_people_peers_and_everyone(
     await spends(ann, 400_000)
     assert "your daily budget is used up (100% of 1,000,000 tokens)" in await is_stopped(ann)
 
-    for command, reply in [
+    for command, said in [
         ("/budget", "say whose"),
         ("/budget telegram:7 lots", "say whose"),
         ("/budget telegram:7 -5", "say whose"),
@@ -184,7 +184,7 @@ async def test_budgets_for_people_peers_and_everyone(
         (f"/budget telegram:{group.id}  Monthly to ＄1", "60% of $1.00"),
         ("/budget telegram:7 1,500,000 tokens", "66% of 1,500,000 tokens"),
     ]:
-        await answer(olga, command, reply)
+        await answer(olga, command, said)
     await spends(bob, 1000, group)
     await spends(ann, 1000)
     assert not any(card.labels for card in olga.replies("Used up"))
@@ -286,12 +286,24 @@ async def test_a_small_window_is_summarised_before_it_fills(start, model, ann):
     assert ann.replies("I go on from a summary")
 
 
-async def test_a_child_spends_its_persons_budget(start, model, olga, ann):
+async def test_a_child_spends_its_persons_budget(gateway, start, model, olga, ann, sam):
+    gateway.channel["allow"].append("*")
     cast(model, chat=[call("spawn_agent", task="Dig")], child=lambda request: using(900_000))
-    await start(budgets={"person": {"daily_tokens": 900_000}})
+    await start(budgets={"person": {"daily_tokens": 900_000}}, delegation={"at_once": 8})
     await answer(ann, "Delegate", STOPPED)
     assert len(model.requests) == 2
     await olga.sees("Used up: the daily budget of Ann")
+
+    # A newcomer's many children do not all start on the strength of one look at the budget.
+    gate = hold(using(900_000))
+    many = reply(calls=[call("spawn_agent", task="Dig") for _ in range(8)])
+    cast(model, chat=[many], child=lambda request: gate)
+    sam.says("Delegate")
+    running = "SELECT 1 FROM turns WHERE state = 'running'"
+    await until(lambda: gate.arrivals >= 2 and len(gateway.query(running)) == 8)
+    gate.release()
+    await sam.sees(STOPPED)
+    assert gate.arrivals == 2
 
 
 async def test_the_owners_hear_of_a_workflows_budget(gateway, start, model, olga):
