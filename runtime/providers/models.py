@@ -17,6 +17,7 @@ from typing import NamedTuple
 from runtime.entries import Reply, Usage
 from runtime.history import History
 from runtime.messages import Exchange, Heard, tokens_in
+from runtime.providers import ollama
 from runtime.providers.almanac import Almanac
 from runtime.providers.endpoint import Endpoint
 from runtime.providers.errors import ModelError
@@ -74,6 +75,7 @@ class Models:
         self._endpoints = {endpoint.id: endpoint for endpoint in endpoints}
         self._retries = retries
         self._wires: dict[str, Wire] = {}
+        self._windows: dict[str, ollama.Window | None] = {}
         self._loading = asyncio.Lock()
         self.on_call: Callable[[Tally], None] = lambda call: None
         self._callers = defaultdict[Wire, weakref.WeakSet[asyncio.Task[object]]](weakref.WeakSet)
@@ -110,7 +112,19 @@ class Models:
         return wire
 
     async def facts(self, ref: str) -> Facts:
-        return await self._almanac.facts(self._endpoints[ref.partition("/")[0]], ref)
+        facts = await self._almanac.facts(self._endpoints[ref.partition("/")[0]], ref)
+        if facts.window is None and (window := await self._silent_window(ref)):
+            return Facts(await window.size(), facts.tariffs)
+        return facts
+
+    async def _silent_window(self, ref: str) -> ollama.Window | None:
+        """For a model whose server would not refuse a prompt that is too long."""
+        if ref not in self._windows:
+            provider, _, model = ref.partition("/")
+            cuts = ollama.cuts_prompts(self._endpoints[provider], model)
+            window = ollama.Window(await self._wire(ref), model) if cuts else None
+            self._windows.setdefault(ref, window)
+        return self._windows[ref]
 
     async def reply(
         self, refs: Sequence[str], prompt: Prompt, history: History, watch: Watcher, meter: Meter
@@ -171,6 +185,8 @@ class Models:
         self, ref: str, prompt: Prompt, history: History, watch: Watcher, meter: Meter
     ) -> Reply:
         wire, facts = await self._wire(ref), await self.facts(ref)
+        if facts.window and await self._silent_window(ref):
+            ollama.check_fit(prompt, history, facts.window)
 
         def used(usage: Usage) -> None:
             meter(Charge(ref, usage, facts.cost(usage)))

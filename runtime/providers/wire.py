@@ -124,6 +124,15 @@ class Wire(ABC):
     async def transcribe(self, model: str, name: str, data: bytes) -> Transcript:
         raise ModelError("no_model", "this format has no transcription")
 
+    async def exchange(self, url: str, body: object = None) -> bytes:
+        """A plain request to another of the server's paths. With a body, it is a POST."""
+        with self.classified():
+            if body is None:
+                response = await self._client.get(url, cast_to=httpx2.Response)
+            else:
+                response = await self._client.post(url, cast_to=httpx2.Response, body=body)
+        return bytes(response.content)
+
     @contextlib.contextmanager
     def classified(self) -> Iterator[None]:
         try:

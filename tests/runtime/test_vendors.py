@@ -150,6 +150,20 @@ async def test_a_model_that_cannot_reason_with_tools_stops_reasoning_unless_told
             await ask()
 
 
+@pytest.mark.parametrize(("given", "window"), [(8192, 8192), (None, 4096)])
+async def test_ollama_is_sent_nothing_that_it_would_cut(given, window):
+    async with talking_to("ollama") as (vendor, history, ask):
+        vendor.context_length = given
+        history.add(1, Input("word " * (window // 2), "noon"))
+        await ask()
+        history.add(1, Input("word " * (window // 2), "noon"))
+        with pytest.raises(ModelError, match=f"window of {window:,}.*OLLAMA_CONTEXT_LENGTH"):
+            await ask()
+        assert len(vendor.requests) == 1
+        await ask(model="big:120b-cloud")
+    assert vendor.loaded == ["mine:latest"]
+
+
 def stream(**event):
     begun = json.dumps({"choices": [{"delta": {"content": "Ha"}}]})
     return raw([f"data: {data}\n\n" for data in (begun, json.dumps(event), "[DONE]")])

@@ -5,6 +5,8 @@ import json
 import re
 from functools import partial
 
+from aiohttp import web
+
 from . import anthropic_wire, openai_wire
 from .request import Refusal, require
 from .server import Model
@@ -284,10 +286,23 @@ class Vendor(Model):
     def __init__(self, name):
         self.name, self._wire = name, WIRES[name]()
         self.headers = {}  # of the last request
+        self.context_length, self.loaded = 32_768, []  # Ollama's; an old one gives no length
         super().__init__()
 
     def _route(self):
         self.app.router.add_post(self._wire.path, partial(self._serve, self._wire))
+        if self.name == "ollama":
+            self.app.router.add_get("/api/ps", self._list_loaded)
+            self.app.router.add_post("/api/generate", self._load)
+
+    async def _list_loaded(self, http):
+        size = {"context_length": self.context_length} if self.context_length else {}
+        return web.json_response({"models": [{"name": name} | size for name in self.loaded]})
+
+    async def _load(self, http):
+        name = (await http.json())["model"]
+        self.loaded.append(name if ":" in name else f"{name}:latest")
+        return web.json_response({"model": name, "response": "", "done": True})
 
     async def _accept(self, wire, http):
         self.headers = http.headers.copy()
