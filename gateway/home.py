@@ -40,6 +40,19 @@ class Home:
     def roles(self) -> Path:
         return self.path / "roles"
 
+    @property
+    def last_vendor(self) -> str:
+        """The preset that it last ran with."""
+        try:
+            return (self.path / "vendor").read_text(errors="replace").strip()
+        except OSError:
+            return ""
+
+    def keep_vendor(self, preset: str) -> None:
+        if preset != self.last_vendor:
+            with contextlib.suppress(OSError):  # the database reports a home that is not writable
+                (self.path / "vendor").write_text(preset)
+
     def peer(self, peer_id: int) -> Path:
         """All of a peer's files are under this folder."""
         return self.path.joinpath("peers", str(peer_id))

@@ -80,6 +80,7 @@ def _serve(
     config = with_own_channels(config)
     start_logging(config, quiet=on_terminal)
     _allow_many_connections()
+    home.keep_vendor(config.providers[0].provider)
     models = Models(config.providers, config.defaults.retries, config.models, home.path / "prices")
     models.load(config.defaults.chat_model)
 

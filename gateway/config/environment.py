@@ -14,10 +14,10 @@ _FORMATS = ("anthropic", "openai")  # these presets also stand for any server of
 _COMMON = ("allow", "owners", "proxy", "api_base")
 
 
-def complete(data: dict[str, Any], environment: Mapping[str, str]) -> None:
+def complete(data: dict[str, Any], environment: Mapping[str, str], last_vendor: str) -> None:
     """`data` has the right outline already: its sections are tables or lists of tables."""
     variables = _Set(environment)
-    _providers(data, variables)
+    _providers(data, variables, last_vendor)
     if data["providers"]:
         _model(data, variables.get("PEERGATE_MODEL"))
     complete_channels(data, environment)
@@ -86,9 +86,10 @@ def _web(variables: Mapping[str, str], with_proxy: bool) -> dict[str, str]:
     return given
 
 
-def _providers(data: dict[str, Any], variables: Mapping[str, str]) -> None:
+def _providers(data: dict[str, Any], variables: Mapping[str, str], last_vendor: str) -> None:
     if not data.get("providers"):
-        data["providers"] = [{"id": name, "provider": name} for name in _meant(variables)]
+        names = _meant(variables, last_vendor)
+        data["providers"] = [{"id": name, "provider": name} for name in names]
     for number, provider in enumerate(data["providers"], 1):
         if not (preset := PRESETS.get(name := _preset_name(provider))):
             continue
@@ -117,21 +118,23 @@ def _given(preset: Preset, variables: Mapping[str, str]) -> dict[str, str]:
     return {key: variables[name] for key, name in names.items() if name in variables}
 
 
-def _meant(variables: Mapping[str, str]) -> list[str]:
+def _meant(variables: Mapping[str, str], last_vendor: str) -> list[str]:
     """The presets to use when the file names none. Other programs' variables are about, too."""
     if named := variables.get("PEERGATE_PROVIDER", "").lower():
         if named not in PRESETS:
             raise ValueError(f"PEERGATE_PROVIDER must be one of {', '.join(PRESETS)}")
         return [named]
     given = {name: _given(preset, variables) for name, preset in PRESETS.items()}
-    if formats := [name for name in _FORMATS if given[name]]:
-        return sorted(formats, key=lambda name: "api_key" not in given[name])
     found: dict[str, str] = {}  # by the variable that speaks for it, which presets can share
     for name, preset in PRESETS.items():
         if "api_key" in given[name]:
             found.setdefault(preset.key_variable, name)
         elif given[name] and not preset.needs_key and "PEERGATE_MODEL" in variables:
             found[preset.url_variable] = name
+    if last_vendor in found.values() and last_vendor not in _FORMATS:
+        return [last_vendor]  # a key that has appeared since must not take conversations elsewhere
+    if formats := [name for name in _FORMATS if given[name]]:
+        return sorted(formats, key=lambda name: "api_key" not in given[name])
     if len(found) > 1:
         raise ValueError(
             f"{' and '.join(found)} are set. Choose with PEERGATE_PROVIDER: "

@@ -44,7 +44,7 @@ def load(
     with _reading(home, text) as data:
         _check_spelling(data)
         data = _expanded(data, environment, "")
-        complete(data, environment)
+        complete(data, environment, home.last_vendor)
         if not data["providers"]:
             raise NoModel(home)
         data["channels"] = {

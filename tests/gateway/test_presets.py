@@ -73,6 +73,13 @@ def test_another_vendors_key_does_not_take_over_a_set_up(read):
         read(OLLAMA_HOST="0.0.0.0", AWS_REGION="eu-west-1", GOOGLE_API_KEY=KEY)
 
 
+def test_a_home_stays_with_its_vendor_until_told_otherwise(read, tmp_path):
+    Home(tmp_path).keep_vendor("gemini")
+    assert read(**STRAYS | {"GEMINI_API_KEY": KEY}) == read(GEMINI_API_KEY=KEY)
+    for variables in ({}, {"GEMINI_API_KEY": KEY, "PEERGATE_PROVIDER": "openai"}):
+        assert read(OPENAI_API_KEY=KEY, **variables).providers[0].provider == "openai"
+
+
 @pytest.mark.parametrize(
     ("table", "variables", "cause"),
     [

@@ -46,7 +46,7 @@ class ModelStep:
         )
 
         with contextlib.suppress(ValueError):
-            complete(data, self._answers.variables)
+            complete(data, self._answers.variables, home.last_vendor)
         self._known: list[Table] = data["providers"]
         self.current = self._answers.expanded(str(data["defaults"].get("chat_model", "")))
         provider_id = self.current.partition("/")[0]
