@@ -89,6 +89,7 @@ class Models:
         changed = {name: each for name, each in given.items() if each != self._endpoints.get(name)}
         if changed or stated != self._stated:
             self._almanac = Almanac(stated, self._cache)
+        self._windows = {}
         self._endpoints, self._retries, self._stated = self._endpoints | changed, retries, stated
         for name in [name for name in list(self._wires) if name in changed or name not in given]:
             self._retire(self._wires.pop(name))
@@ -113,17 +114,16 @@ class Models:
 
     async def facts(self, ref: str) -> Facts:
         facts = await self._almanac.facts(self._endpoints[ref.partition("/")[0]], ref)
-        if facts.window is None and (window := await self._silent_window(ref)):
-            return Facts(await window.size(), facts.tariffs)
+        if facts.window is None and (window := self._silent_window(ref)):
+            return Facts(await window.size(await self._wire(ref)), facts.tariffs)
         return facts
 
-    async def _silent_window(self, ref: str) -> ollama.Window | None:
+    def _silent_window(self, ref: str) -> ollama.Window | None:
         """For a model whose server would not refuse a prompt that is too long."""
         if ref not in self._windows:
             provider, _, model = ref.partition("/")
             cuts = ollama.cuts_prompts(self._endpoints[provider], model)
-            window = ollama.Window(await self._wire(ref), model) if cuts else None
-            self._windows.setdefault(ref, window)
+            self._windows[ref] = ollama.Window(model) if cuts else None
         return self._windows[ref]
 
     async def reply(
@@ -185,7 +185,7 @@ class Models:
         self, ref: str, prompt: Prompt, history: History, watch: Watcher, meter: Meter
     ) -> Reply:
         wire, facts = await self._wire(ref), await self.facts(ref)
-        if facts.window and await self._silent_window(ref):
+        if facts.window and self._silent_window(ref):
             ollama.check_fit(prompt, history, facts.window)
 
         def used(usage: Usage) -> None:

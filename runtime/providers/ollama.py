@@ -56,19 +56,18 @@ def check_fit(prompt: Prompt, history: History, window: int) -> None:
 class Window:
     """One model's, as its server last gave it."""
 
-    def __init__(self, wire: Wire, model: str) -> None:
-        self._wire, self._model = wire, model
-        self._root = re.sub(r"(/v1)?/(chat/completions|messages).*", "", wire.endpoint.url)
+    def __init__(self, model: str) -> None:
+        self._model = model
         self._size: int | None = None
         self._until = 0.0
         self._asking = asyncio.Lock()
 
-    async def size(self) -> int | None:
+    async def size(self, wire: Wire) -> int | None:
         """None if the server has never been reached, which the call itself will report."""
         async with self._asking:
             if self._until < time.monotonic():
                 try:
-                    size = await self._ask()
+                    size = await self._ask(wire)
                 except ModelError as error:
                     if error.passing:
                         return self._size
@@ -79,18 +78,22 @@ class Window:
                 self._size, self._until = size, time.monotonic() + _FRESH
             return self._size
 
-    async def _ask(self) -> int | None:
-        size = await self._listed()
+    async def _ask(self, wire: Wire) -> int | None:
+        size = await self._listed(wire)
         if size is None and self._size is None:  # only a model in memory has a size
-            await self._wire.exchange(f"{self._root}/api/generate", {"model": self._model})
-            size = await self._listed()
+            await wire.exchange(f"{_root(wire)}/api/generate", {"model": self._model})
+            size = await self._listed(wire)
         return size
 
-    async def _listed(self) -> int | None:
+    async def _listed(self, wire: Wire) -> int | None:
         try:
-            answer = await self._wire.exchange(f"{self._root}/api/ps")
+            answer = await wire.exchange(f"{_root(wire)}/api/ps")
             running = msgspec.json.decode(answer, type=_Running).models or ()
         except msgspec.DecodeError:  # a relay, with a page of its own there
             return 0
         names = (self._model.lower(), f"{self._model.lower()}:latest")
         return next((each.context_length for each in running if each.name.lower() in names), None)
+
+
+def _root(wire: Wire) -> str:
+    return re.sub(r"(/v1)?/(chat/completions|messages).*", "", wire.endpoint.url)
