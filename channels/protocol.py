@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, runtime_checkable
 
 from channels.events import Attachment, Chat, Event, Quote, Sender
@@ -65,6 +66,9 @@ class Notes(Protocol):
 
     async def put(self, *notes: Note) -> None: ...
 
+    async def take(self, key: str) -> str | None:
+        """Get a note and delete it. Only one caller gets it."""
+
 
 class Inbox(Protocol):
     async def accept(self, events: Sequence[Event], notes: Sequence[Note] = ()) -> list[Receipt]:
@@ -75,6 +79,9 @@ class Inbox(Protocol):
 
     async def suggest(self, chat: Chat, sender: Sender, command: str, typed: str) -> list[str]:
         """The values that this person can give a command, as far as they match what is typed."""
+
+    async def folder(self, chat: Chat, sender: Sender) -> Path | None:
+        """Where to keep a chat's files, so that `/forget` takes them. A stranger has no place."""
 
     def connected(self) -> None:
         """Say that the link works."""

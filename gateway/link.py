@@ -5,6 +5,7 @@ import logging
 import random
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from channels.errors import BadCredentials, ChannelError, RateLimited, SignedOut
 from channels.events import Chat, Event, Sender
@@ -37,6 +38,9 @@ class Link:
 
     async def suggest(self, chat: Chat, sender: Sender, command: str, typed: str) -> list[str]:
         return await self._router.suggest(chat, sender, command, typed)
+
+    async def folder(self, chat: Chat, sender: Sender) -> Path | None:
+        return await self._router.folder(chat, sender)
 
     def connected(self) -> None:
         if not self.up:

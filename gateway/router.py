@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from msgspec import structs
 
@@ -87,6 +88,10 @@ class Router:
             )
 
         return await self.database.run(work)
+
+    async def folder(self, chat: Chat, sender: Sender) -> Path | None:
+        seat = await self.database.run(take_seat, self.config, self.channel, chat, sender)
+        return self.shop.home.peer(seat.peer.id) / "channels" / self.channel if seat else None
 
     def _once(self, tx: Tx, event: Event, admitted: list[tuple[int, Act]]) -> Receipt:
         if not inbox.first_sight(tx, self.channel, event.key):

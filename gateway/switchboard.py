@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from channels.events import Chat
 from channels.protocol import Channel
 from channels.terminal import TerminalSettings
-from gateway import admission
+from gateway import admission, invitations
 from gateway.automation.workflows import places
 from gateway.config.load import TERMINAL
 from gateway.config.model import Config
@@ -72,7 +72,7 @@ class Switchboard:
         return sorted(self._refused.intersection(names))
 
     async def invite_owners(self, names: Collection[str]) -> None:
-        """Print a pairing code for each that has no owner."""
+        """Print a pairing code for each that has no owner, and the way in to each web chat."""
 
         def codes(tx: Tx, config: Config) -> list[tuple[str, str]]:
             ownerless = [name for name in names if not owners(tx, config, name)]
@@ -81,6 +81,7 @@ class Switchboard:
         for name, code in await self._shop.database.run(codes, self._shop.config):
             prefix = self.channels[name].capabilities(Chat("")).prefix
             print(f"To own {name}, send this to the bot: {prefix}pair {code}", flush=True)
+        await invitations.welcome(self._shop.database, self._shop.config, names)
 
     async def _receive(self, link: Link) -> None:
         if await link.run():

@@ -1,9 +1,12 @@
 """A chat in the browser, served by the gateway. Only the settings load with this package."""
 
+from collections.abc import Awaitable, Callable
+
 from pydantic import field_validator
 
 from channels.protocol import Channel, Notes
 from channels.settings import ChannelSettings, Ids
+from channels.signing import Show, Step, on_terminal
 
 OPERATOR = "operator"
 
@@ -31,6 +34,14 @@ class WebSettings(ChannelSettings):
         from channels.web.channel import WebChat
 
         return WebChat(notes)
+
+    async def sign_in(
+        self, notes: Notes, ask: Callable[[str], Awaitable[str]], show: Show = on_terminal
+    ) -> str:
+        """The link is a fragment alone: the caller knows where the page is."""
+        account, code = await self.invite(notes, None)
+        show(Step("Open this link to chat. It works once, for ten minutes.", f"#{code}"))
+        return account
 
     async def invite(self, notes: Notes, name: str | None) -> tuple[str, str]:
         from channels.web.visitors import Door, visitor_named

@@ -42,6 +42,7 @@ class Entry(Struct, omit_defaults=True):
     buttons: Keyboard = ()
     sheet: Sheet | None = None
     growing: bool = False
+    asked: bool = False  # it was an open card until this version
 
 
 class Mark(Struct, array_like=True):
@@ -96,7 +97,8 @@ class Transcript:
         """False if it is no longer there."""
         if not (mark := await self._notes.get(f"mark/{chat}/{entry_id}")):
             return False
-        entry.key = _decode_mark(mark).key
+        before = _decode_mark(mark)
+        entry.key, entry.asked = before.key, before.asks
         await self.put(chat, *_written(chat, entry_id, entry), *also)
         return True
 
@@ -109,7 +111,7 @@ class Transcript:
         return f"{live.get('version', '')} {'busy' if 'busy' in live else 'idle'}"
 
     async def news(self, chat: str, state: str, held: Mapping[str, str], earlier: bool) -> News:
-        """For a page that holds these versions, by id. Read `state` first, or a change is missed."""
+        """For a page that holds these versions, by id. `state` must have been read before."""
         marks = await self._marks(chat)
         # Two tries at one message can cross, and each add it.
         ids = sorted({mark.key: at for at, mark in reversed(marks.items())}.values())

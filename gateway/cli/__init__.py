@@ -61,8 +61,10 @@ def _parser() -> argparse.ArgumentParser:
     for action in (setup, doctor):
         action.add_argument("--timeout", type=float, default=30, help="seconds for each check")
 
-    login = add(commands, "login", "login.login", "sign a channel in by QR code")
-    login.add_argument("channel", help="such as wechat")
+    login = add(commands, "login", "login.login", "get a link to the web chat, or sign WeChat in")
+    login.add_argument("channel", help="such as web or wechat")
+    login.add_argument("--for", dest="person", metavar="NAME", help="a link for someone else")
+    login.add_argument("--sign-out", action="store_true", help="end their sessions and links")
 
     skills = add(commands, "skills", "skills.show", "list and install skills")
     install = add(skills.add_subparsers(metavar="ACTION"), "add", "skills.add", "install skills")

@@ -6,16 +6,25 @@ import contextlib
 
 from channels.errors import ChannelError
 from gateway import admission
-from gateway.config.load import load_channel
+from gateway.access import granted
+from gateway.admin import local
+from gateway.config.load import load_channel, load_server
+from gateway.config.model import Config
 from gateway.home import Fatal, Home
+from gateway.invitations import Inviting, page
 from gateway.store.admissions import Grant
-from gateway.store.database import Database
+from gateway.store.database import Database, StoreError
 from gateway.store.notes import ChannelNotes
 
 
 def login(home: Home, options: argparse.Namespace) -> None:
     name: str = options.channel
     settings, config, is_new = load_channel(home, name)
+    if isinstance(settings, Inviting):
+        _by_link(home, options, settings, config, is_new)
+        return
+    if options.person is not None or options.sign_out:
+        raise Fatal(f"--for and --sign-out are for the web chat, and {name} is not one.")
 
     async def ask(question: str) -> str:
         try:
@@ -40,3 +49,34 @@ def login(home: Home, options: argparse.Namespace) -> None:
     print(
         f"Signed in, and admitted as {'an owner' if grant == 'owner' else 'a member'}.{next_step}"
     )
+
+
+def _by_link(
+    home: Home, options: argparse.Namespace, settings: Inviting, config: Config, is_new: bool
+) -> None:
+    name, person = options.channel, options.person
+    address = page(load_server(home), name)
+
+    async def main(database: Database) -> str:
+        notes = ChannelNotes(database, name)
+        if options.sign_out:
+            return f"Sessions and unused links ended: {await settings.sign_out(notes, person)}."
+        account, code = await settings.invite(notes, person)
+        who = f"in as {name}:{account}" if person else "you in as its owner"
+        text = f"This link signs {who}. It works once, for ten minutes:\n\n  {address}#{code}\n"
+        if not await database.run(granted, config, name, account):
+            text += f"\nThey are not admitted yet. Run: peergate pair admit {name}:{account}"
+        return text
+
+    with contextlib.closing(Database(home.database)) as database:
+        try:
+            text = asyncio.run(main(database))
+        except ChannelError as error:
+            raise Fatal(f"Cannot use that name: {error}.") from None
+        except StoreError as error:
+            raise Fatal(f"The database failed: {error}") from None
+    if is_new and not options.sign_out:
+        home.add_to_config(f"\n[channels.{name}]\n")
+    print(text)
+    if not (options.sign_out or local.running_at(home)):
+        print("Start `peergate run` before it is opened.")

@@ -14,6 +14,7 @@ from channels.settings import Admitted, ChannelSettings
 from gateway.config.environment import complete, complete_channels, platform_of, system_proxy
 from gateway.config.mistakes import located, read_text
 from gateway.config.model import Config, Defaults, zone_name
+from gateway.config.server import Server
 from gateway.config.sharing import check_secrets, check_sharing, shared_folder
 from gateway.config.validation import check_keys, suggestion, validated
 from gateway.config.variables import Variables
@@ -104,6 +105,17 @@ def load_channel(
         table = _expanded(tables[name], environment, f".channels.{name}")
         settings = _channel(name, table, environment)
     return settings, access.model_copy(update={"channels": {name: settings}}), is_new
+
+
+def load_server(home: Home, environment: Mapping[str, str] = os.environ) -> Server:
+    """Only where browsers find the gateway, for a shell that lacks its secrets."""
+    environment = _variables(home, environment)
+    with _reading(home) as data:
+        table = data.get("server", {})
+        given = {key: table[key] for key in ("listen", "public_url") if key in table}
+        if listen := environment.get("PEERGATE_LISTEN", "").strip():
+            given.setdefault("listen", listen)
+        return validated(Server, _expanded(given, environment, ".server"), "server")
 
 
 @contextlib.contextmanager

@@ -19,6 +19,7 @@ _UNDER = select(notes.c.key, notes.c.value).where(
 _ADD = insert(notes)
 _CHANGE = update(notes).where(_this)
 _REMOVE = delete(notes).where(_this)
+_TAKE = _REMOVE.where(_fresh).returning(notes.c.value)
 
 
 def put(tx: Tx, channel: str, changes: Iterable[Note]) -> None:
@@ -46,6 +47,12 @@ class ChannelNotes:
         span = {"on": self.channel, "first": prefix, "past": prefix + "\U0010ffff"}
         rows = await self.database.run(lambda tx: tx.all(_UNDER, now=tx.now, **span))
         return {key.removeprefix(prefix): value for key, value in rows}
+
+    async def take(self, key: str) -> str | None:
+        rows = await self.database.run(
+            lambda tx: tx.all(_TAKE, on=self.channel, name=key, now=tx.now)
+        )
+        return rows[0][0] if rows else None
 
     async def put(self, *changes: Note) -> None:
         await self.database.run(put, self.channel, changes)

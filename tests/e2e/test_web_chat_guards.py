@@ -1,0 +1,125 @@
+"""The web chat's sign-in, privacy and limits, by the requests that its page makes."""
+
+import asyncio
+import secrets
+
+import pytest
+
+from channels.web.files import MAX_FILE
+from tests.standins.models import say
+from tests.standins.webchat import Client, link_for, link_in, session
+
+
+@pytest.fixture
+async def client(gateway):
+    gateway.configure(channels={"web": {"allow": ["ann", "bob"]}})
+    async with session() as http:
+
+        async def client(*name):
+            made = Client(gateway, http)
+            if name:
+                assert (await made.sign_in(await link_for(gateway, *name))).ok
+            return made
+
+        yield client
+
+
+async def test_a_session_opens_one_chat_and_nothing_else(gateway, model, client):
+    model.will(say("Noted"))
+    await gateway.start()
+    link, racers = await link_for(gateway, "Ann"), [await client() for _ in range(5)]
+    answers = await asyncio.gather(*(each.sign_in(link) for each in racers))
+    assert sorted(answer.status for answer in answers) == [200, 410, 410, 410, 410]
+    [(ann, cookie)] = [
+        (each, answer.cookies["peergate_chat"])
+        for each, answer in zip(racers, answers, strict=True)
+        if answer.ok
+    ]
+    assert (cookie["path"], cookie["samesite"], cookie["httponly"]) == (
+        "/chat/web/",
+        "Strict",
+        True,
+    )
+    stored = str(gateway.query("SELECT * FROM notes"))
+    assert cookie.value not in stored
+    assert link.partition("#")[2] not in stored
+    assert (await gateway.get("/admin/status", headers=ann.headers)).status == 401
+
+    nobody, bob = await client(), await client("Bob")
+    for action in ("sync", "say", "press", "stop", "suggest", "upload", "sign-out"):
+        assert (await nobody.post(action)).status == 401
+        forged = {"X-CSRF-Token": bob.headers["X-CSRF-Token"]}
+        assert (await ann.request("POST", f"api/{action}", forged, json={})).status == 403
+    assert (await ann.sign_in(await link_for(gateway, "Bob"))).status == 409
+
+    file = await (await ann.request("POST", "api/upload", data=b"<svg onload='x'/>")).json()
+    attached, key = [file | {"name": "a.svg"}], secrets.token_hex(16)
+    await asyncio.gather(*(ann.says("my secret", key=key, files=attached) for _ in range(3)))
+    await ann.sees("Noted")
+    assert len((await (await ann.post("sync")).json())["changed"]) == 2
+    served = await ann.get(path := f"files/{file['id']}/a.svg")
+    assert served.content_type == "application/octet-stream"
+    assert served.content_disposition.type == "attachment"
+    assert "sandbox" in served.headers["Content-Security-Policy"]
+    assert [(await each.get(path)).status for each in (nobody, bob)] == [401, 404]
+    assert (await bob.says("mine now", files=attached)).status == 404
+    assert (await (await bob.post("sync")).json())["changed"] == []
+    assert (await ann.says("", files=[{"id": "../../config.toml", "name": "a"}])).status == 400
+
+    async def too_much():  # in chunks, so that no header gives it away
+        for _ in range((MAX_FILE >> 20) + 1):
+            yield bytes(1 << 20)
+
+    assert (await ann.request("POST", "api/upload", data=too_much())).status == 413
+    assert [each.name for each in gateway.home.glob("peers/*/channels/web/*")] == [file["id"]]
+
+    unused, state = await link_for(gateway, "Ann"), (await (await ann.post("sync")).json())["state"]
+    waiting = asyncio.create_task(ann.post("sync", state=state))
+    assert "ended" in (await gateway.cli("login", "web", "--for", "ann", "--sign-out")).stdout
+    assert (await ann.says("still here?")).status == 401
+    assert (await waiting).status == 401
+    assert (await nobody.sign_in(unused)).status == 410
+    assert (await bob.post("sync")).ok
+
+
+async def test_a_link_admits_nobody(gateway, model, client):
+    model.will(say("Welcome"))
+    await gateway.start(server={"admin_token": (token := secrets.token_hex(16))})
+    printed = (await gateway.cli("login", "web", "--for", "Sam Lee")).stdout
+    assert "peergate pair admit web:sam-lee" in printed
+    sam, operator = await client(), await client()
+    headers = {"Authorization": f"Bearer {token}"}
+    url = f"http://{gateway.listen}/admin/channels/web/sign-in"
+    async with operator.http.post(url, headers=headers) as response:  # as the console does
+        assert (await operator.sign_in((await response.json())["link"])).ok
+    await sam.sign_in(link_in(printed))
+    assert (await sam.request("POST", "api/upload", data=b"x")).status == 403
+    await sam.says("let me in")
+    await sam.sees("sam-lee")
+    assert "let me in" not in str(gateway.query("SELECT * FROM notes"))
+
+    card = await operator.sees("Sam Lee")
+    press = {"entry": card["id"], "data": card["buttons"][0][0]["data"]}
+    refused = await sam.post("press", key=secrets.token_hex(16), **press)
+    assert (await refused.json())["notice"]
+    assert not model.requests
+    await operator.post("press", key=secrets.token_hex(16), **press)
+    await sam.says("hello")
+    await sam.sees("Welcome")
+    await sam.says("/whoami")
+    await sam.sees("member")
+
+    await gateway.delivered()
+    gateway.limit_file_size(0)
+    assert (await sam.says("not stored, so not acknowledged")).status == 503
+
+
+async def test_a_newcomer_at_a_terminal_is_shown_a_link(gateway, model, client):
+    model.will(say("Hello"))
+    gateway.config["channels"] = {"web": {}}
+    with gateway.on_terminal("run") as screen:
+        await screen.shows("web is connected")
+        me = await client()
+        await me.sign_in(link_in(screen.text))
+        await me.says("hi")
+        await me.sees("Hello")
