@@ -44,7 +44,8 @@ class Nodes:
 
 
 def _length(spans: Sequence[Span]) -> int:
-    return sum(len(span.text) for span in spans)
+    """One address can stand behind many links, so it counts too."""
+    return sum(len(span.text) + min(len(span.url), 2000) for span in spans)
 
 
 class WholeForms:

@@ -12,7 +12,7 @@ async function signIn(code, agreed = false) {
   try {
     await deliver("sign-in", { code, switch: agreed });
   } catch ({ message, answer }) {
-    if (message !== "switch") return "used";
+    if (message !== "switch") return message === "invalid" ? "used" : message;
     if (await confirmed(t("switch_ask", answer), t("switch_why", answer), t("switch"))) return signIn(code, true);
   }
 }
@@ -39,7 +39,7 @@ kept.set("lost", null);
 const me = await whoAmI();
 if (me) {
   const chat = new Chat(me);
-  if (problem === "used") chat.composer.tell(t(problem));
+  if (code && problem) chat.composer.tell(t(problem));
   onLanguage(() => chat.translate());
   const startAnew = () => {
     kept.set("lost", "signed_out");
