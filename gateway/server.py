@@ -6,6 +6,7 @@ import importlib
 import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any
 
 from aiohttp import web
 
@@ -19,6 +20,7 @@ from gateway.store.database import StoreError
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 STARTED_AT = web.AppKey("started_at", float)
+STREAMS = web.AppKey("streams", set[asyncio.Task[Any]])  # answers that never end by themselves
 
 # By the first step of the path. Each module has `handler(gateway) -> Handler`.
 _SITES = {
@@ -110,7 +112,7 @@ async def _harden(request: web.Request, response: web.StreamResponse) -> None:
 async def listening(gateway: Gateway) -> AsyncIterator[None]:
     routes = _Routes(gateway)
     application = web.Application(middlewares=[routes.guard])
-    application[STARTED_AT] = time.time()
+    application[STARTED_AT], application[STREAMS] = time.time(), set()
     application.on_response_prepare.append(_harden)
     application.router.add_get("/healthz", routes.alive)
     application.router.add_get("/ready", routes.ready)
@@ -134,4 +136,6 @@ async def listening(gateway: Gateway) -> AsyncIterator[None]:
             gateway.listen = listen
             yield
     finally:
+        for stream in application[STREAMS]:
+            stream.cancel()
         await runner.cleanup()

@@ -12,6 +12,7 @@ from gateway.admin import sessions
 from gateway.admin.calls import Asked, Refused
 from gateway.admin.live import Live
 from gateway.observing import events
+from gateway.server import STREAMS
 from gateway.store.database import StoreError
 
 _BACKLOG = 1000  # events for each reader
@@ -50,16 +51,15 @@ class Backlog:
         return taken
 
 
-_backlogs: set[Backlog] = set()
-
-
 async def stream_events(call: Live, asked: Asked) -> web.StreamResponse:
     """What happens from now on, with no text. Each `data:` line is one JSON object."""
-    if len(_backlogs) >= _READERS:
+    if len(streams := call.request.app[STREAMS]) >= _READERS:
         raise Refused(429, f"{_READERS} readers are connected already.")
     headers = {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
     response, shop = web.StreamResponse(headers=call.headers | headers), call.gateway.shop
-    _backlogs.add(backlog := Backlog())
+    backlog, task = Backlog(), asyncio.current_task()
+    assert task
+    streams.add(task)
     ends = ConnectionError, TimeoutError, Refused, StoreError
     try:
         with shop.feed.listening(backlog.add), contextlib.suppress(*ends):
@@ -75,7 +75,7 @@ async def stream_events(call: Live, asked: Asked) -> web.StreamResponse:
                     await sessions.identify(shop, call.request)
                     check_at = time.monotonic() + _HEARTBEAT
     finally:
-        _backlogs.remove(backlog)
+        streams.remove(task)
     if (transport := call.request.transport) and transport.get_write_buffer_size():
         transport.abort()  # a stalled reader would keep even the stream's end waiting
     return response

@@ -13,10 +13,11 @@ from msgspec import Meta, Struct
 from gateway.admin import channels
 from gateway.admin.calls import Asked, Call, Id, Page, Paged, Time
 from gateway.admin.live import Live
+from gateway.observing import health
 from gateway.server import STARTED_AT
 from gateway.spending import budgets
 from gateway.store import audit, spending, survey
-from gateway.store.database import StoreError, Tx
+from gateway.store.database import Tx
 from gateway.store.spending import Payer
 from runtime.roles import RoleProblem, load_role, role_files
 
@@ -43,11 +44,13 @@ class Status(Struct):
     version: str
     started_at: Time
     healthy: bool
-    parts: Annotated[dict[str, bool], Meta(description="Whether each component works")]
+    components: Annotated[dict[str, health.Component], Meta(description="As at /health")]
+    parts: Annotated[dict[str, bool], Meta(description="As at /ready")]
     channels: list[channels.Channel]
     counts: Annotated[Counts | None, Meta(description="None if the database fails")]
     model: str
     timezone: str
+    config_problem: Annotated[str, Meta(description="Why the edited file is not in force")]
 
 
 class Amounts(Struct):
@@ -111,15 +114,20 @@ class Audited(Struct):
 
 async def get_status(call: Live, asked: Asked) -> Status:
     """Health by component, the channels, and how much of everything there is."""
-    parts, defaults = call.gateway.parts(), call.config.defaults
-    try:
+    report, counts = await health.report(call.gateway), None
+    if report.components["database"].status == "ok":
         counts = Counts(**await call.database.run(survey.counts))
-    except StoreError:
-        counts, parts["database"] = None, False
-    well, links = all(parts.values()), channels.describe(call)
-    began = call.request.app[STARTED_AT]
     return Status(
-        _VERSION, began, well, parts, links, counts, defaults.chat_model, defaults.timezone
+        version=_VERSION,
+        started_at=call.request.app[STARTED_AT],
+        healthy=report.status == "ok",
+        components=report.components,
+        parts=call.gateway.parts(),
+        channels=channels.describe(call),
+        counts=counts,
+        model=call.config.defaults.chat_model,
+        timezone=call.config.defaults.timezone,
+        config_problem=call.gateway.config_problem,
     )
 
 

@@ -37,8 +37,10 @@ def status(home: Home, options: argparse.Namespace) -> None:
     if not as_json(options, now):
         print(harmless(f"Peergate {now['version']} with {now['model']},"), end=" ")
         print(f"running since {when(now['started_at'])}\n")
-        parts = [{"name": n, "status": "ok" if up else "down"} for n, up in now["parts"].items()]
-        print_items(parts, {"COMPONENT": "name", "STATE": "status"})
+        parts = [{"name": name, "reason": ""} | part for name, part in now["components"].items()]
+        print_items(parts, {"COMPONENT": "name", "STATE": "status", "WHY": "reason"})
+        if now["config_problem"]:
+            print(f"\n{harmless(now['config_problem'])}")
         print()
         for name, count in (now["counts"] or {}).items():
             print(f"{count:>9,}  {harmless(name.replace('_', ' '))}")

@@ -208,6 +208,8 @@ async def test_people_schedules_and_dead_letters(gateway, model, telegram, admin
         ann.says(f"{PRIVATE} {number}")
         await until(lambda number=number: len(gateway.query(dead)) == number)
     second, first = await admin.items("/dead-letters", limit=1)
+    status = await admin.get("/status")
+    assert (status["healthy"], status["components"]["outbox"]["reason"]) == (False, "dead_letters")
     assert PRIVATE not in await everything_readable(admin)
     turn = (await admin.get("/traces", limit=1))["items"][0]["id"]
     assert steps(await admin.get(f"/traces/{turn}"))[-1] == ("delivery", "reply", "dead")

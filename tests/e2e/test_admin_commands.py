@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import subprocess
 
 from tests.standins.admin import Admin
@@ -32,7 +33,6 @@ async def test_an_operator_works_from_the_command_line(gateway, model, telegram)
             await eve.sees("Result: Scheduled")
             await gateway.delivered()
             wanted = {
-                ("status",): "channel telegram",
                 ("console",): f"http://{gateway.listen}/#code=",
                 ("peers", "eve"): "telegram:7",
                 ("conversations", "--peer", "1"): "Eve",
@@ -47,6 +47,7 @@ async def test_an_operator_works_from_the_command_line(gateway, model, telegram)
             for text, expected in zip(printed, wanted.values(), strict=True):
                 assert expected in text
                 assert "\x1b" not in text
+            assert re.search("channel telegram +ok", (await gateway.cli("status")).stdout)
             eve.says("hello")
             line = await asyncio.wait_for(asyncio.to_thread(follower.stdout.readline), PATIENCE)
             assert json.loads(line)["event"]
