@@ -42,8 +42,8 @@ SCRIPTS = {
     "帮我订会议室": [
         call("ask_user", title="会议室", fields=[{"name": "a", "label": "哪一天", "type": "date"}])
     ],
-    "Brief me on weekdays": [call("schedule", prompt="Sum up the news", cron="30 8 * * 1-5")],
-    "每周五提醒我写周报": [call("schedule", prompt="提醒写周报", cron="0 16 * * 5")],
+    "Brief me on weekdays": [call("schedule", prompt="Sum up the news", cron="30 8 * * 1-5", timezone="Europe/Madrid")],
+    "每周五提醒我写周报": [call("schedule", prompt="提醒写周报", cron="0 16 * * 5", timezone="Asia/Shanghai")],
     "Watch the ferry": [call("schedule", prompt="Check the ferry's timetable", every="6h")],
     "What is new?": [error(429, "Rate limit reached")],
     "Sort the report": [error(400, "Bad request")],
@@ -82,6 +82,8 @@ async def chat(gateway, admin, telegram, slack):
     olga, tomas, lin, priya, jonas, wang, amara = people
     for number, place in enumerate(places, 20):
         await admin.post("/pairing/admit", who=f"{place.name}:{place.account(number)}")
+    for place in (telegram, slack):
+        place.person(1, "Nadia Haddad").says("Good morning")
     for number, name in enumerate(["Marek Novák", "陈思远"]):
         telegram.person(90 + number, name).says("Hello?")
     for issue in ("crash", "report", "idea"):
