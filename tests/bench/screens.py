@@ -46,16 +46,16 @@ SCRIPTS = {
     "每周五提醒我写周报": [call("schedule", prompt="提醒写周报", cron="0 16 * * 5", timezone="Asia/Shanghai")],
     "Watch the ferry": [call("schedule", prompt="Check the ferry's timetable", every="6h")],
     "What is new?": [error(429, "Rate limit reached")],
-    "Sort the report": [error(400, "Bad request")],
 }
 chance = random.Random(1)
 
 
 async def respond(request):
     await asyncio.sleep(chance.uniform(0.3, 0.9))
-    script = next((s for text, s in SCRIPTS.items() if text in request.user_text), [])
-    done = sum(role == "assistant" for role, _ in request.turns)
-    return script[done] if done < len(script) else say("Done. Nothing needs your attention.")
+    if "report" in request.user_text:
+        return error(400, "Bad request")
+    script = next((s for text, s in SCRIPTS.items() if text in request.text), [])
+    return script.pop(0) if script and request.tools else say("Done. Nothing needs your attention.")
 
 
 def configure(gateway):

@@ -96,6 +96,8 @@ async def test_a_stranger_is_admitted_approved_traced_and_read(
     model.will(call("write_file", path="a.txt", content=f"secret {HOSTILE}"), say("secret reply"))
     price = {"main/chat": {"input": 1000, "output": 1000}}
     await gateway.start(defaults={"approval": "manual"}, models=price)
+    olga.says("/help")  # or the bot may not tell her of strangers
+    await olga.sees()
     eve = telegram.person(99, HOSTILE)
     eve.says("let me in")
     telegram.person(98, "Mallory").says("and me")
@@ -172,7 +174,7 @@ async def test_schedules_dead_letters_workflows_and_roles(gateway, model, telegr
     (roles / "broken.md").write_text("---\ntols: []\n---\nHello")
     flow = {"trigger": route("/sum"), "steps": [step("sum", "Sum {{payload.id}}")]}
     await gateway.start(workflows={"sums": flow}, defaults={"retries": 0})
-    asks(ann, prompt="Water the ferns", cron="0 9 * * *")
+    asks(ann, prompt="Water the ferns", cron="0 9 * * *", timezone="Europe/Paris")
     await ann.sees("Result: ")
     await gateway.delivered()
     telegram.fail(403, description=f"blocked {HOSTILE}")
