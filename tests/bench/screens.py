@@ -18,7 +18,7 @@ from tests.standins.admin import Admin
 from tests.standins.browser import PHONE, browsing
 from tests.standins.gateway import Gateway
 from tests.standins.jobs import alter
-from tests.standins.models import Model, call, error, reply, say
+from tests.standins.models import Model, call, error, say
 from tests.standins.registry import standin
 from tests.standins.serving import until
 from tests.standins.workflows import SECRET, Caller, route, step
@@ -35,7 +35,7 @@ PLAN = "Day 1: Fushimi Inari early, then Nishiki market.\nDay 2: Arashiyama."
 SCRIPTS = {
     "Plan two days in Kyoto and send me the file": [
         call("write_file", path="kyoto.md", content=PLAN),
-        reply(calls=[call("read_file", path="kyoto.md"), call("send_file", path="kyoto.md")]),
+        call("send_file", path="kyoto.md"),
         say("Here is the plan. Go to Fushimi Inari before eight, when it is still quiet."),
     ],
     "Keep the minutes": [call("write_file", path="minutes.md", content="Launch moves to May.")],
@@ -107,9 +107,10 @@ async def chat(gateway, admin, telegram, slack):
     amara.says("What is new?")
     await amara.sees("could not answer")
     olga.says("Plan two days in Kyoto and send me the file")
-    await olga.is_offered("Approve")
+    card = await olga.is_offered("Approve")
     await asyncio.sleep(1.2)
-    await olga.taps("Approve")
+    await olga.taps("Approve", on=card)
+    await olga.taps("Approve", on=await olga.is_offered("Approve"))
     await olga.sees("Here is the plan")
     await gateway.delivered()
     return (await admin.get("/traces"))["items"][0]
