@@ -24,7 +24,15 @@ from tests.standins.serving import until
 from tests.standins.workflows import SECRET, Caller, route, step
 
 MODELS = {"main/large": 3.0, "main/small": 0.6, "main/vision": 2.0}  # dollars for a million tokens
-PEOPLE = ["Olga Petrova", "Tomás Rivera", "林晓雨", "Priya Nair", "Jonas Weber", "王建国", "Amara Obi"]
+PEOPLE = [
+    "Olga Petrova",
+    "Tomás Rivera",
+    "林晓雨",
+    "Priya Nair",
+    "Jonas Weber",
+    "王建国",
+    "Amara Obi",
+]
 ROLES = {
     "researcher": "description: Finds sources and weighs them\ntools: [read_file, write_file]",
     "translator": "description: Translates between English and Chinese\nmodel: main/small\ntools: []",
@@ -42,8 +50,12 @@ SCRIPTS = {
     "帮我订会议室": [
         call("ask_user", title="会议室", fields=[{"name": "a", "label": "哪一天", "type": "date"}])
     ],
-    "Brief me on weekdays": [call("schedule", prompt="Sum up the news", cron="30 8 * * 1-5", timezone="Europe/Madrid")],
-    "每周五提醒我写周报": [call("schedule", prompt="提醒写周报", cron="0 16 * * 5", timezone="Asia/Shanghai")],
+    "Brief me on weekdays": [
+        call("schedule", prompt="Sum up the news", cron="30 8 * * 1-5", timezone="Europe/Madrid")
+    ],
+    "每周五提醒我写周报": [
+        call("schedule", prompt="提醒写周报", cron="0 16 * * 5", timezone="Asia/Shanghai")
+    ],
     "Watch the ferry": [call("schedule", prompt="Check the ferry's timetable", every="6h")],
     "What is new?": [error(429, "Rate limit reached")],
 }
@@ -77,15 +89,14 @@ def configure(gateway):
 
 async def chat(gateway, admin, telegram, slack):
     """Returns the turn that shows most."""
-    places = [telegram, telegram, slack, slack, telegram, telegram, telegram]
-    people = [p.person(20 + n, name) for n, (p, name) in enumerate(zip(places, PEOPLE, strict=True))]
+    people = [telegram.person(51820 + 1379 * n, name) for n, name in enumerate(PEOPLE)]
     olga, tomas, lin, priya, jonas, wang, amara = people
-    for number, place in enumerate(places, 20):
-        await admin.post("/pairing/admit", who=f"{place.name}:{place.account(number)}")
+    for person in people:
+        await admin.post("/pairing/admit", who=f"telegram:{person.id}")
     for place in (telegram, slack):
         place.person(1, "Nadia Haddad").says("Good morning")
     for number, name in enumerate(["Marek Novák", "陈思远"]):
-        telegram.person(90 + number, name).says("Hello?")
+        telegram.person(70413 + 911 * number, name).says("Hello?")
     for issue in ("crash", "report", "idea"):
         await admin.post("/workflows/triage-issues/runs", payload={"a": issue})
     await admin.post("/workflows/summarise/runs")
@@ -110,21 +121,33 @@ async def chat(gateway, admin, telegram, slack):
     card = await olga.is_offered("Approve")
     await asyncio.sleep(1.2)
     await olga.taps("Approve", on=card)
-    await olga.taps("Approve", on=await olga.is_offered("Approve"))
+    card = await olga.is_offered("Approve")
+    await asyncio.sleep(0.6)
+    await olga.taps("Approve", on=card)
     await olga.sees("Here is the plan")
     await gateway.delivered()
     return (await admin.get("/traces"))["items"][0]
 
 
 def add_history(gateway):
-    payers = gateway.query("SELECT DISTINCT peer_id, person_id FROM spending WHERE peer_id * person_id")
+    payers = gateway.query(
+        "SELECT DISTINCT peer_id, person_id FROM spending WHERE peer_id * person_id"
+    )
     rows = []
     for back, (peer, person), model in itertools.product(range(60), payers, MODELS):
         day = datetime.now(UTC) - timedelta(back)
-        busy = (0.45 if day.weekday() > 4 else 1) * (1 - back / 90) * (0.25 if "vis" in model else 1)
+        busy = (
+            (0.45 if day.weekday() > 4 else 1) * (1 - back / 90) * (0.25 if "vis" in model else 1)
+        )
         calls = round(chance.uniform(2, 26) * busy)
         read, written = calls * 5200, calls * 380
-        used = calls, read, written, int(read * 0.7), (read * 0.37 + 5 * written) * MODELS[model] / 1e6
+        used = (
+            calls,
+            read,
+            written,
+            int(read * 0.7),
+            (read * 0.37 + 5 * written) * MODELS[model] / 1e6,
+        )
         for payer in itertools.product((0, peer), (0, person)):
             rows.append((int(f"{day:%Y%m%d}"), *payer, model, *used))
     summed = ("calls", "input_tokens", "output_tokens", "cached_tokens", "dollars")
@@ -162,15 +185,22 @@ async def photograph(page, wanted, folder, look):
         for selector in presses:
             await page.locator(selector).first.click()
         if presses:
-            await page.wait_for_selector("dialog.wide" if presses[1:] else "dialog:not(:has(.skeleton))")
+            await page.wait_for_selector(
+                "dialog.wide" if presses[1:] else "dialog:not(:has(.skeleton))"
+            )
         await page.screenshot(path=folder / f"{name}-{look}.png", full_page=not presses)
-        if await page.evaluate("document.documentElement.scrollWidth") > page.viewport_size["width"]:
+        if (
+            await page.evaluate("document.documentElement.scrollWidth")
+            > page.viewport_size["width"]
+        ):
             print(f"{name}-{look} is wider than the screen")
 
 
 def contact_sheet(folder, names, look):
     width, height, across = (390, 1000, 5) if "phone" in look else (960, 750, 2)
-    for number, first in enumerate(range(0, len(names), count := across * (2 if across > 2 else 3))):
+    for number, first in enumerate(
+        range(0, len(names), count := across * (2 if across > 2 else 3))
+    ):
         sheet = Image.new("RGB", (across * (width + 8), count // across * (height + 8)), "grey")
         for place, name in enumerate(names[first : first + count]):
             shot = Image.open(folder / f"{name}-{look}.png")

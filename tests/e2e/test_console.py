@@ -190,6 +190,11 @@ async def test_schedules_dead_letters_workflows_and_roles(gateway, model, telegr
     await press(page, "Send again")
     await ann.sees("You said: one")
     await shows(page, "No dead letters")
+    telegram.fail(403, description="blocked again")
+    ann.says("two")
+    await press(page, "Delete", "Delete")
+    await shows(page, "No dead letters")
+    assert not gateway.query("SELECT 1 FROM outbox")
 
     await go(page, "Schedules")
     await press(page, "Prompt", "Open and log")
@@ -205,7 +210,7 @@ async def test_schedules_dead_letters_workflows_and_roles(gateway, model, telegr
 
     model.will(error(400), say(HOSTILE))
     await go(page, "Workflows")
-    await press(page, "Run")
+    await press(page, "Run now")
     await page.get_by_label("Payload").fill("{broken")
     await page.get_by_role("dialog").get_by_role("button", name="Run").click()
     await shows(page, "is not JSON", within="dialog")
@@ -233,12 +238,15 @@ async def test_wechat_is_signed_in_by_its_qr_code(gateway, enter):
         await gateway.start(channels={"wechat": wechat.settings()})
         page = await enter()
         await shows(page, "Signed out")
-        await press(page, "Sign in", row="wechat")
+        await press(page, "Sign in", row="WeChat")
         drawn = await page.get_by_role("img", name="QR code").locator("path").get_attribute("d")
         squares = {(int(x), int(y)) for x, y in re.findall(r"M(\d+) (\d+)", drawn)}
         rows = enumerate(segno.make_qr(f"{wechat.url}/q/1").matrix)
         assert squares == {(x, y) for y, row in rows for x, dark in enumerate(row) if dark}
         wechat.scanning.script = ["need_verifycode"]
+        await page.get_by_label("The digits").fill("0000")
+        await page.keyboard.press("Enter")
+        await shows(page, "were not the digits", within="dialog")
         await page.get_by_label("The digits").fill(DIGITS)
         await page.keyboard.press("Enter")
         await shows(page, "wechat is signed in", within=".toasts")

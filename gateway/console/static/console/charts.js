@@ -7,7 +7,7 @@ const sum = (values) => values.reduce((a, b) => a + b, 0);
 /** The least round step of which four reach `top`. */
 function stepFor(top) {
   const power = 10 ** Math.floor(Math.log10(top / 4));
-  return [1, 2, 3, 5, 10].find((each) => each * power * 4 >= top) * power;
+  return [1, 2, 3, 4, 5, 6, 8, 10].find((each) => each * power * 4 >= top) * power;
 }
 
 export const legend = (series) =>

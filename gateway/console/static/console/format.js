@@ -1,6 +1,7 @@
 // Numbers and times, as the reader's language writes them. Times arrive as Unix seconds.
 
 import { h } from "../dom.js";
+import { t } from "./words.js";
 
 const locale = () => document.documentElement.lang;
 const formats = new Map();
@@ -43,9 +44,8 @@ export const day = (iso) => date(new Date(iso), { month: "short", day: "numeric"
 export function when(at) {
   if (at == null) return NONE;
   const ahead = at - Date.now() / 1000;
-  const near = Math.abs(ahead) < 60;
-  const [unit, size] = near ? ["second", Infinity] : unitOf(ahead);
-  const relative = formatter(Intl.RelativeTimeFormat, { numeric: near ? "auto" : "always" });
   const attributes = { datetime: new Date(at * 1000).toISOString(), title: moment(at) };
-  return h("time", attributes, relative.format(Math.round(ahead / size), unit));
+  if (Math.abs(ahead) < 60) return h("time", attributes, t(ahead > 5 ? "soon" : "just.now"));
+  const [unit, size] = unitOf(ahead);
+  return h("time", attributes, formatter(Intl.RelativeTimeFormat, {}).format(Math.round(ahead / size), unit));
 }

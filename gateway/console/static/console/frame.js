@@ -7,19 +7,18 @@ import { get } from "./api.js";
 import { compact } from "./format.js";
 import { icon } from "./icons.js";
 import { follow } from "./live.js";
+import * as pages from "./pages.js";
 import { badge, empty, panel, skeleton } from "./parts.js";
 import { address, here, refresh } from "./route.js";
 import { inUse, swap } from "./swap.js";
 import { t } from "./words.js";
 
-// Each page is a module in pages/ with `show(route)`, and perhaps `tools()` and `showOne(route)`.
 const MENU = {
   "": ["overview", "turns", "usage"],
   people: ["peers", "pairing", "approvals", "roles"],
   automation: ["schedules", "workflows"],
   records: ["dead", "audit"],
 };
-const PAGES = Object.values(MENU).flat();
 const WAITING = {
   pairing: ["pairing_requests", "warn"],
   approvals: ["cards", "warn"],
@@ -75,13 +74,13 @@ export function frame(leave) {
   let counts, place, shown;
   let [newest, loading] = [0, false];
 
-  async function load(route, asked) {
+  async function load(route) {
     const status = get("/status");
     status.then((now) => swap(nav, links((counts = now.counts))), () => {});
-    if (!PAGES.includes(route.name)) throw { status: 404, message: "" };
-    const page = await import(`./pages/${route.name}.js`);
+    if (!(route.name in pages)) throw { status: 404, message: "" };
+    const page = pages[route.name];
     if (route.id && page.showOne) return page.showOne(route);
-    if (page.tools && asked === newest && !shown) swap(tools, page.tools());
+    if (page.tools && !shown) swap(tools, page.tools());
     return { body: await page.show({ ...route, status }) };
   }
 
@@ -89,7 +88,7 @@ export function frame(leave) {
     if (unasked && (loading || inUse(content))) return;
     const asked = ++newest;
     loading = true;
-    const page = await load(here(), asked).catch((error) => ({ error }));
+    const page = await load(here()).catch((error) => ({ error }));
     if (asked !== newest) return;
     loading = false;
     content.ariaBusy = false;
@@ -105,7 +104,7 @@ export function frame(leave) {
 
   function arrive() {
     const { name, id } = here();
-    const known = PAGES.includes(name);
+    const known = name in pages;
     for (const dialog of document.querySelectorAll("dialog")) dialog.close();
     if (place !== `${name}/${id}`) {
       document.title = known ? `${t(name)} · Peergate` : "Peergate";

@@ -1,7 +1,7 @@
 // Says when the page may be out of date: after an event, and now and then for what has none.
 
 const SOONEST = 1000; // a busy gateway has hundreds of events in a second
-const LATEST = 10_000;
+const LATEST = 5000;
 
 /** Returns a function that ends it. */
 export function follow(changed, connected) {

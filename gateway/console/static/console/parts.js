@@ -67,7 +67,8 @@ export const actions = (...buttons) => h(".actions", buttons);
 
 /**
  * A column is [heading, cell(row), classes]. `wide` may wrap, `number` keeps right, and a phone
- * leaves out `minor`. A row's key lets the focus find it again after a live update.
+ * leaves out `minor`, puts `corner` beside the title and gives `double` more room.
+ * A row's key lets the focus find it again after a live update.
  */
 export function table(rows, columns, keyOf = (row) => row.id) {
   const heading = ([name, , classes]) =>
@@ -108,6 +109,7 @@ export function tabs(name, options) {
 export function search(label) {
   let timer;
   const oninput = ({ target }) => {
+    target.defaultValue = target.value; // so that `swap` sees it differ from a new, empty one
     clearTimeout(timer);
     timer = setTimeout(() => {
       if (!target.isConnected) return;

@@ -19,7 +19,7 @@ export async function signChannelIn(name) {
   const path = at`/channels/${name}/sign-in`;
   const stage = h(".stack", { "aria-live": "polite" }, skeleton());
   const digits = h("input", { required: true, inputmode: "numeric", autocomplete: "off" });
-  let last, over;
+  let last, over, opening, answered;
 
   function show(step) {
     const { state, text, qr, link, account } = step;
@@ -28,14 +28,23 @@ export async function signChannelIn(name) {
     if (state === "failed") return fill(stage, h("p.notice.bad", { role: "alert" }, text));
     if (state === "asking") {
       digits.value = "";
-      fill(stage, h("label.field", h("span", t("signing.digits")), digits), h("p.muted.small", text), h("button.primary", t("send")));
+      fill(stage,
+        answered === link && h("p.notice.warn", t("signing.again")),
+        h("label.field", h("span", t("signing.digits")), digits),
+        h("button.primary", t("send")),
+      );
+      answered = link;
       return digits.focus();
     }
     if (state === "done" && !link) {
       dialog.close();
       return toast(t("signing.done", { name, account }));
     }
-    if (qr.length) return fill(stage, h("p.muted", t("signing.scan")), qrCode(qr), h("p.muted.small.centred", text));
+    if (qr.length) {
+      opening ??= text; // it only says to scan
+      const news = text !== opening && h("p.centred", text);
+      return fill(stage, h("p.muted", t("signing.scan")), qrCode(qr), news);
+    }
     const safe = /^https?:\/\//.test(link);
     fill(stage,
       link ? [h("p.muted", t("signing.link")), h("pre.verbatim", link)] : skeleton(),
@@ -49,8 +58,8 @@ export async function signChannelIn(name) {
   });
   await ask(post(path));
   while (dialog.open && !over) {
-    await new Promise((resolve) => setTimeout(resolve, 700));
-    await ask(get(path));
+    await new Promise((resolve) => (setTimeout(resolve, 500), (dialog.onclose = resolve)));
+    if (dialog.open) await ask(get(path));
   }
   // A code that nobody watches must not stay good. Should this fail, it expires by itself.
   if (!over) remove(path).catch(() => {});

@@ -17,10 +17,10 @@ const signer = ({ name, signs_in, up }) =>
   signs_in && h("button", { class: !up && "primary", onclick: () => signChannelIn(name) }, t("signing.start"));
 
 function channels(rows) {
-  const detail = ({ platform, up, reason }) => (up || !reason ? named("platform", platform) : named("remedy", reason));
+  const title = ({ name, platform }) => [named("platform", platform), name !== platform && h("span.muted", ` · ${name}`)];
   const columns = [
-    [t("channel"), (row) => lines(row.name, detail(row)), "wide"],
-    [t("state"), health],
+    [t("channel"), (row) => lines(title(row), !row.up && named("remedy", row.reason)), "wide"],
+    [t("state"), health, "corner"],
     ["", (row) => actions(signer(row))],
   ];
   return panel(t("channels"), null, table(rows, columns, (row) => row.name));

@@ -9,7 +9,12 @@ import { named, t } from "../words.js";
 
 const outcome = (turn) =>
   turn.failure ? h("span.badge.dot.bad", named("failure", turn.failure)) : state(turn.state);
-const source = (turn) => named("source", turn.is_command ? "command" : turn.source);
+
+function source({ chat, source, is_command }) {
+  if (chat?.startsWith("workflow:")) return t(source === "parent" ? "source.step" : "source.workflow");
+  return named("source", is_command ? "command" : source);
+}
+
 const took = (turn) => (turn.ended_at ? duration(turn.ended_at - turn.started_at) : NONE);
 const toTurn = (id) => link(address(`turns/${id}`), t("turn.n", { id }));
 

@@ -64,8 +64,8 @@ export async function showOne({ id, query: { status, after } }) {
   const short = (run) => h("code", run.id.slice(0, 8));
   const columns = [
     [t("run.id"), (run) => (run.conversation ? link(address("turns", { conversation: run.conversation }), short(run)) : short(run))],
-    [t("state"), (run) => state(run.status)],
-    [t("result"), (run) => h("span.muted", run.summary), "wide"],
+    [t("state"), (run) => state(run.status), "corner"],
+    [t("result"), (run) => run.summary && h("span.muted", run.summary, run.summary.length >= 100 && "…"), "wide"],
     [t("took"), (run) => duration(run.ended_at && run.ended_at - run.created_at), "number"],
     [t("started"), (run) => when(run.created_at), "number"],
     ["", choices],
