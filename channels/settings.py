@@ -61,7 +61,9 @@ class Section(BaseModel):
 
 class Admitted(Section):
     allow: Ids = frozenset()
+    """Ids of people and groups, or `"*"` for everyone."""
     owners: Ids = frozenset()
+    """Ids of the people who control the bot."""
 
 
 class ChannelSettings(Admitted):
@@ -77,7 +79,9 @@ class ChannelSettings(Admitted):
     questions: ClassVar[dict[str, Question]] = {}  # by key
 
     proxy: Proxy = None
+    """`http://host:port` or `socks5://host:port`. Default: the system's. `""` for none."""
     api_base: WebAddress | None = None
+    """Another origin for the platform's API."""
 
     @field_validator("allow", "owners")
     @classmethod

@@ -28,7 +28,9 @@ class DiscordSettings(ChannelSettings):
     }
 
     token: str
+    """From the Bot page of the Developer Portal."""
     gateway_url: str | None = None
+    """Another address for the socket. It is needed with `api_base`."""
 
     @field_validator("token")
     @classmethod

@@ -34,8 +34,11 @@ class FeishuSettings(ChannelSettings):
     }
 
     app_id: str = Field(min_length=1)
+    """The app's id."""
     app_secret: str = Field(min_length=1)
+    """The app's secret."""
     domain: Literal["feishu", "lark"] = "feishu"
+    """`lark` for the international service."""
 
     @property
     def api_origin(self) -> str:

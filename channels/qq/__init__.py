@@ -25,8 +25,11 @@ class QQSettings(ChannelSettings):
     variables: ClassVar[dict[str, str]] = {"app_id": "QQ_APP_ID", "app_secret": "QQ_APP_SECRET"}
 
     app_id: str
+    """The bot's AppID."""
     app_secret: str
-    guilds: bool = False  # QQ closes the socket of a bot that asks for events it may not have
+    """The bot's AppSecret."""
+    guilds: bool = False
+    """Ask for guild events. QQ closes the socket of a bot that may not have them."""
 
     def secrets(self) -> list[str]:
         return [*super().secrets(), self.app_secret]

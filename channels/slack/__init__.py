@@ -37,7 +37,9 @@ class SlackSettings(ChannelSettings):
     }
 
     bot_token: str
+    """The Bot User OAuth Token, which starts with `xoxb-`."""
     app_token: str
+    """An App-Level Token with `connections:write`, which starts with `xapp-`."""
 
     @field_validator("bot_token", "app_token")
     @classmethod

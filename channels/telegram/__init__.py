@@ -21,7 +21,9 @@ class TelegramSettings(ChannelSettings):
     variables: ClassVar[dict[str, str]] = {"token": "TELEGRAM_BOT_TOKEN"}
 
     token: str
-    rich: bool = True  # old clients show a placeholder instead of a rich message
+    """From @BotFather."""
+    rich: bool = True
+    """Send rich messages, in whose place old clients show a placeholder."""
 
     @field_validator("token")
     @classmethod

@@ -18,6 +18,7 @@ class WebSettings(ChannelSettings):
     id_shape = (r"[\w.@-]{1,64}", "a name as `peergate login` prints it")
 
     owners: Ids = frozenset({OPERATOR})
+    """Visitors' names. `operator` is always one."""
 
     @field_validator("allow", "owners")
     @classmethod

@@ -16,6 +16,7 @@ class WeChatSettings(ChannelSettings):
     needs = "segno"
 
     cdn_base: WebAddress = "https://novac2c.cdn.weixin.qq.com/c2c"
+    """Where files are uploaded and downloaded."""
 
     def open(self, notes: Notes) -> Channel:
         from channels.wechat.channel import WeChat

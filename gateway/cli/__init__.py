@@ -66,6 +66,12 @@ def _parser() -> argparse.ArgumentParser:
     login.add_argument("--for", dest="person", metavar="NAME", help="a link for someone else")
     login.add_argument("--sign-out", action="store_true", help="end their sessions and links")
 
+    config = add(commands, "config", "config.check", "check the configuration, or describe it")
+    actions = config.add_subparsers(metavar="ACTION")
+    add(actions, "check", "config.check", "say what is wrong with it, if anything (the default)")
+    add(actions, "schema", "config.schema", "print the file's JSON Schema, for editors")
+    add(actions, "reference", "config.reference", "print every key, as Markdown")
+
     skills = add(commands, "skills", "skills.show", "list and install skills")
     install = add(skills.add_subparsers(metavar="ACTION"), "add", "skills.add", "install skills")
     install.add_argument("source", help="a folder or a git URL that holds one skill or several")

@@ -58,9 +58,13 @@ Tokens = Annotated[float, _amount_of("tokens", '5000000 or "5M"')]
 
 class Limits(Section):
     daily_dollars: Dollars | None = None
+    """For a day, such as `2.50` or `"unlimited"`."""
     daily_tokens: Tokens | None = None
+    """For a day, such as `5000000` or `"5M"`."""
     monthly_dollars: Dollars | None = None
+    """For a calendar month."""
     monthly_tokens: Tokens | None = None
+    """For a calendar month."""
 
     @functools.cached_property
     def given(self) -> dict[tuple[Period, Unit], float]:
@@ -75,18 +79,26 @@ class Limits(Section):
 
 class GuestLimits(Limits):
     daily_dollars: Dollars | None = 2
+    """For a day, such as `2.50` or `"unlimited"`."""
 
 
 class BudgetSettings(Section):
     total: Limits = Limits()
-    person: Limits = Limits()  # each
-    peer: Limits = Limits()  # each
-    guest: GuestLimits = GuestLimits()  # each guest, and each person whom only "*" admits
+    """For the whole bot."""
+    person: Limits = Limits()
+    """For each person, in all their chats together."""
+    peer: Limits = Limits()
+    """For each group, and each person's private chats."""
+    guest: GuestLimits = GuestLimits()
+    """For each guest and each person whom only `"*"` admits, on top of `person`."""
     people: dict[str, Limits] = Field(default_factory=dict)
+    """For single people, by an id such as `telegram:1234`."""
     peers: dict[str, Limits] = Field(default_factory=dict)
+    """For single groups and private chats, by id."""
     warn_at: float = 0.8
-    # What a million tokens of unknown price count as. It is high, so as to err on the safe side.
+    """The share of a budget that brings a warning."""
     unpriced_dollars: Annotated[float, Field(gt=0, le=100_000)] = 10
+    """What a million tokens of unknown price count as. It is high, to be safe."""
 
     @field_validator("warn_at")
     @classmethod

@@ -37,8 +37,11 @@ def _repositories(names: frozenset[str]) -> frozenset[str]:
 
 class CalendarSettings(Section):
     url: Annotated[str, AfterValidator(_feed), Field(repr=False)]
+    """Starts with `https://`, `http://` or `webcal://`."""
     allow: Audience = OWNERS
-    cache: Annotated[float, Field(ge=0, le=86_400)] = 120  # seconds
+    """Who has it."""
+    cache: Annotated[float, Field(ge=0, le=86_400)] = 120
+    """Seconds for which a download is kept."""
 
     def secrets(self) -> list[str]:
         """Also the parts that look like a key, since a feed may repeat them in links of its own."""
@@ -51,23 +54,35 @@ class CalendarSettings(Section):
 
 class VaultSettings(Section):
     path: Annotated[str, Field(min_length=1)]
+    """The vault's folder."""
     allow: Audience = OWNERS
+    """Who has it."""
     sync: bool = False
-    sync_every: Annotated[float, Field(ge=0)] = 30  # seconds for which reads trust the last sync
-    sync_timeout: Annotated[float, Field(gt=0, le=600)] = 30  # for each fetch and push
+    """Keep it in step with its git upstream."""
+    sync_every: Annotated[float, Field(ge=0)] = 30
+    """Seconds for which reads trust the last sync."""
+    sync_timeout: Annotated[float, Field(gt=0, le=600)] = 30
+    """Seconds for each fetch and push."""
 
 
 class GitHubSettings(Section):
     token: Annotated[str, AfterValidator(_token), Field(repr=False)]
+    """With the permission Issues."""
     repositories: Annotated[Ids, AfterValidator(_repositories)]
+    """The only ones that the tools reach, as `owner/name`."""
     allow: Audience = OWNERS
+    """Who has it."""
     api_base: WebAddress = "https://api.github.com"
+    """On Enterprise Server, `https://HOST/api/v3`."""
 
 
 class ConnectionSettings(Section):
     calendars: dict[str, CalendarSettings] = Field(default_factory=dict)
+    """iCalendar feeds, by name."""
     vault: VaultSettings | None = None
+    """A folder of Markdown notes."""
     github: GitHubSettings | None = None
+    """GitHub's issues."""
 
     def secrets(self) -> list[str]:
         found = [secret for feed in self.calendars.values() for secret in feed.secrets()]

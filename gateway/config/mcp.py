@@ -20,22 +20,38 @@ class McpServer(Section):
     model_config = ConfigDict(str_strip_whitespace=False)  # an argument is passed as written
 
     command: str = ""
+    """A program that speaks MCP on its standard input and output."""
     args: tuple[str, ...] = ()
+    """The program's arguments."""
     env: dict[str, str] = Field(default_factory=dict)
+    """The program's variables. It inherits none of the gateway's secrets."""
     cwd: str = ""
-    sandbox: bool = False  # once per peer, in that peer's sandbox
-    read: tuple[str, ...] = ()  # folders that the program needs there
+    """The program's folder, relative to the home."""
+    sandbox: bool = False
+    """Run it once for each peer, in that peer's sandbox."""
+    read: tuple[str, ...] = ()
+    """Folders that it may also read in the sandbox."""
     url: WebAddress | None = None
+    """A streamable HTTP server, in place of `command`."""
     headers: dict[str, str] = Field(default_factory=dict)
+    """Sent with each request to `url`."""
     proxy: str = ""
+    """For `url`. Default: the system's. `""` for none."""
 
     allow: Audience = OWNERS
+    """Who has it: `owners`, `members`, `"*"` or ids such as `telegram:1234`."""
     effect: _Effect = "outside"
-    effects: dict[str, _Effect] = Field(default_factory=dict)  # by the server's names for them
+    """Of all its tools, which decides approval."""
+    effects: dict[str, _Effect] = Field(default_factory=dict)
+    """The same for single tools, by the server's names for them."""
     trust_hints: bool = False
+    """Take a tool as `read` when the server says that it only reads."""
     forms: bool = True
+    """Let the server ask people for input."""
     timeout: Annotated[float, Field(gt=0, le=86_400)] = 120
+    """Seconds for a call, not counting time spent on a form."""
     max_sessions: Annotated[int, Field(ge=2)] = 16
+    """Processes or connections at once."""
 
     @model_validator(mode="after")
     def _check_transport(self) -> Self:

@@ -8,10 +8,15 @@ from channels.settings import Section
 
 
 class MemorySettings(Section):
-    # A name on Hugging Face, or a folder. Empty for keywords alone.
     embedding_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-    unload_after: Annotated[float, Field(gt=0)] = 600  # seconds
+    """A name on Hugging Face, or a folder. `""` for keywords alone."""
+    unload_after: Annotated[float, Field(gt=0)] = 600
+    """Idle seconds until the embedding model's process ends."""
     extract: bool = True
+    """Draw facts from a conversation that has gone quiet."""
     auto_recall: bool = False
+    """Before each turn, add the memories that bear on its message."""
     rewrite_query: bool = False
+    """With `auto_recall`, have the flash model turn the chat into a query."""
     half_life_days: Annotated[float, Field(gt=0)] = 90
+    """Days after which a memory has lost half of what age can take from its score."""

@@ -42,52 +42,90 @@ def zone_name(name: str) -> str:
 
 class Defaults(Section):
     chat_model: str
-    flash_model: str | None = None  # a quick one, for side calls
+    """A provider's id, a slash and a model's name. Default: the first provider's first."""
+    flash_model: str | None = None
+    """A quick model for titles, memory and judging calls. Default: the chat's."""
     transcription_model: str | None = None
+    """A provider's model for voice notes."""
     whisper_model: str = "base"
+    """The local model for voice notes, used without `transcription_model`."""
     fallback_models: tuple[str, ...] = ()
+    """Tried in order when the chosen model fails."""
     approval: Annotated[Mode, AnyCase] = "sandbox"
+    """Which tool calls ask first."""
     approvers: Annotated[Literal["person", "owners"], AnyCase] = "person"
+    """`owners` sends members' approvals to the owners."""
     timezone: Annotated[str, AfterValidator(zone_name)] = "UTC"
+    """For the time that the model is told, for forms and for schedules."""
     language: Annotated[Literal["auto", "en", "zh"], AnyCase] = "auto"
+    """Of the bot's own words. `auto` follows each person's app."""
     max_steps: Annotated[int, Field(ge=1)] = 60
+    """Model calls in one turn."""
     retries: Annotated[int, Field(ge=0, le=20)] = 4
+    """Further tries of a model call whose failure may pass."""
 
 
 class SharedWorkspace(Section):
     name: Annotated[str, Field(min_length=1, max_length=60)]
-    path: Path  # real and absolute once loaded
+    """What `/workspace` lists."""
+    path: Path
+    """The folder, absolute or relative to the home."""
     allow: Ids = frozenset()
+    """Ids such as `telegram:1234`, or `"*"`. Owners have it in private anyway."""
 
 
 class ToolSettings(Section):
     allow: Audience = OWNERS
+    """Who has it: `owners`, `members`, `"*"` or ids such as `telegram:1234`."""
     effect: Literal["read", "workspace", "outside"] = "outside"
+    """Decides approval. Only a `read` is run again after a crash."""
     timeout: Annotated[float, Field(gt=0)] = 120
+    """Seconds for a call."""
 
 
 class Config(Section):
     providers: tuple[Endpoint, ...]
+    """Where models are called. Without any, the usual variables name one."""
     defaults: Defaults
+    """What holds until a peer chooses otherwise."""
     channels: dict[str, ChannelSettings] = Field(default_factory=dict)
+    """The bot accounts, each under a name that its stored chats belong to."""
     workspaces: tuple[SharedWorkspace, ...] = ()
+    """Folders that several peers share."""
     profiles: dict[str, Profile] = Field(default_factory=dict)
-    permissions: dict[str, str] = Field(default_factory=dict)  # a trust level or an id: a profile
+    """What tools can reach, under names for `permissions`."""
+    permissions: dict[str, str] = Field(default_factory=dict)
+    """A profile's name for `owner`, `member`, `guest` or an id such as `telegram:1234`."""
     sandbox: SandboxSettings = SandboxSettings()
+    """The terminal's confinement and limits."""
     web: WebSettings = WebSettings()
+    """Fetching and searching."""
     mcp: dict[str, McpServer] = Field(default_factory=dict)
+    """MCP servers, by name."""
     tools: dict[str, ToolSettings] = Field(default_factory=dict)
+    """Tools that installed packages register, by name."""
     models: dict[str, ModelSettings] = Field(default_factory=dict)
+    """Windows and prices, by `provider/model`, in place of the price list's."""
     budgets: BudgetSettings = BudgetSettings()
+    """Limits on spending."""
     conversations: ConversationSettings = ConversationSettings()
+    """Summaries, titles and large results."""
     memory: MemorySettings = MemorySettings()
+    """What the agent remembers between conversations."""
     delegation: DelegationSettings = DelegationSettings()
+    """Limits on sub-agents, goals and graphs."""
     schedules: ScheduleSettings = ScheduleSettings()
+    """Limits on scheduled jobs, and where messages can be sent."""
     workflows: dict[Name, Loaded] = Field(default_factory=dict)
+    """Work that a trigger starts, by name."""
     scripts: ScriptSettings = ScriptSettings()
+    """Starlark scripts."""
     connections: ConnectionSettings = ConnectionSettings()
+    """Calendars, notes and issues."""
     server: Server = Server()
+    """The listeners."""
     observability: ObservabilitySettings = ObservabilitySettings()
+    """Logs, alerts, metrics and traces."""
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:

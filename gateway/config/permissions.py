@@ -25,9 +25,13 @@ OWNERS = frozenset({"owners"})
 
 class Profile(Section):
     files: Literal["read", "write"] = "write"
-    network: bool = False  # for the terminal
-    read: frozenset[Path] = frozenset()  # further folders; real and absolute once loaded
+    """What tools may do in the workspace."""
+    network: bool = False
+    """Let the terminal reach public addresses."""
+    read: frozenset[Path] = frozenset()
+    """Further folders that tools may read."""
     write: frozenset[Path] = frozenset()
+    """Further folders that tools may change."""
 
     def __and__(self, other: "Profile") -> "Profile":
         """What both allow. A folder lies within another's grant if it is under it."""

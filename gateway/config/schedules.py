@@ -18,15 +18,22 @@ class Destination(Section):
     """A chat that `send_message` can reach from others."""
 
     chat: Annotated[str, AfterValidator(_chat)]
+    """A channel and an id, such as `telegram:-1009876`."""
     allow: Audience = OWNERS
-    ask: bool = True  # each message is an `outside` call
+    """Who can send there."""
+    ask: bool = True
+    """Treat each message as an `outside` call."""
 
 
 class ScheduleSettings(Section):
-    max_jobs: Annotated[int, Field(ge=0, le=100)] = 25  # for each peer; a list holds 100
-    min_interval: Annotated[int, Field(ge=1)] = 60  # seconds
-    max_failures: Annotated[int, Field(ge=1)] = 3  # in a row, before a job is paused
+    max_jobs: Annotated[int, Field(ge=0, le=100)] = 25
+    """For each peer. With 0 the tool is not offered."""
+    min_interval: Annotated[int, Field(ge=1)] = 60
+    """Seconds between a job's runs."""
+    max_failures: Annotated[int, Field(ge=1)] = 3
+    """In a row, before a job is paused."""
     send_to: dict[str, Destination] = Field(default_factory=dict)
+    """Chats that `send_message` can reach from others, by name."""
 
     @field_validator("send_to")
     @classmethod

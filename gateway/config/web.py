@@ -30,14 +30,22 @@ def _key(key: str) -> str:
 
 
 class WebSettings(Section):
-    allow: Annotated[Ids, AfterValidator(_destinations)] = frozenset()  # besides public addresses
+    allow: Annotated[Ids, AfterValidator(_destinations)] = frozenset()
+    """Names, addresses and networks that may be reached although they are not public."""
     proxy: Proxy = None
+    """Default: `HTTPS_PROXY`, else `ALL_PROXY`. `""` for none."""
     no_proxy: Ids = frozenset()
+    """Hosts and domains that are reached directly."""
     search: Annotated[Literal[Service, "off"] | None, AnyCase] = None
+    """Default: the first service that is set up."""
     brave_api_key: Annotated[str, AfterValidator(_key), Field(repr=False)] = ""
+    """Default: `BRAVE_API_KEY`."""
     tavily_api_key: Annotated[str, AfterValidator(_key), Field(repr=False)] = ""
+    """Default: `TAVILY_API_KEY`."""
     searxng_url: WebAddress | None = None
-    api_base: WebAddress | None = None  # in place of Brave's or Tavily's origin
+    """Default: `SEARXNG_URL`."""
+    api_base: WebAddress | None = None
+    """Another origin for Brave or Tavily."""
 
     @model_validator(mode="after")
     def _check_search(self) -> Self:

@@ -105,56 +105,95 @@ class _Table(Section):
 
 class HttpTrigger(_Table):
     type: Literal["http"]
+    """A request with a bearer token."""
     path: Route
+    """Such as `/orders` or `/orders/{id}`."""
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "POST"
+    """Of the request."""
     token: Credential
+    """The bearer token, of 16 characters or more."""
     reply: Reply = "json"
-    wait: Annotated[float, Field(ge=0, le=3600)] = 120  # seconds, before `json` gives a status URL
+    """The result, a stream of events, or 202 at once."""
+    wait: Annotated[float, Field(ge=0, le=3600)] = 120
+    """Seconds before `json` answers with a status URL."""
 
 
 class WebhookTrigger(_Table):
     type: Literal["webhook"]
+    """A signed request."""
     path: Route
+    """Such as `/github`."""
     method: Literal["POST"] = "POST"
+    """Of the request."""
     scheme: Literal["github", "standard"]
+    """How it is signed: as GitHub does, or as Standard Webhooks."""
     secret: Credential
-    token: Credential | None = None  # for its status URLs, of which it has none otherwise
-    events: Ids = frozenset()  # GitHub's names; all by default
-    when: dict[str, Any] = Field(default_factory=dict)  # a field: its value, or a list of them
+    """The signing secret, of 16 characters or more."""
+    token: Credential | None = None
+    """A bearer token for its status URLs, of which it has none otherwise."""
+    events: Ids = frozenset()
+    """GitHub's names of events. Default: all."""
+    when: dict[str, Any] = Field(default_factory=dict)
+    """Fields of the payload, each with the value or values that it must have."""
     reply: Reply = "accepted"
+    """The result, a stream of events, or 202 at once."""
     wait: Annotated[float, Field(ge=0, le=3600)] = 120
+    """Seconds before `json` answers 202."""
 
 
 class CronTrigger(_Table):
     type: Literal["cron"]
+    """The clock."""
     cron: Words
+    """Five fields, or a word such as `@daily`."""
     timezone: str | None = None
+    """Default: `defaults.timezone`."""
 
 
 class RedisTrigger(_Table):
     type: Literal["redis"]
+    """An entry in a Redis stream."""
     url: RedisAddress
+    """Starts with `redis://`, `rediss://` or `unix://`."""
     stream: Words
+    """The stream's key."""
     group: str = ""
-    start: Literal["beginning", "new"] = "beginning"  # for a group that does not exist yet
+    """The consumer group. Default: `peergate-NAME`."""
+    start: Literal["beginning", "new"] = "beginning"
+    """Where a group that does not exist yet begins."""
     tries: Annotated[int, Field(ge=1, le=20)] = 3
-    retry_after: Annotated[float, Field(ge=0, le=3600)] = 10  # seconds, doubled each time
+    """For each entry."""
+    retry_after: Annotated[float, Field(ge=0, le=3600)] = 10
+    """Seconds before another try, doubled each time."""
     dead_letters: str = ""
+    """The stream for entries that failed. Default: `STREAM:dead`."""
 
 
 class Step(_Table):
     name: Name
+    """By which other steps read its result."""
     prompt: Template
+    """A template, with fields such as `{{payload.title}}`."""
     role: str | None = None
+    """A file in `roles/`."""
     model: str = ""
-    tools: Ids | None = None  # none by default; with a role, the role's
+    """`provider/model`. Default: the role's, or the default model."""
+    tools: Ids | None = None
+    """Tools, skills and MCP servers. Default: none, or the role's."""
     shape: Annotated[dict[str, Any] | None, BeforeValidator(_table)] = Field(None, alias="schema")
+    """A JSON Schema for the result, as a table or as JSON in a string."""
     repairs: Annotated[int, Field(ge=0, le=10)] = 2
-    needs: Ids | None = None  # the step before it by default
-    each: str = ""  # a field that holds a list
+    """How often the model is told what is wrong with its JSON."""
+    needs: Ids | None = None
+    """Steps that must succeed first. Default: the one before."""
+    each: str = ""
+    """A field that holds a list. The step runs for every `{{item}}`."""
     at_once: Annotated[int, Field(ge=1, le=64)] = 4
+    """With `each`, items under way."""
     max_items: Annotated[int, Field(ge=1, le=1000)] = 100
+    """With `each`, the longest list."""
     partial: bool = False
+    """With `each`, an item that fails becomes `null`."""
 
     @functools.cached_property
     def reads(self) -> list[template.Field]:
@@ -171,40 +210,60 @@ class Step(_Table):
 
 class _Outcome(_Table):
     on: Literal["success", "failure", "always"] = "success"
+    """After which runs."""
 
 
 class MessageOutcome(_Outcome):
     type: Literal["message"]
-    chat: ChatName | None = None  # the workflow's by default
+    """A message in a chat."""
+    chat: ChatName | None = None
+    """Default: the workflow's."""
     group: bool = False
+    """`chat` is a group, where the id does not show it."""
     text: Template | None = None
+    """A template. Default: the result."""
 
 
 class WebhookOutcome(_Outcome):
     type: Literal["webhook"]
+    """A POST of the run as JSON."""
     url: WebAddress
+    """Where to."""
     headers: dict[Name, Annotated[str, AfterValidator(_one_line)]] = Field(default_factory=dict)
+    """Sent with it."""
     secret: Credential | None = None
+    """Signs it as Standard Webhooks."""
     proxy: Proxy = None
+    """Default: the system's. `""` for none."""
 
 
 class RedisOutcome(_Outcome):
     type: Literal["redis"]
+    """An entry in a Redis stream."""
     url: RedisAddress
+    """Starts with `redis://`, `rediss://` or `unix://`."""
     stream: Words
+    """The stream's key."""
     max_length: Annotated[int, Field(ge=1)] | None = None
+    """Entries that the stream keeps."""
 
 
 class FileOutcome(_Outcome):
     type: Literal["file"]
-    folder: Path  # real and absolute once loaded
+    """A file."""
+    folder: Path
+    """Absolute, or relative to the home."""
     name: Template = "{{run.id}}.json"
+    """A template that takes the fields under `run`."""
     text: Template | None = None
+    """A template for what it holds."""
 
 
 class LogOutcome(_Outcome):
     type: Literal["log"]
+    """A line in the log."""
     text: Template | None = None
+    """A template for the line."""
 
 
 Trigger = HttpTrigger | WebhookTrigger | CronTrigger | RedisTrigger
@@ -213,16 +272,27 @@ Outcome = MessageOutcome | WebhookOutcome | RedisOutcome | FileOutcome | LogOutc
 
 class Workflow(_Table):
     trigger: Annotated[Trigger, Field(discriminator="type"), _AnyCase]
+    """What starts a run."""
     steps: Annotated[tuple[Step, ...], Field(max_length=50)]
+    """Prompts, each run as soon as those that it needs are done."""
     outcomes: tuple[Annotated[Outcome, Field(discriminator="type"), _AnyCase], ...] = ()
-    result: str = ""  # a step's name
-    chat: ChatName | None = None  # for its cards
+    """What is done with a run's result."""
+    result: str = ""
+    """The step that gives the result. Default: each that no other needs."""
+    chat: ChatName | None = None
+    """Where its cards and failures go, such as `slack:C0123`."""
     group: bool = False
+    """`chat` is a group, where the id does not show it."""
     workspace: str | None = None
+    """A shared workspace that allows it. Default: its own."""
     at_once: Annotated[int, Field(ge=1, le=256)] = 8
+    """Runs under way."""
     max_queued: Annotated[int, Field(ge=0, le=10_000)] = 1000
+    """Runs waiting behind those."""
     max_payload_kb: Annotated[int, Field(ge=1, le=4096)] = 512
+    """The largest payload."""
     keep_days: Annotated[float, Field(gt=0)] = 7
+    """How long an ended run and its idempotency key are kept."""
 
     @functools.cached_property
     def needs(self) -> dict[str, set[str]]:

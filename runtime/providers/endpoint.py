@@ -18,17 +18,29 @@ class Endpoint(BaseModel):
     )
 
     id: Annotated[str, Field(pattern=r"^[\w.-]+$")]
-    provider: str  # a preset's name
+    """The part before the slash in a model's name. Default: the preset's name."""
+    provider: str
+    """A preset's name. `openai` with a `base_url` is any compatible server."""
     api_key: str = ""
+    """Default: the preset's variable, unless the file gives `base_url`."""
     base_url: str = ""
+    """A host, an API root or the whole address. Default: the vendor's."""
     region: str = ""
+    """For Bedrock. Default: `AWS_REGION`."""
     proxy: str = ""
+    """Default: the system's. `""` for none."""
     models: tuple[str, ...] = ()
-    reasoning: Effort | Annotated[int, Field(ge=1024)] | None = None  # an effort, or a token budget
+    """What `/model` offers."""
+    reasoning: Effort | Annotated[int, Field(ge=1024)] | None = None
+    """An effort, or for `anthropic` and `bedrock` a token budget."""
     max_tokens: Annotated[int, Field(ge=1)] | None = None
-    timeout: Annotated[float, Field(gt=0)] = 180  # seconds of silence
+    """The longest reply."""
+    timeout: Annotated[float, Field(gt=0)] = 180
+    """Seconds of silence before a call fails."""
     max_connections: Annotated[int, Field(ge=1)] = 1000
+    """Calls at once. More wait."""
     extra_body: dict[str, Any] = {}
+    """Fields that are added to every request."""
 
     @field_validator("api_key")
     @classmethod

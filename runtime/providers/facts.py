@@ -76,13 +76,19 @@ class ModelSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
     window: Annotated[int, Field(ge=2000)] | None = None
-    same_as: str | None = None  # VENDOR/MODEL in the price list
-    # Dollars for a million tokens.
+    """Tokens that the model can read."""
+    same_as: str | None = None
+    """A `vendor/model` in the price list, for a model with a name of its own."""
     input: Price | None = None
+    """Dollars for a million tokens read."""
     output: Price | None = None
+    """Dollars for a million tokens written."""
     cached: Price | None = None
+    """Dollars for a million tokens read from the cache. Default: `input`."""
     cache_written: Price | None = None
+    """Dollars for a million tokens written to the cache. Default: `input`."""
     audio_minute: Price | None = None
+    """Dollars for a minute of transcription."""
 
     @field_validator("input", "output", "cached", "cache_written", "audio_minute", mode="before")
     @classmethod

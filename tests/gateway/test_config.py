@@ -1,8 +1,16 @@
 """The configuration is read as meant, or refused with its cause."""
 
-import pytest
+import os
 
-from gateway.config.load import load
+import pytest
+import tomlkit
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gateway.config.load import load, load_access
+from gateway.config.mistakes import Invalid
+from gateway.config.positions import lines_of
+from gateway.config.variables import Variables
 from gateway.home import Fatal, Home
 
 KEY = "sk-0123456789abcdef"
@@ -92,3 +100,137 @@ def test_a_mistake_is_named_and_no_secret_is_shown(read, text, cause):
     with pytest.raises(Fatal, match=cause) as caught:
         read(text)
     assert KEY not in str(caught.value)
+
+
+FLOW = """
+[workflows.daily]
+trigger = { type = "cron", cron = "@daily" }
+
+[[workflows.daily.steps]]
+name = "one"
+prompt = '''
+[defaults]
+not = "a key"
+'''
+
+[[workflows.daily.steps]]
+name = "two"
+prompt = "Go on"
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('[[provider]] #!\nid = "a"', "provider: is not a known key; did you mean `providers`?"),
+        (
+            BASE + 'baseURL = "a" #!',
+            "providers[1].baseURL: is not a known key; did you mean `base_",
+        ),
+        (BASE + '[channels.telegram]\ntokn = "1:a" #!', "did you mean `token`?"),
+        (BASE + '[channels.telegarm] #!\ntoken = "1:a"', "did you mean `telegram`?"),
+        (BASE + BOT + 'approval = "off" #!', "is not a known key; it belongs under [defaults]"),
+        (BASE + BOT + 'allow = [\n  1, # ann\n  "@bob", #!\n]', "telegram.allow: '@bob' is not"),
+        (BASE + '[mcp."my.time"]\ncommand = "a"\nenv.A = []  #!', "mcp.my.time.env.A: must be"),
+        (BASE + "[budgets]\ntotal = { daily_dolars = 1 } #!", "did you mean `daily_dollars`?"),
+        (BASE + FLOW + "repair = 1 #!", "steps[2].repair: is not a known key; did you mean `repa"),
+        (BASE + FLOW.replace('" }', '", zone = "UTC" } #!'), "daily.trigger.zone: is not a known"),
+        (BASE + '[defaults]\nflash_model = "x" #!\n', "defaults.flash_model: 'x' must be"),
+        (BASE + "reasoning = 5 #!", "providers[1].reasoning: must be 'none'"),
+        (BASE + "[defaults]\nlanguage = zh #!\n", "defaults.language: Invalid value; text goes in"),
+        (BASE + f"{KEY} #!\n", "Expected '='"),
+    ],
+    ids=lambda value: value if "\n" not in value else "",
+)
+def test_a_mistake_has_its_line_and_a_misspelling_its_suggestion(read, text, said):
+    with pytest.raises(Invalid) as caught:
+        read(text.replace("\n", "\r\n"))
+    first = caught.value.mistakes[0]
+    assert said in first.text
+    assert first.line == text.split("#!")[0].count("\n") + 1
+    assert KEY not in str(caught.value)
+
+
+_words = st.text("a.=#[]{},\"' \\\n名", max_size=5)
+_values = st.recursive(
+    _words | st.integers() | st.booleans(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_words, inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@given(st.dictionaries(_words, _values, max_size=3), _values)
+def test_a_key_is_found_whatever_stands_before_it(table, value):
+    text = tomlkit.dumps({"before": table, "list": [{"a": value}, {"a": value, "wanted": 1}]})
+    assert lines_of(text)["list[2].wanted"] == text.split("wanted")[0].count("\n") + 1
+
+
+def test_ids_are_numbers_or_strings_wherever_they_stand(read):
+    text = '[[providers]]\nid = 1\nprovider = "openai"\nmodels = [4]\n[channels.qq]\napp_id = 102'
+    config = read(text + '\napp_secret = "s"\n' + BOT + "owners = 7")
+    assert (config.defaults.chat_model, config.channels["qq"].app_id) == ("1/4", "102")
+    assert config.channels["telegram"].owners == {"7"}
+
+
+def test_the_homes_variables_stand_behind_the_real_ones_and_reach_no_child(read, tmp_path):
+    lines = [
+        "\ufeff# Saved on Windows",
+        f'export OPENAI_API_KEY="{KEY}"  # ours',
+        "TELEGRAM_BOT_TOKEN = '1:a'",
+        "FIRST=7",
+        "TELEGRAM_OWNERS=${FIRST}",
+        "TELEGRAM_ALLOW=8",
+        "ONLY_IN_THE_HOME='p#${FIRST}'",
+        "HTTPS_PROXY=localhost:3128",
+    ]
+    (tmp_path / ".env").write_bytes("\r\n".join(lines).encode())
+    text = '[scripts.secrets]\na = "${ONLY_IN_THE_HOME}"\n[mcp.a]\nurl = "https://mcp.invalid"'
+    config = read(text, TELEGRAM_ALLOW="9", OPENAI_API_KEY="")
+    bot = config.channels["telegram"]
+    assert (config.providers[0].api_key, config.scripts.secrets) == (KEY, {"a": "p#${FIRST}"})
+    assert (bot.token, bot.owners, bot.allow) == ("1:a", {"7"}, {"9"})
+    assert config.mcp["a"].proxy == "localhost:3128"
+    assert load_access(Home(tmp_path), {}).channels["telegram"].allow == {"8"}
+    assert Variables(Home(tmp_path))["ONLY_IN_THE_HOME"]
+    assert "ONLY_IN_THE_HOME" not in os.environ
+
+    for wrong in (KEY, f'A="{KEY}', "A=${NOT_SET}"):
+        (tmp_path / ".env").write_text(f"B=1\n\n\n{wrong}\n")
+        with pytest.raises(Fatal, match=r"\.env:\n  line 4: ") as caught:
+            read(BASE)
+        assert KEY not in str(caught.value)
+
+
+def test_a_secret_can_be_in_a_file(read, tmp_path):
+    (file := tmp_path / "secret").write_text(f"\ufeff{KEY}\r\n")
+    others = {"SSL_CERT_FILE": "/nowhere", "LOG_FILE": str(tmp_path)}
+    assert read("", OPENAI_API_KEY_FILE=str(file), **others).providers[0].api_key == KEY
+    named = BASE.replace(KEY, "${MINE}")
+    (tmp_path / ".env").write_text("MINE_FILE=secret")
+    assert read(named).providers[0].api_key == KEY
+    assert read(named, MINE="real").providers[0].api_key == "real"
+
+    (tmp_path / "empty").touch()
+    os.mkfifo(tmp_path / "pipe")
+    for variables, cause in [
+        ({"MINE_FILE": KEY}, "cannot be read: No such file"),
+        ({"MINE_FILE": str(tmp_path / "empty")}, "is empty"),
+        ({"MINE_FILE": str(tmp_path / "pipe")}, "an ordinary file"),
+        ({"MINE_FILE": str(file), "MINE": KEY}, "MINE is set too"),
+    ]:
+        with pytest.raises(Fatal, match=f"MINE_FILE: .*{cause}") as caught:
+            read(named, **variables)
+        assert KEY not in str(caught.value)
+
+
+@pytest.mark.parametrize("name", [".env", "admin.token", "secret"])
+@pytest.mark.parametrize("table", ['[[workspaces]]\nname = "w"\npath', "[profiles.p]\nread"])
+def test_a_folder_that_holds_a_secret_is_not_shared(read, tmp_path, name, table):
+    (tmp_path / "team").mkdir()
+    (kept := tmp_path / "team" / name).write_text("A=1")
+    text = f'{BASE}{table} = "team"'
+    assert read(text)
+    if name != "secret":
+        (tmp_path / name).symlink_to(kept)
+    with pytest.raises(Fatal, match="would expose"):
+        read(text, **{"BRAVE_API_KEY_FILE": str(kept)} if name == "secret" else {})
