@@ -71,7 +71,7 @@ def load(
         config = validated(Config, data)
         _check_channels_named(config)
         check_sharing(config)
-        check_secrets(config, environment.files)
+        check_secrets(home, config, environment.files)
         return config
 
 

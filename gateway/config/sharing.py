@@ -7,12 +7,17 @@ from pathlib import Path
 
 from gateway.config.model import Config
 from gateway.home import Home
+from runtime.sandbox.job import SYSTEM
 
 _PRIVATE_FOLDERS = ("peers", "roles", "scripts", "backups")
 
 
+def _real(home: Home, given: str) -> Path:
+    return (home.path / os.path.expanduser(given)).resolve()  # noqa: PTH111 - "~nobody" stays a name
+
+
 def shared_folder(home: Home, given: str, key: str) -> Path:
-    path = (home.path / os.path.expanduser(given)).resolve()  # noqa: PTH111 - "~nobody" stays a name
+    path = _real(home, given)
     # The home's own files, such as `.env` and the admin token, may be links to elsewhere.
     files = [each for each in home.path.glob("*") if each.is_symlink() and not each.is_dir()]
     private = [home.path / name for name in _PRIVATE_FOLDERS]
@@ -24,10 +29,17 @@ def shared_folder(home: Home, given: str, key: str) -> Path:
     return path
 
 
-def check_secrets(config: Config, files: Collection[Path]) -> None:
+def check_secrets(home: Home, config: Config, files: Collection[Path]) -> None:
     folders = [(f"workspaces[{n}].path", w.path) for n, w in enumerate(config.workspaces, 1)]
     for name, profile in config.profiles.items():
         folders += [(f"profiles.{name}", folder) for folder in profile.read | profile.write]
+    given = [(f"mcp.{name}.read", at) for name, server in config.mcp.items() for at in server.read]
+    if vault := config.connections.vault:
+        given.append(("connections.vault.path", vault.path))
+    folders += [(key, _real(home, path)) for key, path in given]
+    for file in files if config.sandbox.kind != "off" else ():
+        if any(file.resolve().is_relative_to(folder) for folder in SYSTEM):
+            raise ValueError(f"every terminal command could read the secret in {file}; move it")
     for (key, folder), file in itertools.product(folders, files):
         # Whoever can replace a link there could have any file read as the secret.
         places = (file.resolve(), file.parent.resolve())

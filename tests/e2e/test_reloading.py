@@ -8,6 +8,7 @@ import aiohttp
 import pytest
 
 from tests.standins import tomlfile
+from tests.standins.admin import Admin
 from tests.standins.mcp_support import is_gone, obey, orders, result, serve, standin
 from tests.standins.models import Model, call, hold, say
 from tests.standins.serving import free_port, until
@@ -76,6 +77,7 @@ async def test_a_mistake_changes_nothing_and_is_told_once(
     assert f"line {line}: defaults.aproval: is not a known key; did you mean" in gateway.output
     assert f"config.toml, line {line}, defaults.aproval." in (await olga.sees(REFUSED)).text
     assert not await gateway.reload()
+    assert "did you mean `approval`?" in (await Admin(gateway).get("/status"))["config_problem"]
     gateway.configure(defaults={"aproval": None, "timezone": None})
 
     caller, listen = Caller(gateway), gateway.listen
@@ -112,7 +114,7 @@ async def test_a_mistake_changes_nothing_and_is_told_once(
     with pytest.raises(aiohttp.ClientConnectorError):
         await gateway.get("/healthz")
     gateway.listen = moved
-    assert (await gateway.get("/ready")).status == 200
+    assert (await Admin(gateway).get("/status"))["config_problem"] == ""
     assert (gateway.home / "listen.lock").read_text() == f"http://{moved}"
     sam.says("And now?")
     await sam.sees("And now?")
@@ -245,3 +247,21 @@ async def test_a_session_outlives_a_reload_but_not_its_rights(gateway, model, an
     assert "is running" in await state(ann, anns)
     orders(bob, "terminal_session", session=bobs, action="read", wait=10)
     assert "Stopped" in await result(model, bob)
+
+
+async def test_a_removed_channels_command_finishes_and_runs_once(gateway, model, ann):
+    gateway.configure(defaults={"approval": "off"}, sandbox={"kind": "auto"})
+    command = "echo ran >> runs; until [ -e go ]; do sleep 0.05; done; echo finished"
+    model.will(call("terminal", command=command), say("All done"))
+    await gateway.start()
+    ann.says("Run it")
+    await until(lambda: gateway.files("runs"))
+    assert await gateway.reload(channels={"telegram": None})
+    [runs] = gateway.files("runs")
+    runs.with_name("go").touch()
+    await until(lambda: gateway.query("SELECT 1 FROM turns WHERE state = 'running' AND tries = 0"))
+    assert len(model.requests) == 1
+
+    assert await gateway.reload(channels={"telegram": gateway.channel})
+    await ann.sees("All done")
+    assert (model.requests[1].results, runs.read_text()) == (["finished"], "ran\n")

@@ -137,7 +137,7 @@ class Listener:
                 return None
         for path, wanted in trigger.when.items():
             found = template.field(path)._replace(optional=True).find({"payload": payload})
-            if found not in (wanted if isinstance(wanted, list) else [wanted]):
+            if _as_id(found) not in map(_as_id, wanted if isinstance(wanted, list) else [wanted]):
                 return None
         return runs.pack(flow, payload)
 
@@ -199,6 +199,11 @@ class Listener:
 
     def _encoded(self, data: Any) -> str:
         return self._config.redact(json.encode(data).decode())
+
+
+def _as_id(value: object) -> object:
+    """So that 42 and "42" are the same."""
+    return str(value) if type(value) is int else value
 
 
 async def _body(request: web.Request, most_kb: int) -> bytes:
