@@ -8,7 +8,8 @@ RUN python -m venv /opt/peergate \
  && /opt/peergate/bin/pip install --no-cache-dir -c constraints.txt ".[all]"
 
 FROM python:3.11-slim
-# For the terminal and its sandbox, for checkpoints, and for Chinese text in pictures.
+# The sandbox is Landlock and libseccomp, since Docker forbids bubblewrap's namespaces. git and curl
+# are for the terminal and for installing skills, and the fonts for text in pictures.
 RUN apt-get update \
  && apt-get install -y --no-install-recommends curl git openssh-client libseccomp2 fontconfig-config fonts-noto-cjk \
  && rm -rf /var/lib/apt/lists/*
@@ -20,6 +21,6 @@ USER 65532:65532
 WORKDIR /data
 VOLUME /data
 EXPOSE 8080
-HEALTHCHECK --start-period=30s CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8080, timeout=5); c.request('GET', '/healthz'); raise SystemExit(c.getresponse().status != 200)"]
+HEALTHCHECK --start-period=30s CMD curl -fsS -o /dev/null -m 5 --noproxy '*' "http://127.0.0.1:${PEERGATE_LISTEN##*:}/healthz" || exit 1
 ENTRYPOINT ["peergate"]
 CMD ["run"]

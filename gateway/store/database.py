@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import logging
 import queue
 import sqlite3
 import threading
@@ -14,16 +15,28 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 from sqlalchemy import URL, Connection, Executable, NullPool, Row, create_engine, exc
 
 from gateway.home import Fatal
-from gateway.store.migrate import migrate
+from gateway.store import migrate, reserve
+
+log = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 _MAX_BATCH = 256
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)  # a quota or a size limit gives the latter
+_LONGEST_PAUSE = 2  # seconds between tries at a write that must be made
 
 
 class StoreError(Exception):
     """The database cannot be written just now, as when the disk is full. Nothing was stored."""
+
+
+class NoRoom(StoreError):
+    pass
+
+
+class Busy(StoreError):
+    """Another program holds the database."""
 
 
 class Signal(NamedTuple):
@@ -65,21 +78,23 @@ class _Job(NamedTuple):
 class Database:
     def __init__(self, path: Path) -> None:
         self.on_signal: Callable[[Signal], None] = lambda signal: None
+        self.trouble = ""  # why the disk took no write, until it takes one
+        self._folder = path.parent
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._using = threading.Lock()  # the connection
         self._thread = threading.Thread(target=self._serve, name="database", daemon=True)
         if sqlite3.sqlite_version_info < (3, 35):
             raise Fatal(f"SQLite 3.35 is needed, and this Python has {sqlite3.sqlite_version}.")
         try:
-            path.touch(mode=0o600)
+            reserve.spend(self._folder)  # even reading takes a little room
+            migrate.prepare(path)
             self._connection = _connect(path)
-            self.run_now(lambda tx: migrate(self._connection))
-        except (OSError, exc.DatabaseError, StoreError) as error:
+        except (OSError, exc.DatabaseError, sqlite3.DatabaseError) as error:
             raise Fatal(f"Cannot open {path}: {getattr(error, 'orig', error)}") from None
 
     def run_now(self, work: Callable[[Tx], T]) -> T:
         """For programs with no event loop, and before the first `run`."""
-        result: T = self._commit([work])[0][0]
+        result: T = self._commit_somehow([work])[0][0]
         return result
 
     def run(
@@ -91,6 +106,17 @@ class Database:
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._jobs.put(_Job(lambda tx: work(tx, *args, **kwargs), future))
         return future
+
+    async def insist(
+        self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Wait for as long as the disk is full. For recording what has been paid for or done."""
+        pause = 0.1
+        while True:
+            try:
+                return await self.run(work, *args, **kwargs)
+            except (NoRoom, Busy):
+                await asyncio.sleep(pause := min(2 * pause, _LONGEST_PAUSE))
 
     def close(self) -> None:
         if self._thread.ident is not None:
@@ -140,16 +166,41 @@ class Database:
     def _attempt(self, jobs: list[_Job]) -> None:
         try:
             with self._using:
-                results, signals = self._commit([job.work for job in jobs])
+                results, signals = self._commit_somehow([job.work for job in jobs])
             report = functools.partial(self._succeed, jobs, results, signals)
         except Exception as error:  # noqa: BLE001 - its caller gets it
-            if len(jobs) > 1 and not isinstance(error, StoreError):
-                for job in jobs:  # one of them is at fault; savepoints would slow them all
+            if len(jobs) > 1 and not isinstance(error, Busy):
+                for job in jobs:  # some may not be at fault; savepoints would slow them all
                     self._attempt([job])
                 return
             report = functools.partial(_fail, jobs, error)
         with contextlib.suppress(RuntimeError):  # the loop has closed, so nobody is waiting
             jobs[0].future.get_loop().call_soon_threadsafe(report)
+
+    def _commit_somehow(self, batch: list[Callable[[Tx], Any]]) -> tuple[list[Any], list[Signal]]:
+        changes = self._changes() if self.trouble else 0
+        try:
+            outcome = self._commit(batch)
+        except NoRoom as error:
+            if not self.trouble:
+                log.error("Nothing is accepted until the database can be written: %s", error)
+            self.trouble, changes = str(error), self._changes()
+            self._make_room()
+            outcome = self._commit(batch)
+        if self.trouble and self._changes() > changes:  # reading works on a full disk too
+            log.warning("The database can be written again")
+            self.trouble = ""
+        return outcome
+
+    def _changes(self) -> int:
+        return int(self._connection.connection.total_changes)
+
+    def _make_room(self) -> None:
+        if reserve.spend(self._folder):
+            log.error("The disk is full, and its last %d MB are now in use", reserve.SIZE >> 20)
+        with contextlib.suppress(exc.OperationalError):  # so that the log starts over, in place
+            self._connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
+        self._connection.rollback()
 
     def _commit(self, batch: list[Callable[[Tx], Any]]) -> tuple[list[Any], list[Signal]]:
         try:
@@ -162,7 +213,9 @@ class Database:
             self._connection.rollback()
             self._connection.connection.rollback()  # after a failed commit, the above does not
             if isinstance(error, exc.OperationalError):
-                raise StoreError(str(error.orig)) from None
+                code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
+                other = Busy if code == sqlite3.SQLITE_BUSY else StoreError
+                raise (NoRoom if code in _NO_ROOM else other)(str(error.orig)) from None
             raise
         return results, tx.signals
 
