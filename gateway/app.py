@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 import signal
-import time
 from collections.abc import Awaitable, Callable, Mapping
 
 from channels.protocol import Channel, Composite
@@ -14,11 +13,12 @@ from gateway.config.watching import Sources
 from gateway.delivery.lanes import Lanes
 from gateway.delivery.previews import Previews
 from gateway.home import Fatal
+from gateway.housekeeping import Housekeeper
 from gateway.lulls import AT_ONCE, Lulls
 from gateway.observing.observer import Observer
 from gateway.reloading.reloader import Reloader
 from gateway.sessions import Sessions
-from gateway.store import lulls, outbox, turns, upkeep
+from gateway.store import lulls, outbox, turns
 from gateway.store.database import Signal, StoreError, Tx
 from gateway.switchboard import Switchboard
 from gateway.toolbox import Toolbox
@@ -27,7 +27,6 @@ from gateway.turn import Services
 log = logging.getLogger(__name__)
 
 _SWEEP_EVERY = 2  # seconds
-_PRUNE_EVERY = 3600
 _GRACE = 4  # for tools, and again for sends: together under a container's usual ten seconds
 
 
@@ -46,7 +45,6 @@ class Gateway:
         self.listen: Callable[[Server], Awaitable[None]] | None = None  # moves the listener
         self._reloader = Reloader(self, sources)
         self._store_works = False
-        self._prune_at = 0.0
         database.on_signal = self._signalled
 
     @property
@@ -58,7 +56,7 @@ class Gateway:
         links = {f"channel {name}": link.up for name, link in self.links.items()}
         for link in self.links.values():
             links |= link.channel.parts if isinstance(link.channel, Composite) else {}
-        return {"database": self._store_works} | links
+        return {"database": self._store_works and not self._database.trouble} | links
 
     async def run(self) -> None:
         """Until a signal says to stop, a channel ends, or no channel can work."""
@@ -72,6 +70,7 @@ class Gateway:
         await self._sweep()
         board.connect()
         tasks = [asyncio.create_task(work) for work in (self._keep_house(), self._reloader.run())]
+        tasks.append(asyncio.create_task(Housekeeper(self.shop.home, self._database).run()))
         await board.over.wait()
         for task in tasks:
             task.cancel()
@@ -118,15 +117,13 @@ class Gateway:
         while True:
             await asyncio.sleep(_SWEEP_EVERY)
             self._reloader.glance()
-            await self._sweep(time.monotonic() >= self._prune_at)
+            await self._sweep()
 
-    async def _sweep(self, pruning: bool = False) -> None:
+    async def _sweep(self) -> None:
         """Pick up what no signal announced: left by an earlier process, or written by another."""
         names, quiet_for = list(self.links), self.shop.config.conversations.quiet_after
 
         def look(tx: Tx) -> list[list[int]]:
-            if pruning:  # a batch at each sweep, for as long as more is left
-                self._prune_at = time.monotonic() + (0 if upkeep.prune(tx) else _PRUNE_EVERY)
             return [
                 turns.conversations_with_work(tx, names),
                 outbox.chats_owed(tx, names),

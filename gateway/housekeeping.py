@@ -5,7 +5,6 @@ import contextlib
 import logging
 import math
 import time
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from gateway.home import Home
@@ -25,7 +24,7 @@ class Housekeeper:
         self._home, self._database = home, database
 
     async def run(self) -> None:
-        every: dict[Callable[[], Awaitable[None]], float] = {
+        every = {
             self.prune_rows: 3600,
             self.prune_files: 6 * 3600,
             self._keep_reserve: _RESERVE_EVERY,

@@ -57,7 +57,7 @@ class Intake:
             pictures=tuple(self._pictures),
             enclosures=tuple(self._enclosures),
         )
-        await self.database.run(inbox.rewrite, queued.id, Letter(letter.message_id, said))
+        await self.database.insist(inbox.rewrite, queued.id, Letter(letter.message_id, said))
         await asyncio.sleep(max(0, letter.album_until - time.time()))
         return self._problems
 
@@ -121,7 +121,7 @@ class Intake:
             self._notes.append("It could not be transcribed. The person has been told.")
         finally:
             if tab:
-                await self.database.run(spending.charge, self.seat, tab)
+                await self.database.insist(spending.charge, self.seat, tab)
 
     async def _show(self, path: str, data: bytes) -> None:
         if data[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-"):

@@ -152,7 +152,7 @@ class TurnRun:
 
     async def _record(self, done: Done, seconds: float = 0) -> Progress | None:
         shop, seat = self._shop, self._progress.seat
-        after = await shop.database.run(journal.record, shop.config, self._progress, done)
+        after = await shop.database.insist(journal.record, shop.config, self._progress, done)
         if shop.feed and seat and after:
             self._narrator.stepped(seat, done.step, seconds, after)
         return after

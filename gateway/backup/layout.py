@@ -17,12 +17,12 @@ REPLACED = "replaced-"  # begins the name of a folder with what a restore has re
 MAX_DEPTH, MAX_PATH = 200, 3500  # names, and bytes
 
 # The gateway's own. The operator may have linked any of them to another place.
-OWN = ("config.toml", ".env", "peers", "checkpoints", "roles", "scripts", "skills", "admin.token")
-SECRET = ("config.toml", ".env", "peers", "admin.token", DATABASE)
-# Caches, locks and other backups. They are neither saved nor replaced.
+OWN = ("config.toml", ".env", "peers", "checkpoints", "roles", "scripts", "skills")
+SECRET = ("config.toml", ".env", "peers", DATABASE)
+# Caches, locks, other backups and this machine's token. They are neither saved nor replaced.
 _LOCAL = (
     *("models", "prices", ".cache", "lost+found", "*.lock", reserve.NAME, snapshots.FOLDER),
-    *(f"{PARTIAL}*", f"{REPLACED}*", migrate.RESTORING, MANIFEST),
+    *(f"{PARTIAL}*", f"{REPLACED}*", migrate.RESTORING, MANIFEST, "admin.token"),
 )
 
 

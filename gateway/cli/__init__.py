@@ -81,6 +81,19 @@ def _parser() -> argparse.ArgumentParser:
     bring = add(mcp.add_subparsers(metavar="ACTION"), "import", "mcp.bring_in", "add servers")
     bring.add_argument("file", help="JSON with an mcpServers object")
 
+    backup = add(
+        commands, "backup", "backup.backup", "save the home to one file, even while it runs"
+    )
+    backup.add_argument("file", nargs="?", help="a new file, a folder, or - for standard output")
+    restore = add(commands, "restore", "backup.restore", "bring a backup back")
+    restore.add_argument("file", help="a backup, or - for standard input")
+    restore.add_argument("--replace", action="store_true", help="set aside what the home holds")
+    restore.add_argument(
+        "--catch-up",
+        action=argparse.BooleanOptionalAction,
+        help="answer what was said since the backup (default: if the gateway was stopped for it)",
+    )
+
     _add_admin_commands(commands)
     return parser
 
@@ -187,20 +200,6 @@ def _add_admin_commands(commands: "argparse._SubParsersAction[argparse.ArgumentP
     add(commands, "events", "watch.events", "follow what happens, with no text")
     add(commands, "roles", "watch.roles", "list the operator's roles", True)
     add(commands, "audit", "watch.audit", "show what operators have changed and opened", True)
-
-    backup = add(
-        commands, "backup", "backup.backup", "save the home to one file, even while it runs"
-    )
-    backup.add_argument("file", nargs="?", help="a new file, a folder, or - for standard output")
-    restore = add(commands, "restore", "backup.restore", "bring a backup back")
-    restore.add_argument("file", help="a backup, or - for standard input")
-    restore.add_argument("--replace", action="store_true", help="set aside what the home holds")
-    restore.add_argument(
-        "--catch-up",
-        action=argparse.BooleanOptionalAction,
-        help="answer what was said since the backup (default: if the gateway was stopped for it)",
-    )
-    return parser
 
 
 def main() -> None:

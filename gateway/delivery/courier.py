@@ -126,7 +126,7 @@ class Courier:
                 parts[index : index + 1], stored = simpler, False
                 continue
             index += 1
-            if not last and not await self.database.run(outbox.set_parts_sent, mail, index):
+            if not last and not await self.database.insist(outbox.set_parts_sent, mail, index):
                 break
         return message_id
 

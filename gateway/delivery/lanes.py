@@ -165,7 +165,7 @@ class Lanes:
                 notice = voice(post.file.language).line("file.not_sent", name=post.file.name)
                 outbox.add(tx, mail.chat.id, Post(blocks=[notice]))
 
-        await self._database.run(bury)
+        await self._database.insist(bury)
         chat, alert = mail.chat, mail.slot == ALERT
         self._shop.feed.publish(Dead(mail.id, _turn_of(mail), chat.id, chat.channel, kind, alert))
 

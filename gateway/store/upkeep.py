@@ -163,12 +163,6 @@ CHORES: tuple[Chore, ...] = (
 )
 
 
-def prune(tx: Tx) -> bool:
-    for chore in CHORES:
-        chore(tx, None)
-    return False
-
-
 def files_owed(tx: Tx, after: int) -> tuple[list[str], int]:
     """Those of one page of the outbox, and where the next begins, or 0."""
     rows = tx.all(_FILES, after=after)

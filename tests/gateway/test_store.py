@@ -11,7 +11,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
 from gateway import store
-from gateway.store import conversations, fulltext, inbox, people
+from gateway.store import conversations, fulltext, inbox, migrate, people
 from gateway.store.database import Database
 from gateway.store.schema import metadata
 from runtime.entries import Reply
@@ -23,10 +23,12 @@ def database(tmp_path):
         yield opened
 
 
-def test_the_migrations_build_the_schema(database, tmp_path):
+def test_the_migrations_build_the_schema(tmp_path):
     for module in pkgutil.iter_modules(store.__path__):  # each declares its own tables
         importlib.import_module(f"gateway.store.{module.name}")
-    with create_engine(f"sqlite:///{tmp_path}/test.db").connect() as connection:
+    with create_engine(f"sqlite:///{tmp_path}/test.db").begin() as connection:
+        connection.exec_driver_sql("BEGIN")
+        migrate.run_migrations(connection)
         options = {
             "compare_server_default": True,
             "include_name": lambda name, kind, _: kind != "table" or fulltext.SUFFIX not in name,
