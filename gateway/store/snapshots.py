@@ -20,7 +20,7 @@ _AUTOMATIC = "format-{}.db"
 _KNOWN_OUTSIDE = ("people", "peers", "chats", "conversations", "turns", "outbox")
 _GAP = 10_000_000
 # The keys of the notes in which channels keep their place in a platform's history.
-_CURSORS = ("cursor %", "%cursor:%", "heard until")
+_CURSORS = ("cursor %", "%cursor:%", "heard until", "session %")
 
 
 class Unfinished(NamedTuple):
