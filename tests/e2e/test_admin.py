@@ -258,11 +258,11 @@ async def test_a_workflow_is_triggered_once_for_each_key(gateway, model, admin):
     assert (await admin.items("/peers"))[0]["kind"] == "workflow"
 
 
-async def test_wechat_is_signed_in_by_its_qr_code(gateway, telegram, admin):
+async def test_channels_are_signed_in_by_a_qr_code_or_a_link(gateway, admin):
     async with WeChat() as wechat:
         gateway.add(wechat)["owners"] = []
         wechat.scanning.scanner, wechat.scanning.script = 99, ["expired", "need_verifycode"]
-        gateway.spawn()
+        gateway.spawn(channels={"web": {}})
         await until(lambda: "peergate login wechat" in gateway.output)
         channel = (await admin.get("/status"))["channels"][1]
         assert (channel["reason"], channel["signs_in"]) == ("signed_out", True)
@@ -287,6 +287,10 @@ async def test_wechat_is_signed_in_by_its_qr_code(gateway, telegram, admin):
         assert f"wechat:{done['account']}" in [each["who"] for each in owners]
         await until(lambda: "wechat is connected" in gateway.output)
         assert "/q/" not in gateway.output
+
+        link = (await admin.post("/channels/web/sign-in"))["link"]
+        assert link.startswith(f"{admin.origin}/chat/web/#")
+        assert link.partition("#")[2] not in gateway.output
         gateway.kill()
 
 
