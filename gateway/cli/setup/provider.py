@@ -16,7 +16,6 @@ from gateway.cli.setup.answers import (
     Answers,
     Skipped,
     chosen_from,
-    from_variable,
     print_menu,
 )
 from gateway.cli.setup.draft import Draft, Table
@@ -121,7 +120,7 @@ class ModelStep:
             if pinned
             else self._answers.from_variable(preset.key_variable),
             "region": table.get("region")
-            or next(filter(None, map(from_variable, preset.region_variables)), ""),
+            or next(filter(None, map(self._answers.from_variable, preset.region_variables)), ""),
         }
         old = {key: str(value or "") for key, value in old.items()}
         new = dict(old)
