@@ -65,7 +65,7 @@ class Agents:
         task = last_line(request)
         if earlier := self.previous.get(task):
             assert f"Done with {earlier}." in request.text
-        if self.has_all(request, task, "ab"):
+        if task == "filler" or self.has_all(request, task, "ab"):
             return say(f"Done with {task}.")
         if f"{task}_a" in request.text:  # they were spawned, and one was given up
             return say(f"✗ {task}")
@@ -122,6 +122,8 @@ class Player:
         self.tasks, self.given_up = [], set()
 
     async def play(self, more):
+        # A request is never summarised in its own turn, so even a short run needs a past.
+        await self._see_through("filler", self.person.says(f"{'x' * 9000}\nfiller").id)
         while more() or len(self.tasks) < 2:
             kind = KINDS[(self.person.id + len(self.tasks)) % len(KINDS)]
             task = f"{kind}_{self.person.id}_{len(self.tasks)}"
