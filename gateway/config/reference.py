@@ -86,6 +86,6 @@ def _value(schema: Schema) -> str:
         return ", or ".join(map(_value, schema["anyOf"]))
     if "enum" in schema or "const" in schema:
         return ", ".join(f"`{choice}`" for choice in schema.get("enum") or [schema["const"]])
-    kind = schema.get("type", "object")
+    kind: str = schema.get("type", "object")
     bounds = [f"{word} {schema[key]:,}" for key, word in _BOUNDS.items() if key in schema]
     return " ".join([(_TYPES | {"array": "list", "object": "table"}).get(kind, kind), *bounds])

@@ -30,7 +30,7 @@ Labels = Annotated[list[str], BeforeValidator(_listed)]
 
 class Connections(Kit):
     names = ("calendar_events", *VaultTools.names, "github_issues", "github_create_issue")
-    sections = ("connections", "web")
+    sections = ("connections", "web", "workspaces", "profiles")  # a vault must not overlap those
 
     def __init__(self, shop: Shop) -> None:
         super().__init__(shop)
