@@ -35,7 +35,7 @@ PEOPLE = [
 ]
 ROLES = {
     "researcher": "description: Finds sources and weighs them\ntools: [read_file, write_file]",
-    "translator": "description: Translates between English and Chinese\nmodel: main/small\ntools: []",
+    "translator": "description: Between English and Chinese\nmodel: main/small\ntools: []",
     "tutor": "description: Explains step by step, and sets exercises",
     "draft": "tols: [read_file]",
 }

@@ -11,7 +11,7 @@ from gateway import console
 from tests.standins.admin import Admin
 from tests.standins.browser import PHONE, browser  # noqa: F401
 from tests.standins.jobs import alter, asks, obedient
-from tests.standins.models import call, error, say
+from tests.standins.models import call, error, hold, say
 from tests.standins.serving import until
 from tests.standins.wechat import WeChat
 from tests.standins.wechat.scanning import DIGITS
@@ -173,8 +173,9 @@ async def test_schedules_dead_letters_workflows_and_roles(gateway, model, telegr
     (roles / "tutor.md").write_text(f"---\ntools: [read_file]\n---\n{HOSTILE}")
     (roles / "broken.md").write_text("---\ntols: []\n---\nHello")
     flow = {"trigger": route("/sum"), "steps": [step("sum", "Sum {{payload.id}}")]}
-    await gateway.start(workflows={"sums": flow}, defaults={"retries": 0})
+    await gateway.start(workflows={"sums": flow}, defaults={"retries": 0, "approval": "manual"})
     asks(ann, prompt="Water the ferns", cron="0 9 * * *", timezone="Europe/Paris")
+    await ann.taps("Approve")
     await ann.sees("Result: ")
     await gateway.delivered()
     telegram.fail(403, description=f"blocked {HOSTILE}")
@@ -220,22 +221,45 @@ async def test_schedules_dead_letters_workflows_and_roles(gateway, model, telegr
     await shows(page, HOSTILE)
     assert "Sum 12345678901234567891" in asked(model.requests[-1])
 
+    model.will(gate := hold(say("never")))
+    await press(page, "Run now")
+    await page.get_by_label("Payload").fill('{"id": 2}')
+    await page.get_by_role("dialog").get_by_role("button", name="Run").click()
+    await gate.reached
+    await press(page, "Stop", "Stop")
+    await until(lambda: gate.abandoned)
+
+    model.will(call("write_file", path="a.txt", content="x"))
+    ann.says("write it")
+    await ann.is_offered("Approve")
+    await go(page, "Approvals")
+    await press(page, "Review", "Open and log")
+    await page.get_by_label("a reason").fill("Not today")
+    await press(page, "Deny")
+    await ann.sees("Not today")
+    assert not gateway.files("a.txt")
+
     await go(page, "Roles")
     await shows(page, "Cannot be used", "tols", "read_file")
     await press(page, "Details")
     await shows(page, HOSTILE, within="dialog")
     await press(page, "Close")
 
+    with (gateway.home / "config.toml").open("a") as file:
+        file.write("\n[defalts]\n")
+    await go(page, "Overview")
+    await shows(page, "has a mistake", "defalts", "Configuration · invalid")
+
     enter.browser.expect_error("net::ERR_")
     await shows(page, "Live")
     gateway.kill()
-    await shows(page, "Reconnecting", "may be out of date", "tutor")
+    await shows(page, "Reconnecting", "may be out of date", "Latest turns")
 
 
-async def test_wechat_is_signed_in_by_its_qr_code(gateway, enter):
+async def test_wechat_is_signed_in_by_its_qr_code_and_the_web_chat_by_a_link(gateway, enter):
     async with WeChat() as wechat:
         wechat.scanning.script = ["wait"] * 1000
-        await gateway.start(channels={"wechat": wechat.settings()})
+        await gateway.start(channels={"wechat": wechat.settings(), "web": {}})
         page = await enter()
         await shows(page, "Signed out")
         await press(page, "Sign in", row="WeChat")
@@ -253,6 +277,9 @@ async def test_wechat_is_signed_in_by_its_qr_code(gateway, enter):
         (owner := wechat.person(1, "Olga")).says("hello")
         await owner.sees("You said: hello")
         await page.get_by_role("row").filter(has_text="wechat").get_by_text("Connected").wait_for()
+        await press(page, "Sign in", row="Web chat")
+        link = page.get_by_role("link", name="Open the link")
+        await expect(link).to_have_attribute("href", re.compile(f"{gateway.listen}/chat/web/#."))
         await enter.browser.close()
         gateway.kill()
 

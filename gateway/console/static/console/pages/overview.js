@@ -2,7 +2,7 @@ import { h } from "../../dom.js";
 import { get } from "../api.js";
 import { bars } from "../charts.js";
 import { compact, count, dollars, duration, NONE } from "../format.js";
-import { actions, badge, facts, figure, lines, link, none, panel, state, table } from "../parts.js";
+import { actions, facts, figure, lines, link, none, panel, state, table } from "../parts.js";
 import { address } from "../route.js";
 import { signChannelIn } from "../signing.js";
 import { named, t } from "../words.js";
@@ -26,25 +26,33 @@ function channels(rows) {
   return panel(t("channels"), null, table(rows, columns, (row) => row.name));
 }
 
-function gateway({ healthy, parts, counts, version, started_at, model, timezone }) {
-  const broken = Object.keys(parts).filter((name) => !parts[name] && !name.startsWith("channel "));
+function component([name, { status, reason }]) {
+  const [kind, ...which] = name === "workflow queue" ? ["queue"] : name.split(" ");
+  const tone = { ok: "fine", degraded: "warn", down: "bad" }[status];
+  const why = status !== "ok" && ` · ${named("trouble", named("failure", reason))}`;
+  return h("span.badge.dot", { class: tone }, [named("part", kind), ...which].join(" "), why);
+}
+
+function gateway({ healthy, components, counts, version, started_at, model, timezone }) {
+  const parts = Object.entries(components).filter(([name]) => !name.startsWith("channel "));
   const counted = (name) => [t(`count.${name}`), counts ? count(counts[name]) : NONE];
   const minutes = Math.max(1, Math.floor((Date.now() / 1000 - started_at) / 60));
   return panel(t("gateway"), state(healthy ? "ok" : "degraded"),
     facts([
-      ...["running_turns", "queued", "unsent", "peers", "conversations", "schedules"].map(counted),
+      ...["running_turns", "queued", "unsent", "peers", "conversations"].map(counted),
       [t("uptime"), duration(60 * minutes)],
       [t("version"), version],
       [t("timezone"), timezone],
       [t("model.default"), model],
-      broken.length && [t("broken"), h(".row", broken.map((name) => badge(name, "bad")))],
     ]),
+    h(".row.components", parts.map(component)),
   );
 }
 
 export async function show(route) {
   const status = await route.status;
   const top = h(".pair.level", channels(status.channels), gateway(status));
+  const invalid = status.config_problem && h(".notice.warn.stack", t("config.invalid"), h("pre", status.config_problem));
   if (!status.counts) return [h("p.notice.bad", t("database.down")), top];
   const [usage, turns] = await Promise.all([get("/usage", { days: 14 }), get("/traces", { limit: 6 })]);
   const today = usage.days.at(-1).total;
@@ -57,6 +65,7 @@ export async function show(route) {
   const calls = [{ name: t("calls"), colour: 0, of: (day) => day.total.calls }];
   const tokens = t("tokens.n", { count: compact(today.input_tokens + today.output_tokens) });
   return [
+    invalid,
     h(".figures",
       figure(t("cost.today"), dollars(today.dollars), { href: address("usage"), note: tokens }),
       waiting("pairing", status.counts.pairing_requests, "warn"),

@@ -23,8 +23,8 @@ export const turnColumns = (withPeer = true) =>
     withPeer && [t("peer"), whose],
     [t("turn"), (turn) => toTurn(turn.id)],
     [t("source"), source, "minor"],
-    [t("state"), outcome],
-    [t("took"), took, "number minor"],
+    [t("state"), outcome, "corner"],
+    [t("took"), took, "number"],
     [t("started"), (turn) => when(turn.started_at), "number"],
   ].filter(Boolean);
 
