@@ -245,6 +245,7 @@ async def test_schedules_dead_letters_workflows_and_roles(gateway, model, telegr
     await shows(page, HOSTILE, within="dialog")
     await press(page, "Close")
 
+    telegram.person(1, "Olga").says("/help")  # or the bot may not tell her of the mistake
     with (gateway.home / "config.toml").open("a") as file:
         file.write("\n[defalts]\n")
     await go(page, "Overview")

@@ -40,12 +40,12 @@ export const moment = (at) => date(at * 1000, { dateStyle: "medium", timeStyle: 
 /** A calendar day such as "2027-03-14", which no time zone moves. */
 export const day = (iso) => date(new Date(iso), { month: "short", day: "numeric", timeZone: "UTC" });
 
-/** "3 minutes ago" or "in 2 hours", with the exact time on hover. */
+/** "3 min. ago" or "in 2 hr.", with the exact time on hover. */
 export function when(at) {
   if (at == null) return NONE;
   const ahead = at - Date.now() / 1000;
   const attributes = { datetime: new Date(at * 1000).toISOString(), title: moment(at) };
   if (Math.abs(ahead) < 60) return h("time", attributes, t(ahead > 5 ? "soon" : "just.now"));
   const [unit, size] = unitOf(ahead);
-  return h("time", attributes, formatter(Intl.RelativeTimeFormat, {}).format(Math.round(ahead / size), unit));
+  return h("time", attributes, formatter(Intl.RelativeTimeFormat, { style: "short" }).format(Math.round(ahead / size), unit));
 }

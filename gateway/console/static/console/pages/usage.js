@@ -44,8 +44,15 @@ function spenders(title, rows, is_group) {
   return panel(title, null, table(rows, columns, (row) => row.peer));
 }
 
+// Ranking reads a month of everyone's spending, which is too much to repeat at each live update.
+let ranked;
+async function ranking() {
+  if (!ranked || Date.now() > ranked.until) ranked = { top: await get("/usage/top"), until: Date.now() + 60_000 };
+  return ranked.top;
+}
+
 export async function show({ query }) {
-  const [usage, top] = await Promise.all([get("/usage", { days: query.days }), get("/usage/top")]);
+  const [usage, top] = await Promise.all([get("/usage", { days: query.days }), ranking()]);
   const { total, days } = usage;
   const models = Object.entries(usage.models).map(([id, used]) => ({ id, ...used }));
   const average = (value, format) => ({ note: t("per.day", { value: format(value / days.length) }) });
