@@ -42,6 +42,8 @@ class Housekeeper:
                         await job()
                     except (OSError, StoreError) as error:
                         log.warning("Housekeeping is put off: %s", error)
+                    except Exception:  # the other jobs must go on
+                        log.exception("Housekeeping failed")
 
     async def prune_rows(self) -> None:
         for chore in upkeep.CHORES:

@@ -54,7 +54,7 @@ def backup(home: Home, options: argparse.Namespace) -> None:
         raise Fatal(f"Cannot back up {home.path}{where}: {cause}.") from None
     if remarks > _NAMED:
         _saying(to_stderr=True)(f"And {remarks - _NAMED:,} more that are left out or changed.")
-    where = f" in {target} ({target.stat().st_size / 1e6:,.1f} MB)" if target else ""
+    where = f" in {target} ({max(target.stat().st_size / 1e6, 0.1):,.1f} MB)" if target else ""
     say(f"Saved {files:,} file(s){where}. It holds your keys and everyone's conversations.")
     _say_what_is_missing(say, manifest)
     if target and target.is_relative_to(home.path):
