@@ -32,7 +32,7 @@ from runtime.web.provenance import urls_in
 
 _KEY = "mission"
 _BACKGROUND, _RESULTS, _NOTE = 12_000, 60_000, 6000  # characters, at most
-_LOOKING = ("read_file", "list_files", "search_files", "ask_user", "find_roles")
+_LOOKING = ("read_file", "list_files", "search_files", "ask_user", "find_roles", "memory_search")
 _PLANNER = """\
 You plan work that other agents will do. They have all the assistant's tools, which you do not. \
 Each sees the request and its own step. Do none of the work yourself, and ask the person only what \

@@ -63,6 +63,7 @@ async def test_a_goal_goes_on_until_its_check_passes(gateway, model, ann):
     assert all(report in editor.text for report in ("Lyon", "Did draft."))
     assert "There is no role 'nobody'" in checker[1].user_text
     assert "write_file" not in planner.tools + checker[0].tools
+    assert "memory_search" in planner.tools
     ann.says("Thanks")
     await ann.sees("You said: Thanks")
     assert "Here is **the guide**." in model.requests[-1].text
