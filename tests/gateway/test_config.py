@@ -92,6 +92,8 @@ def test_a_model_name_may_hold_slashes(read):
         (BASE + BOT + 'owners = ["*"]', "would give everyone control"),
         (BASE + BOT + 'proxy = "ftp://x"', "socks5://host:port"),
         (BASE + '[[workspaces]]\nname = "w"\npath = "."', "expose the gateway's own data"),
+        (BASE + '[[workspaces]]\nname = "w"\npath = "scripts"', "expose the gateway's own data"),
+        (BASE + '[profiles.p]\nwrite = ["scripts/more"]', "expose the gateway's own data"),
         (BASE + '[[workspaces]]\nname = "w"\npath = "nope"', "is not a folder"),
     ],
     ids=lambda value: value if len(value) < 50 else "",
