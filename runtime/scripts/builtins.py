@@ -18,7 +18,7 @@ _MAX_PRINTS = 1000
 
 time.strptime("", "")  # it imports a module on first use, and later no file can be opened
 
-NAMES = ("http", "time", "secrets", "base64", "format", "print", "round", "sum")
+NAMES = ("http", "time", "secrets", "base64", "format", "print", "round", "sum", "as_result")
 PRELUDE = """
 def _send(method, url, params, headers, auth, body=None, data=None, form=None):
     got = _request(method=method, url=url, params=params or {}, headers=headers or {}, auth=auth,
@@ -39,6 +39,12 @@ def _sum(numbers, start=0):
     for number in numbers:
         start += number
     return start
+
+def as_result(value):
+    if type(value) != "struct":
+        return value
+    fields = {name: getattr(value, name) for name in dir(value)}
+    return {name: field for name, field in fields.items() if type(field) != "function"}
 
 http = struct(get=_get, post=_post, quote=_quote)
 time = struct(now=_now, format=_format_time, parse=_parse_time, sleep=_sleep)

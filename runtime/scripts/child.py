@@ -58,15 +58,29 @@ def _confine(seconds: float, memory: int) -> None:
 
 
 def _run(job: dict[str, Any]) -> object:
+    """`as_result` takes the `json` function off a response, which could not be returned with it."""
     module, file, source = _module(job), job["file"], job["source"]
     if job["mode"] == "evaluate":
-        return _evaluate(module, file, source)
+        _evaluate(module, file, _keeping_last(file, source))
+        return _evaluate(module, "<built-in>", "as_result(_last)")
     known = [function.name for function in _functions(file, source)]
     if job["function"] not in known:
         raise Problem(f"{file} has no such function. It has: {', '.join(known) or 'none'}.")
     _evaluate(module, file, source + "\nNone")
-    call = module.freeze().call_with
-    return call(starlark.EvalOptions(), job["function"], **job["arguments"]).value
+    calling = f"def as_called(**_given): return as_result({job['function']}(**_given))"
+    _evaluate(module, "<built-in>", calling)
+    return module.freeze().call_with(starlark.EvalOptions(), "as_called", **job["arguments"]).value
+
+
+def _keeping_last(file: str, source: str) -> str:
+    """The same lines, with the last value kept as `_last`."""
+    _parse(file, source)  # for its errors
+    match ast.parse(source).body:
+        case [*_, ast.Expr(lineno=line, col_offset=column)]:
+            data = source.encode()
+            at = sum(map(len, data.splitlines(keepends=True)[: line - 1])) + column
+            return (data[:at] + b"_last = " + data[at:]).decode()
+    return f"{source}\n_last = None"
 
 
 def _describe(job: dict[str, Any]) -> str:

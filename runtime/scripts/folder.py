@@ -12,7 +12,7 @@ from runtime.tools.tool import ToolError
 MAX_SOURCE = 256 << 10
 _SUFFIX = ".star"
 _TAG = re.compile(r"#+[ \t]*@(description|secrets?|effect|allow)\b:?(.*)", re.IGNORECASE)
-_AUDIENCE = re.compile(r"((owners|members|\*|[\w-]+:[^\s,]+)[\s,]+)+")
+_AUDIENCE = re.compile(r"((owners|members|\*|[\w-]+:[^\s,]+)[\s,]+)+", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,13 +61,14 @@ def read(folder: Path, file: str) -> Script:
             raise ToolError(f"{file}:{number}: @effect must be read or outside.")
         if tag == "allow" and not _AUDIENCE.fullmatch(value + " "):
             raise ToolError(f"{file}:{number}: @allow takes owners, members or CHANNEL:ID.")
+    allow = frozenset(name if ":" in name else name.lower() for name in tags.get("allow", ()))
     return Script(
         file=file,
         source=source,
         description=" ".join(tags.get("description", ())),
         secrets=tuple(dict.fromkeys(tags.get("secret", ()))),
         only_reads={word.lower() for word in tags.get("effect", ())} == {"read"},
-        allow=frozenset(tags["allow"]) if "allow" in tags else None,
+        allow=allow or None,
     )
 
 

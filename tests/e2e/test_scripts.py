@@ -144,7 +144,7 @@ async def test_who_may_run_what_and_stopping(gateway, telegram, model, ann, sam,
     await gateway.start(scripts={"enabled": True, "allow": ["members"]})
     assert await does(call("script_list"), person=ann) == ["There are no scripts."]
 
-    saves("deploy.star", "# @allow owners\n# @effect read\ndef main():\n  return 'done'")
+    saves("deploy.star", "# @allow Owners\n# @effect read\ndef main():\n  return 'done'")
     listing, refusal = await does(call("script_list"), run("deploy"), person=ann)
     assert listing == "There are no scripts."
     assert "no such script" in refusal

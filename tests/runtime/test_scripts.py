@@ -167,6 +167,13 @@ async def test_a_failure_after_a_post_leaves_the_outcome_unknown(runs, site):
     assert await runs(refused) == "Error: a:1: fail: 404"
 
 
+async def test_a_response_can_be_the_result(runs, runner, site):
+    posting = f"http.post('{site.has('/', 'Thanks')}')"
+    job = Job(mode="call", file="a", source=f"def f(): return {posting}", function="f", online=True)
+    for result in (await runs(f"type = '茶'; ({posting})  # done"), await runner.run(job, "Ann")):
+        assert json.loads(result).items() >= {"status": 200, "body": "Thanks"}.items()
+
+
 async def test_secrets_come_back_by_name(runs, site):
     start = "key = secrets.get('KEY')\n"
     shown = await runs(f"""{start}
