@@ -40,6 +40,8 @@ class CalendarSettings(Section):
     """Starts with `https://`, `http://` or `webcal://`."""
     allow: Audience = OWNERS
     """Who has it."""
+    email: Ids = frozenset()
+    """Your address, or several. Invitations that they declined are left out."""
     cache: Annotated[float, Field(ge=0, le=86_400)] = 120
     """Seconds for which a download is kept."""
 

@@ -37,7 +37,7 @@ class Connections(Kit):
         settings, web = shop.config.connections, shop.config.web
         route = Route(web.proxy, web.no_proxy)
         self._feeds = [
-            (feed.allow, Feed(name, feed.url, feed.cache, route, web.guard))
+            (feed.allow, Feed(name, feed.url, feed.email, feed.cache, route, web.guard))
             for name, feed in settings.calendars.items()
         ]
         self._offers: list[tuple[frozenset[str], Sequence[Tool], str]] = []

@@ -30,6 +30,7 @@ _SLACK = timedelta(hours=26)  # the most that two clocks differ
 _MIDNIGHT = datetime.min.time()
 _LAST_SECOND = datetime.max.time().replace(microsecond=0)
 _TZID = re.compile(r';TZID=(?:"([^"]*)"|([^;]*))', re.IGNORECASE)
+_OFFSET = re.compile(r"(?:GMT|UTC) ?([+-][0-9]{1,2}?)(?::?00)?", re.IGNORECASE)
 
 
 class _TooLong(BaseException):
@@ -72,6 +73,8 @@ class _Reader:
         self._to = self._midnight(job.span.first + job.span.days * _DAY)
         self._around = f"{self._from - 2 * _DAY:%Y%m%d}", f"{self._to + 2 * _DAY:%Y%m%d}"
         self._default = _known_zones().get(parts.default_zone.casefold())  # for floating times
+        # Google names a person's main calendar by their address.
+        self._emails = {email.lower() for email in (*job.emails, parts.name)}
         self._zone_id = functools.cache(self._find_zone)
 
     def skip(self, raw: Raw, cause: str) -> None:
@@ -108,8 +111,9 @@ class _Reader:
             # Wider than asked, since an all-day event is on nobody's clock.
             span = (end.replace(tzinfo=None) for end in (self._from - _SLACK, self._to + _SLACK))
             for instance in recurring_ical_events.of(calendar).between(*span):
-                wanted = not _is_cancelled(instance) and self._matches(instance)
-                if wanted and (shown := self._shown(instance, clock)):
+                if _is_cancelled(instance) or "X-DECLINED" in instance:
+                    continue
+                if self._matches(instance) and (shown := self._shown(instance, clock)):
                     yield shown
 
     def _clock_of(self, event: Any) -> tzinfo:
@@ -142,6 +146,8 @@ class _Reader:
             self.skip(raw, "its times or its repetition cannot be read")
             return None
         event["UID"], event["X-UNKNOWN-ZONE"] = "one", unknown
+        if raw.declined_by & self._emails:
+            event["X-DECLINED"] = "TRUE"
         return event
 
     def _find_zone(self, name: str) -> str | None:
@@ -154,6 +160,8 @@ class _Reader:
                 lines = [f"TZID:{own}" if line[:4].upper() == "TZID" else line for line in lines]
                 icalendar.Timezone.from_ical("\r\n".join(lines))  # which registers it
                 return own if tzp.timezone(own) else None
+            if offset := _OFFSET.fullmatch(name):
+                name = f"Etc/GMT{-int(offset[1]):+}"  # whose signs are reversed
             return name if tzp.timezone(name) else None
         return None
 

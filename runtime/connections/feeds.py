@@ -5,6 +5,7 @@ import base64
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
+from urllib.parse import unquote, urlsplit
 
 from yarl import URL
 
@@ -32,6 +33,7 @@ class Job:
     data: bytes
     charset: str
     span: Span
+    emails: frozenset[str] = frozenset()  # of the person whose calendar it is
 
 
 @dataclass(frozen=True, order=True)
@@ -62,8 +64,19 @@ class _Download:
 
 
 class Feed:
-    def __init__(self, name: str, url: str, seconds: float, route: Route, guard: Guard) -> None:
+    def __init__(
+        self,
+        name: str,
+        url: str,
+        emails: frozenset[str],
+        seconds: float,
+        route: Route,
+        guard: Guard,
+    ) -> None:
         self.name = name
+        self._emails = emails | {
+            part for part in unquote(urlsplit(url).path).split("/") if "@" in part
+        }  # as at Google
         self._url, self._seconds, self._route, self._guard = url, seconds, route, guard
         self._kept: _Download | None = None
         self._downloading = asyncio.Lock()
@@ -75,8 +88,9 @@ class Feed:
         except TimeoutError:
             raise ToolError(f"It was not sent within {SECONDS} s.") from None
         if (found := download.answers.get(span)) is None:
+            job = Job(download.data, download.charset, span, self._emails)
             try:
-                found = await in_child(read_feed, Job(download.data, download.charset, span), whose)
+                found = await in_child(read_feed, job, whose)
             except Unworkable as error:
                 self._kept = None
                 raise ToolError(f"It cannot be read: {error}.") from None

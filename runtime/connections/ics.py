@@ -14,6 +14,7 @@ _CODED = {*TIMES, ALL_DAY, "RRULE", "DURATION", "STATUS", "SEQUENCE"}  # their c
 _USED = {*_CODED, "UID", "SUMMARY", "LOCATION", "DESCRIPTION"}
 _LINE = re.compile(r'([A-Za-z0-9-]+)((?:;(?:"[^"]*+"|[^":])*+)?):(.*)')
 _NAME = re.compile(r"[A-Za-z0-9-]+(?=[;:])")
+_ADDRESS = re.compile(r'(?:;email="?|:mailto:)([^";:]+)')
 _MAX_TEXT = 4000  # characters
 
 
@@ -23,6 +24,7 @@ class Raw:
 
     lines: list[tuple[str, str, str]] = field(default_factory=list)  # name, parameters, value
     damaged: bool = False
+    declined_by: set[str] = field(default_factory=set)  # email addresses, in lower case
 
     def get(self, wanted: str) -> str:
         return next((value for name, _, value in self.lines if name == wanted), "")
@@ -33,6 +35,7 @@ class Parts:
     events: list[Raw] = field(default_factory=list)
     zones: dict[str, list[str]] = field(default_factory=dict)  # VTIMEZONE lines, by folded id
     default_zone: str = ""
+    name: str = ""
     is_whole: bool = False
 
 
@@ -64,13 +67,25 @@ def split(data: bytes, charset: str) -> Parts:
         elif mark and inside:  # such as an alarm, which has a summary and a duration of its own
             inside = "nested" if name == "BEGIN" else "event"
         elif inside == "event" and name in _USED and value:
-            value = value.upper() if name in _CODED else value[:_MAX_TEXT]
-            parts.events[-1].lines.append((name, parameters, value))
+            parts.events[-1].lines.append(_tidied(name, parameters, value))
+        elif inside == "event" and name == "ATTENDEE":
+            if ";partstat=declined" in parameters.lower().replace('"', ""):
+                parts.events[-1].declined_by.update(_ADDRESS.findall(line.lower().rstrip()))
         elif inside == "event" and not found and (begun := _NAME.match(line)):
             parts.events[-1].damaged |= begun[0].upper() in _CODED
         elif name == "X-WR-TIMEZONE":
             parts.default_zone = value
+        elif name == "X-WR-CALNAME":
+            parts.name = value
     return parts
+
+
+def _tidied(name: str, parameters: str, value: str) -> tuple[str, str, str]:
+    if name not in _CODED:
+        return name, parameters, value[:_MAX_TEXT]
+    if name in TIMES and "TZID=" in parameters.upper():  # as GMT+08:00, without its quotes
+        parameters, _, value = f"{parameters}:{value}".rpartition(":")
+    return name, parameters, value.upper().replace(" ", "").rstrip(",")
 
 
 def _lines(data: bytes, charset: str) -> list[str]:

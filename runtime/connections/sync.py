@@ -41,7 +41,7 @@ class Clone:
     def __init__(self, root: Path, seconds: float) -> None:
         self._root, self._folder, self._seconds = root, root / ".git", seconds
         self._lock = -1
-        self._news: list[str] = []
+        self._news = self._folder / "peergate-news"  # a conflict is still told of after a kill
         self._tried: float | None = None
         self._trouble = ""
 
@@ -74,7 +74,10 @@ class Clone:
         self._tried = time.monotonic()
 
     def report(self) -> list[str]:
-        news, self._news = self._news, []
+        news: list[str] = []
+        with contextlib.suppress(FileNotFoundError):
+            news += dict.fromkeys(os.fsdecode(self._news.read_bytes()).split("\0")[:-1])
+            self._news.unlink()
         if len(news) > 10:
             news[10:] = [f"{len(news) - 10} more conflicts: search for names with (conflict."]
         if self._trouble:
@@ -150,7 +153,7 @@ class Clone:
                 changes += f"{there}\t{path}\0{here}\t{copy}\0"
                 self._tell_of(path, copy)
             elif here or there:
-                self._news.append(
+                self._tell(
                     f"Conflict: {path} was changed in one place, and moved or deleted in another. "
                     "It is kept. Tell the person."
                 )
@@ -190,10 +193,14 @@ class Clone:
         self._arrive(target)
 
     def _tell_of(self, path: str, copy: str) -> None:
-        self._news.append(
+        self._tell(
             f"Conflict: {path} was also changed elsewhere, and now holds that version. The one "
             f"from here is kept as {copy}. Tell the person."
         )
+
+    def _tell(self, news: str) -> None:
+        with self._news.open("ab") as file:
+            file.write(os.fsencode(f"{news}\0"))
 
     def _paths(self, command: str, *arguments: str) -> set[str]:
         return set(self._git(command, "--name-only", "-z", *arguments).split("\0")) - {""}

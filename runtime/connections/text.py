@@ -1,13 +1,18 @@
 """Other people's text, made fit to list and to compare."""
 
+import string
 import unicodedata
+
+_OF_A_WORD = string.ascii_letters + string.digits + string.punctuation
 
 
 def one_line(text: str, size: int) -> str:
     """So that one entry of a list cannot pose as further ones."""
     text = " ".join(text.split())
-    # At a space if there is one: half of a secret would not be redacted, nor half of a link work.
-    return text if len(text) <= size else f"{text[:size].rpartition(' ')[0] or text[:size]}…"
+    if len(text) <= size:
+        return text
+    # Half of a secret would not be redacted, nor half of a link work. Chinese has no spaces.
+    return f"{text[:size].rstrip(_OF_A_WORD).rstrip() or text[:size]}…"
 
 
 def folded(text: str) -> str:

@@ -62,6 +62,11 @@ class Vault:
                     f"Not written: {path} {cause}. Read it, keep what it holds, and give the "
                     "`version` that you are shown."
                 )
+            if b"[REDACTED]" in data and b"[REDACTED]" not in old:
+                raise ToolError(
+                    f"Not written: a secret in {path} is hidden from you, and would be lost. "
+                    "Use vault_edit on the text around it."
+                )
         self._files.write(path, data)
         return f"Wrote {path}, version {_version(data)}."
 

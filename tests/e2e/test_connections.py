@@ -1,14 +1,16 @@
 """Calendars, a vault and GitHub issues, in a chat."""
 
 import re
+import shutil
 import time
 
 import pytest
 from aiohttp import web
 
-from tests.standins.connections import Devices, calendar, event
+from tests.standins.connections import Devices, calendar, event, save
 from tests.standins.github import GitHub
 from tests.standins.models import call, reply, say
+from tests.standins.serving import until
 from tests.standins.web import Site
 
 KEY = "private-0f3a9c41d27be8650f3a"
@@ -33,14 +35,21 @@ async def test_each_calendar_is_for_its_own_people_and_its_address_for_nobody(
     async def behind_a_login(request):
         assert request.headers["Authorization"] == "Basic b2xnYTpwQHNz"  # olga:p@ss
         link = f"DESCRIPTION:From {request.url}"
-        return web.Response(text=calendar(event("Dentist", "DTSTART:20270310T230000Z", link)))
+        dentist = event("Dentist", "DTSTART:20270310T230000Z", link)
+        return web.Response(
+            text=calendar(dentist, declined("o@work.test"), declined("o@home.test"))
+        )
+
+    def declined(by):
+        return event(by, "DTSTART:20270311", f"ATTENDEE;PARTSTAT=DECLINED:mailto:{by}")
 
     async with Site() as site, Site() as elsewhere:
         site.has(f"/{KEY}/new.ics", behind_a_login)
-        own = site.redirects(f"/{KEY}/a.ics", "new.ics").replace("//", "//olga:p%40ss@")
+        own = site.redirects(f"/o@home.test/{KEY}/a.ics", f"/{KEY}/new.ics")
+        own = own.replace("@", "%40").replace("//", "//olga:p%40ss@")
         team = site.has("/team.ics", calendar(event("Offsite", "DTSTART;VALUE=DATE:20270311")))
         feeds = {
-            "own": {"url": own},
+            "own": {"url": own, "email": "O@work.test"},
             "team": {"url": team, "allow": ["members"]},
             "gone": {"url": f"{site.url}/{KEY}/gone.ics"},
             "page": {"url": site.has("/login", "<html>Sign in</html>")},
@@ -51,13 +60,13 @@ async def test_each_calendar_is_for_its_own_people_and_its_address_for_nobody(
         day = call("calendar_events", start="2027-03-11")
 
         found, refused = await does(day, call("calendar_events", start="Thursday"))
-        head, gone, page, away, *lines = found.splitlines()
+        head, gone, page, away, offsite, dentist = found.splitlines()
         assert head == "Thu 2027-03-11, times in Asia/Tokyo"
         assert re.match(r"\[The calendar gone is unavailable.*HTTP 404", gone)
         assert "not an iCalendar feed" in page
         assert "not at a public address" in away
-        assert lines[0] == "Thu 2027-03-11 all day: Offsite [team]"
-        assert lines[1].startswith("Thu 2027-03-11 08:00: Dentist | From ")
+        assert offsite == "Thu 2027-03-11 all day: Offsite [team]"
+        assert dentist.startswith("Thu 2027-03-11 08:00: Dentist | From ")
         assert refused == "Write `start` as YYYY-MM-DD."
 
         shared = [f"{head}\nThu 2027-03-11 all day: Offsite"]
@@ -70,7 +79,17 @@ async def test_each_calendar_is_for_its_own_people_and_its_address_for_nobody(
     assert KEY not in "".join(request.text for request in model.requests) + gateway.output
 
 
-async def test_a_note_is_edited_from_a_chat_and_a_phone(gateway, tmp_path, ann, does):
+async def test_a_note_is_edited_from_a_chat_and_a_phone(gateway, tmp_path, model, olga, ann, does):
+    stalling = f"""#!/bin/sh
+        case "$*" in *" -m -u "*) mv ../stall ../stalled 2>/dev/null
+        while [ -e ../stalled ] && [ $((n += 1)) -lt 600 ]; do
+            sleep 0.05
+        done;; esac
+        exec {shutil.which("git")} "$@"
+    """
+    save(tmp_path, {"bin/git": stalling})
+    (tmp_path / "bin/git").chmod(0o755)
+    gateway.env["PATH"] = f"{tmp_path}/bin:{gateway.env['PATH']}"
     devices = Devices(tmp_path, {"Shopping.md": "Milk\n"})
     vault = {"path": str(devices.vault), "sync": True, "sync_every": 0}
     await gateway.start(connections={"vault": vault})
@@ -93,20 +112,19 @@ async def test_a_note_is_edited_from_a_chat_and_a_phone(gateway, tmp_path, ann, 
     assert re.fullmatch(r"\[Not synced .*\]\nReplaced 1 place.*", offline)
     (tmp_path / "away").rename(devices.remote)
     devices.phone_saves({"Shopping.md": "Soy milk\nEggs\nTea\nRice\n"})
-    await gateway.restart()
-    [found] = await does(call("vault_search", pattern="MILK"))
+    (tmp_path / "stall").touch()
+    model.will(call("vault_search", pattern="MILK"), say("Found"))
+    olga.says("Which milk?")
+    await until((tmp_path / "stalled").exists)
+    await gateway.restart()  # its git lives on, about to put the merged notes into the folder
+    (tmp_path / "stalled").unlink()
+    await olga.sees("Found")
+    [found] = model.requests[-1].results
     copy = re.search(r"is kept as (.*\.md)\. Tell the person", found)[1]
     assert found.endswith(f"{copy}:1: Oat milk\nShopping.md:1: Soy milk")
     assert devices.on_phone().keys() == {"Shopping.md", copy}
 
-
-async def test_a_synced_vault_cannot_be_where_chats_write(gateway, tmp_path):
-    (tmp_path / "srv/notes/.git").mkdir(parents=True)
-    gateway.spawn(
-        connections={"vault": {"path": str(tmp_path / "srv/notes"), "sync": True}},
-        workspaces=[{"name": "all", "path": str(tmp_path / "srv")}],
-    )
-    assert await gateway.exited() != 0
+    assert not await gateway.reload(workspaces=[{"name": "notes", "path": str(devices.vault)}])
     assert "settings that git would run" in gateway.output
 
 

@@ -83,8 +83,12 @@ def folded_at(width, data):
             "END:VCALENDAR", f"{OUTLOOKS_ZONE}\nEND:VCALENDAR"
         ),
         WEEKLY.replace("UNTIL=20270405", "UNTIL=20270405T070000Z;"),
+        WEEKLY.replace("BYDAY=MO", "BYDAY=MO, MO").replace("0308T090000", "0308T090000,"),
+        WEEKLY.replace("Europe/Paris", "(UTC+01:00) Amsterdam, Berlin").replace(
+            "END:VCALENDAR", f"{OUTLOOKS_ZONE}\nEND:VCALENDAR"
+        ),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 @pytest.mark.filterwarnings("ignore:Timezone")
 def test_a_calendar_reads_the_same_however_it_was_saved(data):
@@ -132,6 +136,8 @@ def test_the_habits_of_particular_programs():
             f"DTEND;{PARIS}20270314T110000",
         ),
         event("Mars", "DTSTART;TZID=Olympus:20270320T090000", "DESCRIPTION:One\\nTwo"),
+        event("周会", "DTSTART;TZID=GMT+08:00:20270321T090000", f"DESCRIPTION:议程 {'谈' * 300}"),
+        event("Lima", "DTSTART;TZID=UTC-5:20270322T090000", f"DESCRIPTION:{'a' * 190} {'b' * 20}"),
     )
     assert read(feed, zone="UTC") == [
         "Tue 2027-03-02 08:00: Floating",
@@ -141,7 +147,27 @@ def test_the_habits_of_particular_programs():
         "Sun 2027-03-14 03:00-10:00: Flight",
         "Sat 2027-03-20 08:00: Mars (read as Europe/Paris time, since its zone Olympus is unknown)"
         " | One Two",
+        f"Sun 2027-03-21 01:00: 周会 | 议程 {'谈' * 197}…",
+        f"Mon 2027-03-22 14:00: Lima | {'a' * 190}…",
     ]
+
+
+def test_only_what_the_calendars_own_person_declined_is_left_out():
+    no = 'ATTENDEE;CN="Olga: home";PARTSTAT=DECLINED:MAILTO:olga@example.org'
+    yes, weekly = no.replace("DECLINED", "ACCEPTED"), "RRULE:FREQ=WEEKLY;COUNT=2"
+    feed = calendar(
+        "X-WR-CALNAME:Olga@example.org",
+        event("Without Ann", "DTSTART:20270301", yes, no.replace("olga", "ann")),
+        event("Mostly", "DTSTART:20270302", weekly, yes, uid="1"),
+        event("Not now", "DTSTART:20270309", "RECURRENCE-ID:20270309", no, uid="1"),
+        event("Never", "DTSTART:20270303", weekly, no, uid="2"),
+        event("Just once", "DTSTART:20270310", "RECURRENCE-ID:20270310", yes, uid="2"),
+        event(
+            "iCloud", "DTSTART:20270311", "ATTENDEE;EMAIL=olga@example.org;partstat=declined:/1/"
+        ),
+    )
+    assert [line.split(": ")[1] for line in read(feed)] == ["Without Ann", "Mostly", "Just once"]
+    assert len(read(feed.replace("CALNAME:Olga@example.org", "CALNAME:Team"))) == 6
 
 
 def test_an_exception_takes_out_its_own_instance_alone():

@@ -69,6 +69,8 @@ def test_a_note_is_only_replaced_as_it_was_read(tmp_path):
     with pytest.raises(ToolError, match="has changed since"):
         vault.write("a", "mine", version)
     version = version_of(vault, "a")
+    with pytest.raises(ToolError, match="hidden from you"):
+        vault.write("a", "My key is [REDACTED]", version)
     assert vault.write("a", "mine", version) == vault.write("a", "mine", version)  # after a crash
     save(tmp_path, {"a.md": None})
     with pytest.raises(ToolError, match="moved or deleted"):
