@@ -265,3 +265,26 @@ async def test_a_removed_channels_command_finishes_and_runs_once(gateway, model,
     assert await gateway.reload(channels={"telegram": gateway.channel})
     await ann.sees("All done")
     assert (model.requests[1].results, runs.read_text()) == (["finished"], "ran\n")
+
+
+async def test_commands_read_the_homes_variables_and_name_a_mistake(gateway, model, telegram):
+    gateway.config = None
+    (gateway.home / "token").write_text(telegram.token)
+    lines = [
+        f"KEY={model.key}",
+        "TELEGRAM_BOT_TOKEN_FILE=token",
+        f"TELEGRAM_API_BASE={telegram.url}",
+    ]
+    (gateway.home / ".env").write_text("\n".join(lines))
+    provider = ["--provider", "openai", "--base-url", model.base_url("openai"), "--model", "chat"]
+    channel = ["--channel", "telegram", f"api_base={telegram.url}"]
+    made = await gateway.cli("setup", *provider, "--api-key", "env:KEY", *channel)
+    assert (made.status, bool(telegram.called("getMe"))) == (0, True), made
+    text = (gateway.home / "config.toml").read_text()
+    assert "${KEY}" in text
+    assert telegram.token not in text
+
+    (gateway.home / "config.toml").write_text(f"sandbx = 1\n{text}")
+    checked = await gateway.cli("config", "check")
+    assert checked.status == 1
+    assert "line 1: sandbx: is not a known key; did you mean `sandbox`?" in checked.stderr
