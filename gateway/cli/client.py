@@ -1,4 +1,4 @@
-"""Calls the admin API. It imports only the standard library, so that a command is quick."""
+"""Calls the admin API. It imports nothing heavy, so that a command is quick."""
 
 import argparse
 import contextlib
@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import SplitResult, quote, urlencode, urlsplit
 
 from gateway.admin import local
+from gateway.config.variables import Variables
 from gateway.home import Fatal, Home
 
 TOKEN = "PEERGATE_ADMIN_TOKEN"
@@ -28,7 +29,7 @@ class Client:
         self._url: SplitResult | None = None
         if given := getattr(options, "url", os.environ.get("PEERGATE_URL")):
             self._url = _checked(given, "allow_http" in options)
-            self._token = os.environ.get(TOKEN, "").strip()
+            self._token = Variables(home).get(TOKEN, "").strip()
             if not re.fullmatch(r"[!-~]+", self._token):
                 raise Fatal(f"Set {TOKEN} to that gateway's token.")
         elif running := local.running_at(home):
