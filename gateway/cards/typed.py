@@ -108,7 +108,7 @@ def intercept(desk: Desk, message: Message) -> bool:
         own = [card for card in here if card.person_id == seat.person.id]
         if _picks(desk, own, message):
             return True
-        asked = (c for c in reversed(own) if c.turn_id)
+        asked = (c for c in reversed(here) if c.turn_id and _is_asked(desk, c))
         card = next((c for c in asked if _is_awaited(desk, c, message)), None)
     if card is None:
         return False
@@ -134,6 +134,12 @@ def intercept(desk: Desk, message: Message) -> bool:
     return True
 
 
+def _is_asked(desk: Desk, card: Card) -> bool:
+    if card.person_id is None and isinstance(card.face.body, Question):  # a workflow's
+        return settle.may_answer(desk.seat, card)
+    return card.person_id == desk.seat.person.id
+
+
 def _is_awaited(desk: Desk, card: Card, message: Message) -> bool:
     """Whether a message that names no card is meant for this one."""
     current, body = desk.seat.chat.conversation_id, card.face.body
@@ -147,7 +153,9 @@ def _is_awaited(desk: Desk, card: Card, message: Message) -> bool:
     if not isinstance(body, Question):
         return is_word(message.text, "yes", "agree", "no")
     if body.form.current.type in ("text", "textarea"):
-        return desk.tx.now - card.created_at < _STILL_ASKING
+        if is_stale := desk.tx.now - card.created_at >= _STILL_ASKING:
+            desk.say("schedules.still_asks", code=card.face.code)  # it may have been meant as one
+        return not is_stale
     with contextlib.suppress(Problem):
         read_answer(body.form.current, message.text, desk.today)
         return True

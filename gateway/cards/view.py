@@ -103,7 +103,7 @@ def _form(face: Face, form: Form, words: Voice, can: Capabilities, today: date) 
 
 def _decision(face: Face, words: Voice, can: Capabilities) -> Drawn:
     hints: list[Block]
-    if isinstance(face.body, Approval) and not face.body.asker:
+    if isinstance(face.body, Approval) and not (face.body.asker or face.errand):
         hints = [_hint(words, "hint.approval")]
     else:
         yes, no = (command(f"/{verb} {face.code}") for verb in ("approve", "deny"))

@@ -52,10 +52,9 @@ def about(tx: Tx, subject: str) -> list[Card]:
 
 
 def change(tx: Tx, card: Card, face: Face) -> bool:
-    body = json.encode(face).decode()
-    return bool(
-        tx.run(_CHANGE, card=face.id, seen=card.version, body=body, version=card.version + 1)
-    )
+    """It then counts as just asked, so that typed words go on answering it."""
+    values = {"body": json.encode(face).decode(), "version": card.version + 1}
+    return bool(tx.run(_CHANGE, card=face.id, seen=card.version, created_at=tx.now, **values))
 
 
 def remove(tx: Tx, card: Card) -> bool:
