@@ -1,7 +1,7 @@
 """Schedules and workflows."""
 
 import asyncio
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, get_args
 
 from msgspec import Meta, Struct, field, json
 
@@ -29,7 +29,7 @@ class Schedule(Struct):
     every: Annotated[int, Meta(description="Seconds")]
     timezone: str | None
     next_at: Time | None
-    paused: Literal["asked", "failed", "access"] | None
+    paused: schedules.Pause | None
     running: bool
     failures: int
 

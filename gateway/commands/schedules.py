@@ -1,5 +1,7 @@
 """`/schedules` and `/timezone`."""
 
+import re
+
 from channels.catalogue import Problem, shorten, spellings
 from channels.events import Message
 from channels.forms.answers import fold
@@ -15,7 +17,8 @@ _ACTIONS = ("pause", "resume", "delete")
 
 
 def _schedules(desk: Desk, message: Message) -> None:
-    match fold(message.text).split():
+    # Chinese has no space between a word and the code.
+    match re.findall(r"[a-z0-9]+|[^\Wa-z0-9]+", fold(message.text)):
         case [] | ["list"]:
             _list(desk)
         case [code] if not _action(code):

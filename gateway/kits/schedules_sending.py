@@ -8,7 +8,7 @@ from msgspec import structs
 from channels.catalogue import shorten
 from channels.markdown.blocks import CODE, Span
 from gateway.access import Seat, resume_seat
-from gateway.automation.schedules.runs import note_posted
+from gateway.automation.schedules.runs import note_posted, post_meanwhile
 from gateway.cards.view import visible
 from gateway.config.schedules import Destination
 from gateway.kits.kit import ChatContext
@@ -57,9 +57,10 @@ async def send_message(context: ChatContext, text: str, chat: str = "") -> str:
     """Post now, here or in another `chat`: `me` or `me:CHANNEL` is the speaker's private one."""
     seat, chat = context.seat, chat.strip()
     if _is_here(seat, chat):
-        context.on_commit(lambda tx: outbox.add(tx, seat.chat.id, Post(markdown=text)))
-        if context.conversation.brief:  # or else the call is in the chat's history already
-            context.on_commit(lambda tx: note_posted(tx, seat, "A background task of yours", text))
+        if context.conversation.brief:
+            context.on_commit(lambda tx: post_meanwhile(tx, seat, context.conversation.root, text))
+        else:  # the call is in the chat's history already
+            context.on_commit(lambda tx: outbox.add(tx, seat.chat.id, Post(markdown=text)))
         return "Sent."
     if refusal := await context.shop.database.run(_refusal, seat, chat):
         raise ToolError(refusal)

@@ -26,7 +26,7 @@ from gateway.store.schema import Id, counter, numbered, outbox, required
 
 RETIMED = Signal("schedules", 0)  # a job may now be due sooner than the timer thinks
 
-Pause = Literal["asked", "failed", "access"]
+Pause = Literal["asked", "failed", "access", "unreachable"]
 
 schedules = numbered(
     "schedules",
@@ -99,6 +99,11 @@ class Job(NamedTuple):
     spec: Spec
     place: Place
 
+    @property
+    def slot(self) -> str:
+        """Marks its posts in the outbox."""
+        return f"job {self.code}"
+
 
 _s = schedules.c
 _decode = json.Decoder(Spec).decode
@@ -128,6 +133,13 @@ _UNSENT = select(func.count()).where(
     or_(outbox.c.state == "waiting", outbox.c.state == "held"),
     outbox.c.chat_id == bindparam("chat"),
 )
+_lost = (
+    outbox.c.state == "dead",
+    outbox.c.chat_id == bindparam("chat"),
+    outbox.c.slot == bindparam("name"),
+)
+_LOST = select(func.count()).where(*_lost)
+_FORGIVE = update(outbox).where(*_lost)
 
 
 def add(tx: Tx, peer_id: int, code: str, place: Place, spec: Spec, first: float) -> int:
@@ -204,6 +216,15 @@ def erase(tx: Tx, peer_id: int) -> None:
 def unsent(tx: Tx, chat_id: int) -> int:
     """How many posts a chat is still owed."""
     return int(tx.first(_UNSENT, chat=chat_id)[0])
+
+
+def lost(tx: Tx, job: Job, chat_id: int) -> int:
+    """How many of its posts have proved undeliverable, since `forgive`."""
+    return int(tx.first(_LOST, chat=chat_id, name=job.slot)[0])
+
+
+def forgive(tx: Tx, job: Job, chat_id: int) -> None:
+    tx.run(_FORGIVE, chat=chat_id, name=job.slot, slot=None)
 
 
 def _job(row: Any) -> Job:

@@ -55,6 +55,9 @@ async def test_a_reminder_comes_once_from_a_small_context(gateway, model, ann, b
     assert re.search(f"job {code} posted this.*Ran: Tea is ready", model.requests[-1].user_text)
     ann.says("/schedules")
     await ann.sees("Nothing is scheduled")
+    await result(bob, "spawn_agent", task=calling("schedule", prompt="From a child", at="0s"))
+    await bob.sees("Ran: From a child")
+    assert "Another agent" not in runs(model)[-1].system
 
     for arguments, why in [
         ({"at": "2020-01-01T09:00Z"}, "has passed"),
@@ -108,7 +111,7 @@ async def test_missed_runs_collapse_and_the_list_pauses_and_deletes(gateway, mod
     code = await made(ann, prompt="Digest", cron="@yearly")
     quiet = await made(ann, prompt="Watch", every="1d")
     model.respond = lambda request: (
-        say("Nothing new.\n**NO_REPLY**") if last_line(request) == "Watch" else obedient(request)
+        say("Nothing new. **NO_REPLY**") if last_line(request) == "Watch" else obedient(request)
     )
     await after_a_break(gateway, days=1500)
     await ann.sees("Ran: Digest")
@@ -160,14 +163,35 @@ async def test_a_job_waits_for_its_answer_and_nothing_piles_up(gateway, model, a
     await ann.sees('Result: {"taken": true}')
     await ann.is_offered("Yes", "No")
     assert "This run is late" in runs(model)[-1].user_text
-    ann.says(f"/schedules delete {code}")
+    ann.says(f"/schedules 删除{code}")
     await ann.sees("Deleted")
     await idle(gateway)
     assert not gateway.query("SELECT 1 FROM cards")
     assert len(runs(model)) == 5
 
+    async def hours_pass():
+        await gateway.delivered()
+        alter(gateway, "UPDATE cards SET created_at = created_at - 9000")
+        alter(gateway, "UPDATE conversations SET active_at = active_at - 9000")
 
-async def test_failures_are_told_and_then_pause_the_job(gateway, model, ann, bob):
+    fields += [{"name": name, "label": name, "type": "text"} for name in ("Mood", "Meal")]
+    await made(ann, prompt=calling("ask_user", title="Diary", fields=fields), at="1s")
+    card = await ann.is_offered("Yes", "No")
+    await hours_pass()
+    await ann.taps("Yes", on=card)
+    await until(lambda: gateway.query("SELECT 1 FROM cards WHERE version = 1"))
+    await gateway.delivered()
+    ann.says("Calm")
+    await until(lambda: gateway.query("SELECT 1 FROM cards WHERE version = 2"))
+    await hours_pass()
+    ann.says("Will it rain?")
+    hint = await ann.sees("is still open")
+    await ann.sees("You said: Will it rain?")
+    ann.says(re.search(r"/answer \w+", hint.text)[0] + " Soup")
+    await ann.sees('"Mood": "Calm", "Meal": "Soup"')
+
+
+async def test_failures_are_told_and_then_pause_the_job(gateway, model, telegram, ann, bob):
     model.respond = lambda request: error(503) if is_run(request) else obedient(request)
     await gateway.start(schedules={"max_failures": 2})
     code = await made(ann, prompt="Digest", at="0s", every="1s")
@@ -183,6 +207,20 @@ async def test_failures_are_told_and_then_pause_the_job(gateway, model, ann, bob
     bob.says(f"/schedules resume {once}")
     await bob.sees("Ran: Call the dentist")
     assert gateway.query("SELECT paused, next_at FROM schedules") == [("failed", None)]
+
+    await gateway.delivered()
+    model.requests.clear()
+    blocked = telegram.fail(403, description="bot was blocked by the user", times=10**6)
+    ann.says(f"/schedules resume {code}")
+    await until(lambda: gateway.query("SELECT 1 FROM schedules WHERE paused = 'unreachable'"))
+    await gateway.delivered()
+    assert len(runs(model)) >= 2
+    blocked.end()
+    ann.says("I am back")
+    await ann.sees("You said: I am back")
+    assert f"job {code} is paused, as its posts" in model.requests[-1].user_text
+    ann.says(f"/schedules resume {code}")
+    await ann.sees("Ran: Digest")
 
 
 async def test_a_job_has_its_persons_rights_and_its_makers_role(
@@ -302,9 +340,14 @@ async def test_old_runs_are_pruned_and_a_chats_own_conversation_is_not(gateway, 
     gateway.kill()
     (chat,), (old,), (recent,) = gateway.query("SELECT id FROM conversations ORDER BY id")
     child = "INSERT INTO conversations (id, peer_id, chat_id, created_at) VALUES (?, 1, 1, 0)"
-    alter(gateway, child, [(100,), (101,)])
-    under = "INSERT INTO errands SELECT ?, min(id), 'k', 1, 'accepted', '', NULL FROM turns"
-    alter(gateway, f"{under} WHERE conversation_id = ?", [(100, old), (101, chat)])
+    parents = [(101, chat), *((number, old) for number in range(102, 127))]  # two batches
+    alter(gateway, child, [(number,) for number, _ in parents])
+    under = "INSERT INTO errands SELECT :child, min(id), :child, 1, 'accepted', '', NULL FROM turns"
+    alter(
+        gateway,
+        f"{under} WHERE conversation_id = :parent",
+        [{"child": c, "parent": p} for c, p in parents],
+    )
     alter(gateway, f"UPDATE conversations SET active_at = 1 WHERE id != {recent}")
     await gateway.start()
     await until(lambda: len(gateway.query("SELECT 1 FROM errands")) == 2)

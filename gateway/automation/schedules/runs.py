@@ -1,6 +1,7 @@
 """One run: starting it when its job is due, and what follows when it ends."""
 
 import json
+import re
 from datetime import datetime
 
 from msgspec import structs
@@ -39,6 +40,9 @@ def fire(tx: Tx, config: Config, job_id: int) -> None:
     if seat is None:
         schedules.pause(tx, job.id, "access")
         return
+    if schedules.lost(tx, job, seat.chat.id) >= config.schedules.max_failures:
+        _give_up_on_chat(tx, seat, job)
+        return
     spec, due = job.spec, job.owed or job.next_at
     following = times.following(
         spec.when, tx.now, config.zone(spec.when.zone or seat.peer.timezone)
@@ -75,7 +79,7 @@ def ended(tx: Tx, config: Config, seat: Seat | None, errand: Errand) -> None:
     failures = job.failures + 1 if failed else 0
     schedules.end_run(tx, job.id, failures, answer[:_REMEMBERED] or job.answer)
     if answer:
-        outbox.add(tx, seat.chat.id, Post(markdown=answer))
+        outbox.add(tx, seat.chat.id, Post(markdown=answer), slot=job.slot)
         note_posted(tx, seat, f"The scheduled job {job.code}", answer)
     repeats = job.spec.when.repeats
     if failed:
@@ -85,6 +89,13 @@ def ended(tx: Tx, config: Config, seat: Seat | None, errand: Errand) -> None:
         schedules.remove(tx, job.id)
     if job.owed:
         schedules.retime(tx, job.id, job.owed)
+
+
+def post_meanwhile(tx: Tx, seat: Seat, root: int, text: str) -> None:
+    """For an errand, which may be a job's run or a child of one."""
+    slots = (job.slot for job in schedules.of_peer(tx, seat.peer.id) if job.running == root)
+    outbox.add(tx, seat.chat.id, Post(markdown=text), slot=next(slots, None))
+    note_posted(tx, seat, "A background task of yours", text)
 
 
 def note_posted(tx: Tx, seat: Seat, author: str, text: str) -> None:
@@ -106,8 +117,9 @@ def _request(seat: Seat, job: Job, late_since: float | None) -> str:
 
 def _is_silence(answer: str) -> bool:
     """Models dress the word up, or reason aloud before it."""
-    last = answer.strip().rpartition("\n")[2]
-    return last.replace("\\", "").strip(" *_`\"'[]().。").upper() == _SILENCE
+    dress = " \t\r\n*_`\"'[]().。"
+    last = re.split(r"\n|[.!] |[。！]", answer[-200:].replace("\\", "").strip(dress))[-1]
+    return last.strip(dress).upper() == _SILENCE
 
 
 def _report(tx: Tx, seat: Seat, job: Job, errand: Errand, pausing: bool) -> None:
@@ -121,6 +133,15 @@ def _report(tx: Tx, seat: Seat, job: Job, errand: Errand, pausing: bool) -> None
     outbox.add(tx, seat.chat.id, Post(blocks=blocks))
     what = f"The scheduled job {job.code} failed{' and is paused' * pausing}"
     queueing.note(tx, seat, f"{what}: {_quoted(shorten(errand.answer, 300))}")
+
+
+def _give_up_on_chat(tx: Tx, seat: Seat, job: Job) -> None:
+    """The notice may well be lost too, so the chat's agent is left word for their return."""
+    schedules.pause(tx, job.id, "unreachable")
+    schedules.forgive(tx, job, seat.chat.id)
+    outbox.add(tx, seat.chat.id, Post(blocks=[jobs.describe(seat, job, "schedules.unreachable")]))
+    why = "as its posts could not be delivered here. Tell them that /schedules can resume it"
+    queueing.note(tx, seat, f"The scheduled job {job.code} is paused, {why}.")
 
 
 def _nudge(tx: Tx, seat: Seat, job: Job) -> None:

@@ -338,6 +338,7 @@ export default {
   "runs.when": "Runs",
   "runs.next": "Next run",
   "paused.failed": "It kept failing",
+  "paused.unreachable": "Its posts could not be delivered",
   "paused.access": "Access was lost",
   "failures": "Failures in a row: {n}",
   "pause": "Pause",

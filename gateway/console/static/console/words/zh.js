@@ -338,6 +338,7 @@ export default {
   "runs.when": "运行规则",
   "runs.next": "下次运行",
   "paused.failed": "因连续失败暂停",
+  "paused.unreachable": "因消息无法送达暂停",
   "paused.access": "因失去权限暂停",
   "failures": "已连续失败 {n} 次",
   "pause": "暂停",
