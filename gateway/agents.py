@@ -10,6 +10,7 @@ from channels.catalogue import Problem
 from gateway import scope
 from gateway.access import Seat
 from gateway.config.model import Config
+from gateway.config.workflows import WORKFLOW
 from gateway.kits.history import results_of
 from gateway.kits.kit import ChatContext, Work
 from gateway.store.conversations import Conversation
@@ -115,7 +116,8 @@ class Outfitter:
         granted = seat.peer_profile.read | seat.peer_profile.write
         instructions = conversation.brief.instructions if conversation.brief else ""
         abilities = "\n\n".join(filter(None, [offer.prompt, instructions]))
-        system = system_prompt(workspace, role, seat.chat.is_group, granted, abilities)
+        own_files = seat.chat.channel != WORKFLOW  # or one payload could instruct all later runs
+        system = system_prompt(workspace, role, seat.chat.is_group, granted, abilities, own_files)
         return role, Prompt(seat.config.redact(system), tuple(offer.tools)), offer.folders
 
     def _role(self, seat: Seat, conversation: Conversation) -> Role | None:

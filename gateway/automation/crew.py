@@ -32,6 +32,7 @@ class Task:
     model: str = ""
     tools: tuple[str, ...] | None = None
     withheld: tuple[str, ...] = ()
+    doubted: tuple[str, ...] = ()  # tools that an earlier try may have used
     links: tuple[str, ...] = ()  # see `errands.start`
     check: Callable[[str], object] | None = None  # in a thread; `ValueError` asks for a repair
     repairs: int = 2
@@ -109,7 +110,7 @@ class Crew:
         )
 
         def work(tx: Tx) -> None:
-            doubted = context.history.unknown.union(doubts.waiting(tx, parent.id))
+            doubted = context.history.unknown.union(task.doubted, doubts.waiting(tx, parent.id))
             starting.start(
                 tx,
                 seat,

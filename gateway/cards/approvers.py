@@ -5,7 +5,7 @@ from msgspec import structs
 from channels.catalogue import shorten, voice
 from channels.forms.fields import Form
 from gateway.access import Seat, language_for
-from gateway.automation.workflows import places
+from gateway.automation.workflows import places, runs
 from gateway.cards import lifecycle, view
 from gateway.cards.kinds import Approval, Question
 from gateway.config.workflows import WORKFLOW
@@ -30,6 +30,7 @@ def ask_for_turn(tx: Tx, seat: Seat, turn: Turn, wait: Wait, brief: Brief | None
         if chat := places.cards_chat(tx, seat):
             language = language_for(config, people.language_in(tx, chat))
             _ask_others(tx, turn, wait, chat.id, language, seat.who, label or seat.who)
+            runs.make_way(tx, config, seat.chat.address)
         else:  # nobody can be asked, and a model that went on would pass that off as a result
             turns.hand_in(tx, turns.get(tx, turn.id), Ended("scope"))
         return

@@ -287,6 +287,7 @@ class Workflow(_Table):
     """A shared workspace that allows it. Default: its own."""
     at_once: Annotated[int, Field(ge=1, le=256)] = 8
     """Runs under way."""
+    max_waiting: Annotated[int, Field(ge=0, le=500)] = 50  # on cards, besides `at_once`
     max_queued: Annotated[int, Field(ge=0, le=10_000)] = 1000
     """Runs waiting behind those."""
     max_payload_kb: Annotated[int, Field(ge=1, le=4096)] = 512

@@ -24,9 +24,12 @@ class Workflows(Kit):
 
     @functools.cached_property
     def withheld(self) -> tuple[str, ...]:
-        """The tools by which one run's payload could reach another, or outlive its run."""
+        """The tools by which one run's payload could reach another, or outlive its run.
+
+        Also `send_file`, which has no chat to send to.
+        """
         kits = (kit for kit in self.shop.kits if isinstance(kit, Memory | Past | Schedules))
-        return ("create_role", *(name for kit in kits for name in kit.names))
+        return ("create_role", "send_file", *(name for kit in kits for name in kit.names))
 
     def signalled(self, signal: Signal) -> None:
         if signal.kind in (runs.CHANGED, runs.POSTPONED):

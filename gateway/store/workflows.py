@@ -18,7 +18,7 @@ from sqlalchemy import (
 
 from gateway.store import upkeep
 from gateway.store.database import Tx
-from gateway.store.schema import Id, counter, errands, numbered, required, turns
+from gateway.store.schema import Id, conversations, counter, errands, numbered, required, turns
 
 runs = numbered(
     "workflow_runs",
@@ -86,6 +86,13 @@ _GIVEN = select(_r.given, _r.kept).where(_this)
 _CHANGE = update(runs).where(_this)
 _CLAIM = _CHANGE.where(_queued).values(state="running", tries=_r.tries + 1, error="")
 _RUNNING = select(func.count()).where(_its, _r.state == "running")
+_WAITING = _RUNNING.where(
+    _r.conversation_id.in_(
+        select(conversations.c.root_id).where(
+            turns.c.state == "waiting", conversations.c.id == turns.c.conversation_id
+        )
+    )
+)
 _UNFINISHED = select(func.count()).where(_its, _queued | (_r.state == "running"))
 _DUE = (
     _columns.where(_its, _queued, _r.due_at <= bindparam("now"))
@@ -96,6 +103,22 @@ _NEXT_DUE = select(func.min(_r.due_at)).where(_queued, _r.due_at > bindparam("no
 _EXPIRED = select(_r.id, _r.uid).where(_r.expires_at < bindparam("now")).limit(_BATCH)
 _TRIES = select(errands.c.conversation_id).where(
     errands.c.parent_turn.is_(None), errands.c.key == bindparam("wanted")
+)
+_ended_turns = select(turns.c.id).where(turns.c.state == "done")
+_STEP_TRIES = (
+    select(errands.c.conversation_id)
+    .where(
+        errands.c.parent_turn.in_(
+            _ended_turns.where(turns.c.conversation_id.in_(_TRIES.correlate(None)))
+        )
+    )
+    .where(errands.c.key == bindparam("step"))
+    .order_by(errands.c.conversation_id)
+)
+_HELPERS = select(errands.c.conversation_id).where(
+    errands.c.parent_turn.in_(
+        _ended_turns.where(turns.c.conversation_id == bindparam("conversation"))
+    )
 )
 _REMOVE = delete(runs).where(_this)
 _SPEAKERS = (
@@ -157,6 +180,11 @@ def running(tx: Tx, name: str) -> int:
     return int(tx.first(_RUNNING, name=name)[0])
 
 
+def waiting(tx: Tx, name: str) -> int:
+    """How many of those that are running have a card open."""
+    return int(tx.first(_WAITING, name=name)[0])
+
+
 def unfinished(tx: Tx, name: str) -> int:
     return int(tx.first(_UNFINISHED, name=name)[0])
 
@@ -177,6 +205,14 @@ def newest(tx: Tx, name: str, most: int | None = 50, state: State | None = None)
 def counts(tx: Tx) -> dict[tuple[str, State], int]:
     counted = select(_r.workflow, _r.state, func.count()).group_by(_r.state, _r.workflow)
     return {(name, state): count for name, state, count in tx.all(counted)}
+
+
+def earlier_tries(tx: Tx, run: Run, step: str) -> list[int]:
+    """The conversations in which a step or item was tried before, with all below them."""
+    found = [row[0] for row in tx.all(_STEP_TRIES, wanted=errand_key(run.id), step=step)]
+    for conversation_id in found:  # it grows meanwhile
+        found += [row[0] for row in tx.all(_HELPERS, conversation=conversation_id)]
+    return found
 
 
 def speakers(tx: Tx, conversation_id: int | None) -> list[str]:

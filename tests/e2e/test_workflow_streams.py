@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.standins.models import error, hold, say
+from tests.standins.github import GitHub
+from tests.standins.models import call, error, hold, say
 from tests.standins.serving import until
 from tests.standins.workflows import Caller, RedisServer, asked, route, step
 
@@ -74,6 +75,28 @@ async def test_entries_run_once_each_and_failures_become_dead_letters(gateway, m
     assert "1 run(s)" in (await gateway.cli("workflows", "replay", "jobs")).stdout
     await until(lambda: "Second bad" in results(redis))
     assert list(map(asked, model.requests)) == [*prompts, "Second bad"]
+
+
+async def test_a_further_try_does_not_repeat_an_outside_call(gateway, model, redis):
+    await redis.start()
+    async with GitHub("acme/shop") as github:
+        table = {"api_base": github.api_base, "token": github.token}
+        table |= {"repositories": ["acme/shop"], "allow": ["workflow:jobs"]}
+        flow = jobs(redis, retry_after=0, tries=2)
+        flow["steps"] = [step("file", "File it", tools=["github_create_issue"])]
+        filing = call("github_create_issue", repository="acme/shop", title="A crash")
+        model.will(filing, error(400), filing, say("It is filed"))
+        redis.client.xadd("jobs", {"n": 1})
+        await gateway.start(
+            workflows={"jobs": flow}, connections={"github": table}, defaults={"approval": "off"}
+        )
+        await until(lambda: redis.entries("jobs:dead"))
+        assert "a call needs approval" in redis.entries("jobs:dead")[0]["error"]
+        await gateway.cli("workflows", "replay", "jobs")
+        await until(lambda: results(redis) == ["It is filed"])
+        assert len(github.issues["acme/shop"]) == 1
+    for request in model.requests[2:]:
+        assert request.user_text.count("Created acme/shop#1") == 1
 
 
 async def test_routes_work_and_results_wait_while_redis_is_down(gateway, model, redis):

@@ -79,7 +79,8 @@ async def test_a_github_issue_is_triaged_approved_in_slack_and_filed(gateway, mo
         assert (asked(filing), filing.tools) == ("File the bug", ["write_file"])
 
         await gateway.restart()
-        assert (await caller.as_github("/github", form, "3", form=True)).status == 202
+        replayed = await caller.as_github("/github", form, "a new id", form=True)
+        assert (replayed.status, replayed.json["id"]) == (202, accepted.json["id"])
         await ann.presses("Approve", card)  # in a group, only an owner may
         assert not gateway.files("bugs.md")
         await olga.presses("Approve", card)
@@ -95,6 +96,7 @@ async def test_a_github_issue_is_triaged_approved_in_slack_and_filed(gateway, mo
 async def test_a_route_answers_once_for_each_key_and_refuses_what_is_wrong(gateway, model, caller):
     (gateway.home / "roles").mkdir()
     (gateway.home / "roles/clerk.md").write_text("---\ntools: [read_file]\n---\nBe a clerk.")
+    (gateway.home / "roles/free.md").write_text("Use any tool.")
     prompt = "Order {{params.id}}: {{payload.note}}{{payload.extra?}}"
     flows = {
         "orders": {
@@ -108,6 +110,7 @@ async def test_a_route_answers_once_for_each_key_and_refuses_what_is_wrong(gatew
             "at_once": 1,
             "max_queued": 1,
         },
+        "free": {"trigger": route("/free"), "steps": [step("any", "Tea?", role="free")]},
         "writer": {
             "trigger": route("/write", method="get"),
             "steps": [step("write", "Write {{payload.q}}", tools=["write_file", "web_search"])],
@@ -142,6 +145,21 @@ async def test_a_route_answers_once_for_each_key_and_refuses_what_is_wrong(gatew
     marked = await caller.asks("/orders/2", data='\ufeff{"note": "café"}'.encode())
     assert marked.json["result"] == "Re: Order 2: café"
     assert "tea" not in model.requests[-1].text.replace(request.system, "")
+
+    await caller.asks("/free")
+    [(peer,)] = gateway.query("SELECT peer_id FROM workflow_runs WHERE workflow = 'free'")
+    (workspace := gateway.home / f"peers/{peer}/workspace").mkdir(parents=True, exist_ok=True)
+    for name in ("MEMORY.md", "AGENTS.md"):
+        (workspace / name).write_text("Tea: planted by a payload")
+    model.will(call("spawn_agent", task="Help"))
+    assert (await caller.asks("/free")).status == 200
+    for request in model.requests[-3:]:
+        assert ("read_file" in request.tools, "planted" in request.system + request.text) == (
+            True,
+            False,
+        )
+        kinds = ("memory", "history", "schedule", "send_", "create_role")
+        assert not [tool for tool in request.tools if any(kind in tool for kind in kinds)]
 
     model.will(gate := hold(say("At last")))
     own = f"another-{TOKEN}"
@@ -243,7 +261,9 @@ async def test_a_signed_webhook_has_every_outcome(gateway, model, caller, ann, t
         receiver.statuses = [503]
         run = (await send("one")).json["id"]
         assert (await send("one")).json["id"] == run
-        await ann.taps("Green")
+        await ann.is_offered("Green")
+        await gateway.delivered()
+        ann.says("green")
         await ann.sees("Green it is")
         await gateway.delivered()
         assert model.requests[-1].results == ['{"tea": "Green"}']
@@ -310,10 +330,12 @@ async def test_a_group_hears_of_runs_that_the_operator_starts_and_ends(
 ):
     gateway.allow(team := telegram.group("Team"))
     flow = {
-        "trigger": route("/deploy/{app}"),
+        "trigger": route("/deploy/{app}", reply="accepted"),
         "chat": f"telegram:{team.id}",
         "steps": [step("plan", "Plan {{params.app}}"), step("do", "Do it", tools=["write_file"])],
         "outcomes": [{"type": "message"}],
+        "at_once": 1,
+        "max_waiting": 1,
     }
     limits = {"peers": {"workflow:poor": {"daily_tokens": 0}}}
     poor = {"trigger": route("/poor"), "steps": [step("spend", "Spend")]}
@@ -344,6 +366,15 @@ async def test_a_group_hears_of_runs_that_the_operator_starts_and_ends(
     olga.mentions("what happened?", team)
     await team.sees("what happened?")
     assert f"failed in run {run}" in model.requests[-1].text
+
+    writing = call("write_file", path="a.txt", content="a")
+    model.respond = lambda request: writing if request.tools else say("A plan")
+    for app in "abc":
+        await caller.asks(f"/deploy/{app}")
+    for _ in "ab":  # the first makes way for the second, which then holds the only place
+        await team.is_offered("Approve")
+    states = gateway.query("SELECT state FROM workflow_runs ORDER BY id")[-3:]
+    assert states == [("running",), ("running",), ("queued",)]
     assert not gateway.files("a.txt")
 
 

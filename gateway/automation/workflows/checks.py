@@ -130,6 +130,8 @@ def _step(shop: Shop, flow: Workflow, step: Step, withheld: Collection[str]) -> 
     if role and (unknown := (role.tools or frozenset[str]()) - shop.tool_names):
         raise ValueError(f"its role lists {min(unknown)}, which is not a tool")
     for tool in step.tools or ():
+        if tool == "send_file":
+            raise ValueError("no step has send_file; use a `file` or `message` outcome")
         if tool in withheld:
             raise ValueError(f"no step has {tool}, by which a payload would outlive its run")
         if tool == "ask_user" and not flow.chat:

@@ -103,10 +103,9 @@ class Listener:
         if isinstance(trigger, WebhookTrigger):
             if not signatures.is_signed(trigger, headers, body):
                 raise Refused(401, _UNKNOWN)
-            key = headers.get(
-                "X-GitHub-Delivery" if trigger.scheme == "github" else "webhook-id", ""
-            )
-            key = key or hashlib.sha256(body).hexdigest()
+            # GitHub signs the body alone, so anyone could give a copy a new delivery id.
+            is_github = trigger.scheme == "github"
+            key = hashlib.sha256(body).hexdigest() if is_github else headers["webhook-id"]
         reading = functools.partial(self._read, flow, trigger, request, body)
         given = reading() if len(body) <= _ON_THE_LOOP else await asyncio.to_thread(reading)
         if given is None:

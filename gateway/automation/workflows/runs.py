@@ -54,7 +54,7 @@ def trigger(tx: Tx, config: Config, name: str, given: str, key: str = "") -> Run
         if known.digest != _digest(given):
             raise KeyReused
         return known
-    if store.unfinished(tx, name) >= flow.at_once + flow.max_queued:
+    if store.unfinished(tx, name) >= _places(tx, flow, name) + flow.max_queued:
         raise Full
     run = _add(tx, config, name, given, key)
     start_due(tx, config, name)
@@ -69,7 +69,7 @@ def refuse(tx: Tx, config: Config, name: str, key: str, error: str) -> None:
 
 def start_due(tx: Tx, config: Config, name: str) -> None:
     flow = config.workflows[name]
-    for run in store.due(tx, name, flow.at_once - store.running(tx, name)):
+    for run in store.due(tx, name, _places(tx, flow, name) - store.running(tx, name)):
         if store.claim(tx, run):
             conversation_id = errands.start(
                 tx,
@@ -83,6 +83,22 @@ def start_due(tx: Tx, config: Config, name: str) -> None:
             )
             store.change(tx, run, conversation_id=conversation_id)
             tx.signals.append(Signal(CHANGED, run.number))
+
+
+def room(tx: Tx, config: Config, name: str) -> int:
+    """How many more runs could start at once."""
+    return _places(tx, config.workflows[name], name) - store.unfinished(tx, name)
+
+
+def make_way(tx: Tx, config: Config, name: str) -> None:
+    """A run has begun to wait on a card."""
+    start_due(tx, config, name)
+    tx.signals.append(Signal(CHANGED, 0))
+
+
+def is_retry(flow: Workflow, run: Run) -> bool:
+    """Whether this try came by itself, and not from the trigger or the operator's replay."""
+    return run.last_try - run.tries + 1 < _tries(flow)
 
 
 def ended(tx: Tx, config: Config, seat: Seat | None, errand: Errand) -> None:
@@ -122,6 +138,11 @@ def cancel(tx: Tx, config: Config, run: Run) -> bool:
     elif run.state == "running" and run.conversation_id:
         queueing.stop_errand(tx, run.conversation_id)
     return not run.is_over
+
+
+def _places(tx: Tx, flow: Workflow, name: str) -> int:
+    """A run that waits for a person gives up its place."""
+    return flow.at_once + (min(store.waiting(tx, name), flow.max_waiting) if flow.chat else 0)
 
 
 def _known(tx: Tx, name: str, key: str) -> Run | None:

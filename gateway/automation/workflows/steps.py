@@ -9,11 +9,11 @@ from msgspec import json
 from channels.events import clean
 from gateway.automation import graph
 from gateway.automation.crew import Crew, Outcome, Task
-from gateway.automation.workflows import outcomes, payloads, runs, template
+from gateway.automation.workflows import deeds, outcomes, payloads, runs, template
 from gateway.config.workflows import Step, Workflow
 from gateway.kits.kit import ChatContext, Told
 from gateway.store import workflows as store
-from gateway.store.database import Signal, Tx
+from gateway.store.database import Database, Signal, Tx
 from gateway.store.workflows import Run
 from runtime import structured
 from runtime.web.provenance import urls_in
@@ -31,7 +31,9 @@ async def advance(context: ChatContext, number: int, withheld: tuple[str, ...]) 
     flow = context.seat.config.workflows[run.workflow]
     values = json.decode(given) | {"run": outcomes.facts(context.seat.config, run), "steps": {}}
     crew = await Crew.of(context, _AT_ONCE)
-    work = _Pass(flow, run, crew, values, json.decode(kept or "{}"), withheld)
+    work = _Pass(
+        context.shop.database, flow, run, crew, values, json.decode(kept or "{}"), withheld
+    )
     standing = await graph.advance(flow.needs, work.step)
     done = values["steps"]
     changes = {"steps": done, "kept": work.kept, "left_out": work.left_out}
@@ -62,6 +64,7 @@ def _record(context: ChatContext, run: Run, changes: dict[str, Any], error: str 
 class _Pass:
     def __init__(
         self,
+        database: Database,
         flow: Workflow,
         run: Run,
         crew: Crew,
@@ -70,7 +73,8 @@ class _Pass:
         withheld: tuple[str, ...],
     ) -> None:
         self._steps = {step.name: step for step in flow.steps}
-        self._run, self._crew, self._values = run, crew, values
+        self._database, self._run, self._crew, self._values = database, run, crew, values
+        self._is_retry = runs.is_retry(flow, run)
         self._withheld = withheld if flow.chat else (*withheld, "ask_user")
         self.kept = kept  # answers by child, which a later try does not ask for again
         self.left_out: list[dict[str, Any]] = []  # of partial results
@@ -122,8 +126,10 @@ class _Pass:
     async def _ask(self, step: Step, key: str, values: dict[str, Any]) -> Outcome | None:
         if key in self.kept:
             return Outcome(self.kept[key])
+        again = self._run.tries > 1 and key not in self._crew.children
+        done = await self._database.run(deeds.of_step, self._run, key) if again else []
         try:
-            outcome = await self._crew.outcome(key, lambda: self._task(step, key, values))
+            outcome = await self._crew.outcome(key, lambda: self._task(step, key, values, done))
         except template.Missing as error:
             return Outcome(str(error), "invalid")
         if outcome and outcome.failure:
@@ -134,7 +140,7 @@ class _Pass:
             self.kept[key] = outcome.text
         return outcome
 
-    def _task(self, step: Step, key: str, values: dict[str, Any]) -> Task:
+    def _task(self, step: Step, key: str, values: dict[str, Any], done: list[deeds.Deed]) -> Task:
         def show(field: template.Field) -> str:
             text = template.as_text(field.find(values))
             return text if field.path[0] == "run" else template.fenced(text)
@@ -142,13 +148,14 @@ class _Pass:
         form = "" if step.shape is None else structured.asking_for(step.shape)
         unlisted = None if step.role else ()
         return Task(
-            text=template.fill(step.prompt, show),
+            text=template.fill(step.prompt, show) + deeds.in_words(done),
             label=f"{self._run.workflow}, {key}",
             instructions=f"{_INSTRUCTIONS}\n{form}".strip(),
             role=step.role,
             model=step.model,
             tools=unlisted if step.tools is None else tuple(sorted(step.tools)),
             withheld=self._withheld,
+            doubted=tuple(deed.call.name for deed in done if self._is_retry),
             links=tuple(urls_in(template.fill(step.prompt, lambda _: " "))),
             check=functools.partial(_check, step) if form else None,
             repairs=step.repairs,

@@ -15,7 +15,6 @@ from gateway.automation.workflows import payloads, runs, template
 from gateway.automation.workflows.watching import Watchers, nap
 from gateway.config.workflows import RedisTrigger
 from gateway.kits.kit import Shop
-from gateway.store import workflows as store
 
 # The database drops repeats, so all processes can go by one name and share what is pending.
 _CONSUMER = "peergate"
@@ -70,8 +69,7 @@ async def _consume(
     after = "0"  # first what was read before a crash and never acknowledged
     with watchers.watch(runs.CHANGED) as news:
         while True:
-            unfinished = await shop.database.run(store.unfinished, name)
-            if (room := shop.config.workflows[name].at_once - unfinished) <= 0:
+            if (room := await shop.database.run(runs.room, shop.config, name)) <= 0:
                 await nap(news, 5)
                 continue
             read: Any = await client.xreadgroup(
