@@ -80,6 +80,9 @@ class Inbox(Protocol):
     async def suggest(self, chat: Chat, sender: Sender, command: str, typed: str) -> list[str]:
         """The values that this person can give a command, as far as they match what is typed."""
 
+    async def admits(self, chat: Chat, sender: Sender) -> bool:
+        """Whether this person may use this chat just now."""
+
     async def folder(self, chat: Chat, sender: Sender) -> Path | None:
         """Where to keep a chat's files, so that `/forget` takes them. A stranger has no place."""
 

@@ -92,6 +92,11 @@ class ChannelSettings(Admitted):
                 raise ValueError(f"{given!r} is not {words}; the bot tells strangers theirs")
         return ids
 
+    @staticmethod
+    def as_id(typed: str) -> str:
+        """In the one spelling that the channel uses, where there are several."""
+        return typed
+
     @property
     def api_origin(self) -> str:
         return (self.api_base or self.origin).rstrip("/")

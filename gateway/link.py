@@ -39,6 +39,9 @@ class Link:
     async def suggest(self, chat: Chat, sender: Sender, command: str, typed: str) -> list[str]:
         return await self._router.suggest(chat, sender, command, typed)
 
+    async def admits(self, chat: Chat, sender: Sender) -> bool:
+        return await self._router.admits(chat, sender)
+
     async def folder(self, chat: Chat, sender: Sender) -> Path | None:
         return await self._router.folder(chat, sender)
 

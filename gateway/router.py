@@ -89,6 +89,9 @@ class Router:
 
         return await self.database.run(work)
 
+    async def admits(self, chat: Chat, sender: Sender) -> bool:
+        return bool(await self.database.run(standing, self.config, self.channel, chat, sender.id))
+
     async def folder(self, chat: Chat, sender: Sender) -> Path | None:
         seat = await self.database.run(take_seat, self.config, self.channel, chat, sender)
         return self.shop.home.peer(seat.peer.id) / "channels" / self.channel if seat else None

@@ -27,6 +27,19 @@ class Redactor:
         return text
 
 
+class Quoting(str):
+    """For a log line: text that may quote somebody, and what to write unless that is allowed."""
+
+    __slots__ = ("instead",)
+    instead: str
+
+    @classmethod
+    def of(cls, text: str, instead: str) -> "Quoting":
+        made = cls(text)
+        made.instead = instead
+        return made
+
+
 def encodings(secret: str) -> set[str]:
     """The commonest ways to write it, for a `Redactor`."""
     if len(secret) < SHORTEST:

@@ -1,5 +1,6 @@
 """A chat in the browser, served by the gateway. Only the settings load with this package."""
 
+import unicodedata
 from collections.abc import Awaitable, Callable
 
 from pydantic import field_validator
@@ -23,13 +24,17 @@ class WebSettings(ChannelSettings):
     @field_validator("allow", "owners")
     @classmethod
     def _in_any_case(cls, ids: frozenset[str]) -> frozenset[str]:
-        return frozenset(each.casefold() for each in ids)
+        return frozenset(map(cls.as_id, ids))
 
     @field_validator("owners")
     @classmethod
     def _with_the_operator(cls, owners: frozenset[str]) -> frozenset[str]:
         """Whoever can make that link can edit this list as well."""
         return owners | {OPERATOR}
+
+    @staticmethod
+    def as_id(typed: str) -> str:
+        return "-".join(unicodedata.normalize("NFKC", typed).casefold().split())
 
     def open(self, notes: Notes) -> Channel:
         from channels.web.channel import WebChat

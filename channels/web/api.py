@@ -102,7 +102,7 @@ class Api:
         if self._closed:
             raise _Refused(503, "offline")
         secret = request.cookies.get(_COOKIE, "")
-        visitor = await self._door.holder(secret)
+        visitor = await self._holder(secret)
         visit = _Visit(request, visitor, secret) if visitor else None
         if (request.method, path) == ("GET", "api/me"):
             return _json(self._about(visit) if visit else None)
@@ -118,6 +118,12 @@ class Api:
             raise _Refused(403, "stale")
         with self._counted(visit.visitor.id):
             return await self._actions[path](visit)
+
+    async def _holder(self, secret: str) -> Visitor | None:
+        if (visitor := await self._door.holder(secret)) is None:
+            return None
+        admitted = await self._inbox.admits(Chat(visitor.id), Sender(visitor.id, ""))
+        return visitor if await self._door.lasts(secret, admitted) else None
 
     @contextlib.contextmanager
     def _counted(self, account: str) -> Iterator[None]:
@@ -151,6 +157,7 @@ class Api:
             raise _Refused(409, "switch", name=invited.name)
         if not (secret := await self._door.enter(asked.code)):
             raise _Refused(410, "used")
+        await self._holder(secret)  # which notes whether it begins with access
         if before:
             await self._end(before)
         response = _json({})
@@ -183,7 +190,7 @@ class Api:
             while not self._closed:
                 stirred.clear()
                 state, visitor = await asyncio.gather(
-                    self._transcript.state(chat), self._door.holder(visit.secret)
+                    self._transcript.state(chat), self._holder(visit.secret)
                 )
                 if visitor is None:
                     raise _Refused(401, "signed_out")

@@ -26,7 +26,7 @@ def visitor_named(name: str | None) -> Visitor:
     if name is None:
         return Visitor(OPERATOR, OPERATOR.title())
     name = " ".join(unicodedata.normalize("NFKC", name).split())
-    account = name.casefold().replace(" ", "-")
+    account = WebSettings.as_id(name)
     if account == OPERATOR:
         raise Rejected(f"{OPERATOR} is your own name here. Leave it out, or choose another")
     if not re.fullmatch(WebSettings.id_shape[0], account):
@@ -56,6 +56,16 @@ class Door:
 
     async def holder(self, secret: str) -> Visitor | None:
         return _read(await self.notes.get(f"session/{digest(secret)}")) if secret else None
+
+    async def lasts(self, secret: str, admitted: bool) -> bool:
+        """A stranger's session waits for admission. One that has had access ends with it."""
+        key = f"admitted/{digest(secret)}"
+        before = bool(await self.notes.get(key))
+        if admitted and not before:
+            await self.notes.put(Note(key, "1", seconds=SESSION_SECONDS))
+        elif before and not admitted:
+            await self.leave(secret)
+        return admitted or not before
 
     async def leave(self, secret: str) -> None:
         await self.notes.put(Note(f"session/{digest(secret)}", None))

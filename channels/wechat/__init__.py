@@ -30,6 +30,11 @@ class WeChatSettings(ChannelSettings):
 
         return await sign_in(self, notes, ask, show)
 
+    async def kept_secrets(self, notes: Notes) -> list[str]:
+        from channels.wechat.account import Keyring
+
+        return [account.token] if (account := await Keyring(notes).stored()) else []
+
     def check(self, recall: Recall) -> AsyncIterator[Finding]:
         from channels.wechat.checks import check
 

@@ -30,7 +30,7 @@ class Keyring:
         now = time.monotonic()
         if self._account is None or now > self._fresh_until:
             self._fresh_until = now + _FRESH
-            self._account = await self._stored()
+            self._account = await self.stored()
         if self._account is None:
             raise SignedOut("nobody has scanned its QR code yet")
         if self._account == self._refused and now < self._paused_until:
@@ -45,12 +45,12 @@ class Keyring:
         return SignedOut(_EXPIRED)
 
     async def worth_keeping(self) -> Account | None:
-        account = await self._stored()
+        account = await self.stored()
         return account if account and account.token != await self._notes.get("refused") else None
 
     async def keep(self, account: Account) -> None:
         await self._notes.put(Note("account", json.encode(account).decode()), Note("refused", None))
 
-    async def _stored(self) -> Account | None:
+    async def stored(self) -> Account | None:
         stored = await self._notes.get("account")
         return json.decode(stored, type=Account) if stored else None

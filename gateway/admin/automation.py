@@ -51,7 +51,6 @@ class Run(Struct):
     conversation: int | None
     created_at: Time
     ended_at: Time | None
-    summary: Annotated[str, Meta(description="The start of its result or its error")]
 
 
 class Outcome(Struct, omit_defaults=True):
@@ -140,7 +139,7 @@ async def list_workflows(call: Call, asked: Asked) -> Page[Workflow]:
 
 
 async def list_runs(call: Call, asked: Runs) -> Page[Run]:
-    """A workflow's runs, newest first."""
+    """A workflow's runs, newest first and without their results."""
     _flow(call, asked.name)
     states = [asked.status] if asked.status else get_args(State)
     rows = await call.database.run(
@@ -148,17 +147,24 @@ async def list_runs(call: Call, asked: Runs) -> Page[Run]:
     )
 
     def show(row: Any) -> Run:
-        summary = call.config.redact(row.error or row.result)[:100]
         when = row.created_at, row.ended_at
-        return Run(row.uid, row.workflow, row.state, row.tries, row.conversation_id, *when, summary)
+        return Run(row.uid, row.workflow, row.state, row.tries, row.conversation_id, *when)
 
     return asked.page(rows, show, lambda row: row.id)
 
 
 async def get_run(call: Call, asked: OneRun) -> Outcome:
-    """A run, with all of its result."""
+    """How far a run has got, without its result."""
     _flow(call, asked.name)
-    return Outcome(**outcomes.describe(await call.database.run(_run, asked.name, asked.id)))
+    run = await call.database.run(_run, asked.name, asked.id)
+    return Outcome(run.id, run.workflow, run.state)
+
+
+async def open_run(call: Call, asked: OneRun) -> Outcome:
+    """Read a run's result, or why it failed. This is logged."""
+    _flow(call, asked.name)
+    run = await call.act(f"{asked.name} {asked.id}", lambda tx: _run(tx, asked.name, asked.id))
+    return Outcome(**outcomes.describe(run))
 
 
 async def trigger_workflow(call: Call, asked: Trigger) -> Outcome:

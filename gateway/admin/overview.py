@@ -23,7 +23,7 @@ from runtime.roles import RoleProblem, load_role, role_files
 
 _VERSION = metadata.version("peergate")
 _TOP = 10
-_AT_ONCE = 1000  # payers
+_AT_ONCE = 250  # payers
 
 
 class Counts(Struct):

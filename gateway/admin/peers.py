@@ -240,7 +240,8 @@ def _account(tx: Tx, config: Config, given: str) -> Account:
     names = _channels(config)
     if channel not in names and len(names) == 1:  # an id can hold a colon of its own
         channel, address = names[0], given.strip()
-    if channel not in names or not address or address == "*":
+    address = config.channels[channel].as_id(address) if channel in names else ""
+    if address in ("", "*"):
         raise Refused(
             400, f"Write it as CHANNEL:ID, where the channel is one of: {', '.join(names)}."
         )

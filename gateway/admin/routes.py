@@ -91,6 +91,7 @@ ROUTES = (
     Route("GET", "/workflows/{name}/runs", automation.list_runs),
     Route("POST", "/workflows/{name}/runs", automation.trigger_workflow),
     Route("GET", "/workflows/{name}/runs/{id}", automation.get_run),
+    Route("POST", "/workflows/{name}/runs/{id}/open", automation.open_run),
     Route("POST", "/workflows/{name}/runs/{id}/cancel", automation.cancel_run),
     Route("POST", "/workflows/{name}/replay", automation.replay_runs),
     Route("GET", "/usage", overview.get_usage),

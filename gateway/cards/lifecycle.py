@@ -34,11 +34,11 @@ def ask(
 
 def open_card(tx: Tx, card: Card, reply_to: str | None = None) -> None:
     cards.add(tx, card)
-    show(tx, card, reply_to)
+    show(tx, card, reply_to, card.turn_id or 0)
 
 
-def show(tx: Tx, card: Card, reply_to: str | None = None) -> None:
-    post = Post(card=card.face)
+def show(tx: Tx, card: Card, reply_to: str | None = None, turn: int = 0) -> None:
+    post = Post(card=card.face, turn=turn)
     outbox.add(tx, card.chat_id, post, reply_to=reply_to, slot=card.face.id, frees_slot=False)
 
 

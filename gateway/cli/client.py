@@ -69,7 +69,8 @@ class Client:
         with self._request("GET", "/events", {}) as response:
             if response.status != 200:
                 self._decoded(response)
-            yield from (json.loads(line[5:]) for line in response if line.startswith(b"data:"))
+            with contextlib.suppress(http.client.IncompleteRead):  # the gateway has stopped
+                yield from (json.loads(line[5:]) for line in response if line.startswith(b"data:"))
 
     @contextlib.contextmanager
     def _request(

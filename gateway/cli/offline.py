@@ -12,6 +12,7 @@ from gateway.cli.client import not_running
 from gateway.config.load import TERMINAL, load, load_access
 from gateway.config.model import Config
 from gateway.home import Fatal, Home
+from gateway.observing import secrets
 from gateway.store.database import Database, StoreError
 
 
@@ -28,6 +29,8 @@ def answer(home: Home, method: str, path: str, given: dict[str, Any]) -> str:
         bare = path.startswith(("/pairing", "/dead-letters")) and not path.endswith("/open")
         config = load_access(home) if bare else _as_served(load(home))
         with contextlib.closing(Database(home.database)) as database:
+            if not bare:
+                asyncio.run(secrets.learn(database, config))
             call = Call(home, config, database, route.name, "command", "")
             text = json.encode(asyncio.run(route.answer(call, route.read(given | named)))).decode()
     except Refused as refusal:

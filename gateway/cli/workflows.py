@@ -23,15 +23,10 @@ def show(home: Home, options: argparse.Namespace) -> None:
 def show_runs(home: Home, options: argparse.Namespace) -> None:
     client, path = Client(home, options), ("workflows", options.name, "runs")
     if options.id:
-        run = client.call("GET", *path, options.id)
+        run = client.call("POST", *path, options.id, "open")
         tell(options, run, json.dumps(run, indent=2, ensure_ascii=False))
         return
-    columns = {
-        "ID": "id",
-        "ACCEPTED": "created_at",
-        "STATUS": "status",
-        "RESULT OR ERROR": "summary",
-    }
+    columns = {"ID": "id", "ACCEPTED": "created_at", "ENDED": "ended_at", "STATUS": "status"}
     show_page(options, client.listed(*path), columns, "It has no runs.")
 
 

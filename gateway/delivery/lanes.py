@@ -75,8 +75,8 @@ class Lanes:
         mail = await self._database.run(outbox.next_for, chat_id)
         while mail and mail.chat.channel in self._links and not self.workers.closing:
             link = self._links[mail.chat.channel]
-            current_turn.set(_turn_of(mail))
             post = _decode(self._shop.config.redact(mail.body))
+            current_turn.set(post.turn or None)
             try:
                 following = await self._try(link.channel, mail, post, failures)
             except errors.RateLimited as error:
@@ -166,19 +166,14 @@ class Lanes:
                 outbox.add(tx, mail.chat.id, Post(blocks=[notice]))
 
         await self._database.insist(bury)
-        chat, alert = mail.chat, mail.slot == ALERT
-        self._shop.feed.publish(Dead(mail.id, _turn_of(mail), chat.id, chat.channel, kind, alert))
-
-
-def _turn_of(mail: Mail) -> int | None:
-    kind, _, number = (mail.slot or "").partition(" ")
-    return int(number) if kind == "turn" and number.isdecimal() else None
+        chat, turn, alert = mail.chat, post.turn or None, mail.slot == ALERT
+        self._shop.feed.publish(Dead(mail.id, turn, chat.id, chat.channel, kind, alert))
 
 
 def _delivered(mail: Mail, post: Post) -> Delivered:
     return Delivered(
         mail.id,
-        _turn_of(mail),
+        post.turn or None,
         mail.chat.id,
         mail.chat.channel,
         "card" if post.card else "file" if post.file else "text",

@@ -10,6 +10,7 @@ import traceback
 import msgspec
 
 from runtime.providers.errors import ModelError
+from runtime.redact import Quoting
 from runtime.tools.tool import ToolError
 
 OURS = ("channels", "gateway", "runtime")
@@ -49,7 +50,7 @@ def trace(error: BaseException, frank: bool) -> str:
 def _argument(value: object) -> object:
     if isinstance(value, BaseException):
         return _Said(_words(value) or type(value).__name__)
-    return value
+    return value.instead if isinstance(value, Quoting) else value
 
 
 def _words(error: BaseException) -> str:

@@ -74,7 +74,7 @@ class TurnEnded(Base, frozen=True, tag="turn_ended"):
 
 class Delivered(Base, frozen=True, tag="delivered"):
     mail: int
-    turn: int | None  # known for a turn's answer
+    turn: int | None  # of an answer, a notice, a file, or a card as it opens
     chat: int
     channel: str
     kind: Literal["text", "card", "file"]

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from gateway import logs
 from gateway.config.load import TERMINAL
 from gateway.config.model import Config
+from gateway.observing import secrets
 from gateway.observing.alerts import Alerts
 from gateway.observing.events import ModelCalled
 from gateway.observing.feed import Words, current_turn
-from gateway.observing.secrets import Secrets
 from runtime.entries import Entry, Input
 from runtime.messages import Heard
 from runtime.providers.models import Tally
@@ -34,7 +34,6 @@ class Observer:
     def __init__(self, gateway: "Gateway") -> None:
         self._gateway = gateway
         self._shop = gateway.shop
-        self._secrets = Secrets(gateway.shop)
         self._parts: dict[str, tuple[object, asyncio.Task[None]]] = {}  # with their settings
         self._tasks: set[asyncio.Task[None]] = set()  # those on their way out too
         self.last_calls: dict[str, str] = {}  # how each provider's ended
@@ -46,12 +45,11 @@ class Observer:
     def refresh(self) -> None:
         """After `shop.config` or `shop.models` has changed. It restarts only what must be."""
         shop, settings = self._shop, self._shop.config.observability
-        self._secrets.notice()
-        logs.follow(settings, self._secrets)
+        logs.follow(settings, shop.config.redact)
         shop.models.on_call = self._called
         wanted: dict[str, tuple[object, Part]] = {}
-        if self._secrets.signing_in:
-            wanted["secrets"] = None, self._secrets.keep_up
+        if keepers := secrets.keepers(shop.config):
+            wanted["secrets"] = keepers, lambda: secrets.keep_up(shop.database, shop.config)
         if settings.alerts and TERMINAL not in shop.served:
             wanted["alerts"] = settings.alert_after, Alerts(shop, self._gateway.links).run
         if settings.log_events:
@@ -61,7 +59,7 @@ class Observer:
             from gateway.observing.tracer import Tracer
 
             if name not in self.tracers or self.tracers[name].settings != collector:
-                self.tracers[name] = Tracer(shop, name, collector, self._secrets)
+                self.tracers[name] = Tracer(shop, name, collector)
             wanted[name] = collector, self.tracers[name].run
         for name, (former, task) in list(self._parts.items()):
             if name not in wanted or wanted[name][0] != former:

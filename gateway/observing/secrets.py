@@ -1,49 +1,35 @@
-"""Every secret that this process has known, for the log and for traces."""
+"""Secrets that a sign-in leaves in the database, and that the configuration does not know."""
 
 import asyncio
 import contextlib
+from typing import Protocol, runtime_checkable
 
-from msgspec import json
-
-from channels.wechat import WeChatSettings
-from gateway.kits.kit import Shop
-from gateway.store.database import StoreError
+from channels.protocol import Notes
+from gateway.config.model import Config
+from gateway.store.database import Database, StoreError
 from gateway.store.notes import ChannelNotes
 from runtime.redact import Redactor
 
-_FORMER = 8  # configurations; a key that was just replaced still works, and is still in use
+
+@runtime_checkable
+class Keeping(Protocol):
+    """Settings of a channel that has such secrets."""
+
+    async def kept_secrets(self, notes: Notes) -> list[str]: ...
 
 
-class Secrets:
-    def __init__(self, shop: Shop) -> None:
-        self._shop = shop
-        self._configured = [shop.config.redact]
-        self._tokens: set[str] = set()
-        self._stored = Redactor(())
+def keepers(config: Config) -> dict[str, Keeping]:
+    return {name: each for name, each in config.channels.items() if isinstance(each, Keeping)}
 
-    def __call__(self, text: str) -> str:
-        self.notice()
-        for redact in self._configured:
-            text = redact(text)
-        return self._stored(text)
 
-    def notice(self) -> None:
-        if (current := self._shop.config.redact) is not self._configured[0]:
-            self._configured = [current, *self._configured[:_FORMER]]
+async def learn(database: Database, config: Config) -> None:
+    for name, settings in keepers(config).items():
+        config.redact.learn(Redactor(await settings.kept_secrets(ChannelNotes(database, name))))
 
-    @property
-    def signing_in(self) -> list[str]:
-        """The channels whose token is in the database, where `peergate login` may replace it."""
-        channels = self._shop.config.channels
-        return [name for name, each in channels.items() if isinstance(each, WeChatSettings)]
 
-    async def keep_up(self) -> None:
-        from channels.wechat.account import Account
-
-        while True:
-            for name in self.signing_in:
-                with contextlib.suppress(StoreError):
-                    if stored := await ChannelNotes(self._shop.database, name).get("account"):
-                        self._tokens.add(json.decode(stored, type=Account).token)
-                        self._stored = Redactor(self._tokens)
-            await asyncio.sleep(1)
+async def keep_up(database: Database, config: Config) -> None:
+    """`peergate login` may replace them at any time."""
+    while True:
+        with contextlib.suppress(StoreError):
+            await learn(database, config)
+        await asyncio.sleep(1)

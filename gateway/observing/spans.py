@@ -109,7 +109,8 @@ def _describe(config: Config, event: Traced) -> tuple[str, Attributes]:
             }
         case events.CardOpened():
             return f"card {event.kind}", {"peergate.tool": event.tool}
-    return f"deliver {event.channel}", {"peergate.channel": event.channel}
+    kind = event.kind if isinstance(event, events.Delivered) else None
+    return f"deliver {event.channel}", {"peergate.channel": event.channel, "peergate.kind": kind}
 
 
 def _pairs(attributes: Attributes) -> list[KeyValue]:

@@ -8,7 +8,6 @@ import contextlib
 import importlib
 import logging
 from collections import deque
-from collections.abc import Callable
 
 import aiohttp
 
@@ -40,13 +39,11 @@ _PASSING = (429, 502, 503, 504)  # as OTLP has it
 
 
 class Tracer:
-    def __init__(
-        self, shop: Shop, name: str, settings: OtlpSettings, redact: Callable[[str], str]
-    ) -> None:
+    def __init__(self, shop: Shop, name: str, settings: OtlpSettings) -> None:
         self.settings = settings
         self.trouble = ""  # with the last request
         self.dropped = 0
-        self._shop, self._name, self._redact = shop, name, redact
+        self._shop, self._name = shop, name
         self._waiting = deque[tuple[Traced, dict[str, str]]]()
         self._news = asyncio.Event()
 
@@ -79,7 +76,8 @@ class Tracer:
         if len(self._waiting) >= _MAX_WAITING:
             self.dropped += 1
             return
-        said = transcript.attributes(event, words, self._redact) if self.settings.content else {}
+        redact = self._shop.config.redact
+        said = transcript.attributes(event, words, redact) if self.settings.content else {}
         self._waiting.append((event, said))
         self._news.set()
 

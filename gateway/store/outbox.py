@@ -36,6 +36,8 @@ class Post(Struct, frozen=True, omit_defaults=True):
 
     @property
     def kind(self) -> str:
+        if self.card:
+            return "card"
         return "file" if self.file else "reply" if self.markdown else "notice"
 
 

@@ -84,9 +84,7 @@ _DEAD = (
 )
 _r = runs.c
 _RUNS = select(
-    *_r["id", "uid", "workflow", "state", "tries", "conversation_id", "created_at", "ended_at"],
-    _r.error,
-    func.substr(_r.result, 1, 8000).label("result"),
+    *_r["id", "uid", "workflow", "state", "tries", "conversation_id", "created_at", "ended_at"]
 )
 
 

@@ -17,8 +17,10 @@ from mcp.shared.message import SessionMessage
 from mcp_types import JSONRPCMessage, JSONRPCRequest, jsonrpc_message_adapter
 
 from runtime.mcp.routes import MAX_MESSAGE, Address, Launch
+from runtime.redact import Quoting
 
 _TOO_LONG = f"it sent a message of over {MAX_MESSAGE >> 20} MB"
+_WITHHELD = "it exited. Its last words may quote a call, so they take `log_content`"
 _CHUNK = 1 << 16
 _MAX_UNANSWERED = 1000  # of the server's requests, each of which holds a task
 
@@ -32,7 +34,7 @@ async def over_pipes(launch: Launch, lost: Callable[[str], None]) -> AsyncIterat
     """`lost` is told why the server can no longer be heard."""
     arrive, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
     outgoing, depart = anyio.create_memory_object_stream[SessionMessage]()
-    last_words, unanswered = b"", 0
+    last_words, unanswered, called = b"", 0, False
 
     async def overhear(errors: asyncio.StreamReader) -> None:
         nonlocal last_words
@@ -56,13 +58,15 @@ async def over_pipes(launch: Launch, lost: Callable[[str], None]) -> AsyncIterat
             else:
                 await asyncio.wait([overhearing], timeout=0.5)
                 lines = last_words.decode(errors="replace").strip().splitlines()[-3:]
-                lost(f"it exited, saying {' '.join(lines)!r}" if lines else "it exited")
+                why = f"it exited, saying {' '.join(lines)!r}" if lines else "it exited"
+                lost(Quoting.of(why, _WITHHELD) if lines and called else why)
 
     async def write(pipe: asyncio.StreamWriter) -> None:
-        nonlocal unanswered
+        nonlocal unanswered, called
         with depart, contextlib.suppress(OSError, RuntimeError):  # uvloop's, for a closed pipe
             async for item in depart:
                 unanswered -= not hasattr(item.message, "method")
+                called |= getattr(item.message, "method", "") == "tools/call"
                 text = item.message.model_dump_json(by_alias=True, exclude_unset=True)
                 pipe.write(text.encode() + b"\n")
                 await pipe.drain()

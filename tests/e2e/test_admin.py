@@ -2,13 +2,17 @@
 
 import asyncio
 import json
+from types import SimpleNamespace
 
 import aiohttp
 import pytest
+from aiohttp import test_utils, web
 
-from gateway.admin.events import Backlog, Missed
+from gateway.admin.events import Backlog, Missed, stream_events
 from gateway.admin.routes import ROUTES
 from gateway.observing.events import ChannelChanged
+from gateway.observing.feed import Feed
+from gateway.server import STREAMS
 from tests.standins.admin import Admin
 from tests.standins.jobs import alter, asks, obedient
 from tests.standins.models import call, error, hold, say
@@ -59,11 +63,9 @@ async def test_a_turn_is_followed_approved_and_traced_with_none_of_its_text(
         assert await admin.items("/cards", kind="question") == []
         assert (await admin.get("/status"))["counts"]["waiting_turns"] == 2
         assert PRIVATE not in await everything_readable(admin)
-        assert steps(await admin.get(f"/traces/{card['turn']}"))[-1] == (
-            "tool",
-            "write_file",
-            "open",
-        )
+        await gateway.delivered()
+        waiting = steps(await admin.get(f"/traces/{card['turn']}"))
+        assert {("tool", "write_file", "open"), ("delivery", "card", "sent")} < set(waiting)
 
         content = await admin.post(f"/cards/{card['id']}/open")
         assert content["parts"][1] == {
@@ -101,8 +103,9 @@ async def test_a_turn_is_followed_approved_and_traced_with_none_of_its_text(
     assert (child["id"], child["parent"], child["source"]) == (card["turn"], 1, "parent")
     assert spawn["started_at"] <= child["started_at"] < child["ended_at"] <= spawn["ended_at"]
     assert spawn["ended_at"] == answer["started_at"] < answer["ended_at"]
-    assert steps(await admin.get(f"/traces/{child['id']}"))[2:4] == [
+    assert steps(await admin.get(f"/traces/{child['id']}"))[2:5] == [
         ("approval", "write_file", "approved"),
+        ("delivery", "card", "sent"),
         ("tool", "write_file", "ok"),
     ]
     conversation = await admin.get("/conversations/1")
@@ -252,13 +255,15 @@ async def test_a_workflow_is_triggered_once_for_each_key(gateway, model, admin):
     assert [each["id"] for each in await admin.items(runs, status="failed")] == [run["id"]]
     assert await admin.post("/workflows/sort/replay") == {"count": 1}
     await until(lambda: gateway.query("SELECT state FROM workflow_runs") == [("done",)])
-    assert (await admin.get(f"{runs}/{run['id']}"))["result"] == "Sorted"
+    assert "Sorted" not in str([await admin.get(f"{runs}/{run['id']}"), await admin.items(runs)])
+    assert (await admin.post(f"{runs}/{run['id']}/open"))["result"] == "Sorted"
+    assert (await admin.items("/audit"))[0]["action"] == "open_run"
     assert (await admin.items("/workflows"))[0]["done"] == 1
     assert (await admin.send("POST", f"{runs}/{run['id']}/cancel")).status == 409
     assert (await admin.items("/peers"))[0]["kind"] == "workflow"
 
 
-async def test_channels_are_signed_in_by_a_qr_code_or_a_link(gateway, admin):
+async def test_channels_are_signed_in_by_a_qr_code_or_a_link(gateway, model, admin, ann):
     async with WeChat() as wechat:
         gateway.add(wechat)["owners"] = []
         wechat.scanning.scanner, wechat.scanning.script = 99, ["expired", "need_verifycode"]
@@ -291,7 +296,42 @@ async def test_channels_are_signed_in_by_a_qr_code_or_a_link(gateway, admin):
         link = (await admin.post("/channels/web/sign-in"))["link"]
         assert link.startswith(f"{admin.origin}/chat/web/#")
         assert link.partition("#")[2] not in gateway.output
+
+        # The token that the sign-in left is a secret like those in the configuration.
+        [(account,)] = gateway.query("SELECT value FROM notes WHERE key = 'account'")
+        token = json.loads(account)["token"]
+        async with asyncio.timeout(PATIENCE):
+            while token in str(await admin.send("GET", f"/workflows/{token}/runs")):
+                await asyncio.sleep(0.05)
+        model.will(say(f"It is {token}"))
+        ann.says(f"is it {token}?")
+        await ann.sees("It is [REDACTED]")
         gateway.kill()
+    assert "is it [REDACTED]?" in (await gateway.cli("conversations", "open", "1")).stdout
+
+
+async def test_a_reader_that_stalls_is_cut_off(monkeypatch):
+    monkeypatch.setattr("gateway.admin.events._STALLED", 0.05)
+    shop = SimpleNamespace(feed=Feed(), config=SimpleNamespace(redact=str))
+
+    async def serve(request):
+        live = SimpleNamespace(request=request, headers={}, gateway=SimpleNamespace(shop=shop))
+        return await stream_events(live, None)
+
+    application = web.Application()
+    application[STREAMS] = set()
+    application.router.add_get("/", serve)
+    async with test_utils.TestClient(test_utils.TestServer(application)) as client:
+        unread = await client.get("/")
+        [connection] = client.server.runner.server.connections
+        async with asyncio.timeout(PATIENCE):
+            while application[STREAMS]:
+                shop.feed.publish(ChannelChanged("x" * 1_000_000, True))
+                await asyncio.sleep(0.005)
+        await until(lambda: connection.transport is None)
+        assert not shop.feed
+        with pytest.raises(aiohttp.ClientPayloadError):
+            await unread.read()
 
 
 def test_a_slow_reader_is_told_how_many_events_it_missed():

@@ -51,8 +51,12 @@ async def test_an_operator_works_from_the_command_line(gateway, model, telegram)
             eve.says("hello")
             line = await asyncio.wait_for(asyncio.to_thread(follower.stdout.readline), PATIENCE)
             assert json.loads(line)["event"]
+            assert await gateway.stop() == 0
+            _, told = await asyncio.to_thread(follower.communicate, timeout=PATIENCE)
+            assert "The gateway has ended the stream" in told
         finally:
             follower.kill()
+    await gateway.start()
 
     _, first, more = await gateway.cli("pair", "--limit", "1")
     assert ("telegram:1" in first, "telegram:7" in first) == (True, False)

@@ -218,7 +218,10 @@ async def test_schedules_dead_letters_workflows_and_roles(gateway, model, telegr
     await page.get_by_label("Payload").fill('{"id": 12345678901234567891}')
     await page.get_by_role("dialog").get_by_role("button", name="Run").click()
     await press(page, "Try again")
-    await shows(page, HOSTILE)
+    await shows(page, "Done", within="table")
+    await press(page, "Result")
+    await shows(page, HOSTILE, "audit log", within="dialog")
+    await page.keyboard.press("Escape")
     assert "Sum 12345678901234567891" in asked(model.requests[-1])
 
     model.will(gate := hold(say("never")))

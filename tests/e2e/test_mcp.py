@@ -158,7 +158,8 @@ async def test_a_server_that_dies_hangs_or_floods(gateway, model, olga, use, tmp
     assert "may or may not" in await use(olga, "odd__flood")
     await until(lambda: is_gone(child) and "over 8 MB" in gateway.output)
     assert "may or may not" in await use(olga, "odd__die")
-    await until(lambda: "out of cheese" in gateway.output)
+    await until(lambda: "MCP server odd: it exited" in gateway.output)
+    assert "out of cheese" not in gateway.output  # after a call, it could be quoting that
     assert "not valid MCP" in await use(olga, "odd__give", content=7)
     assert "no result in time" in await use(olga, "odd__hang", note=str(tmp_path / "pid"))
     await until(lambda: is_gone((tmp_path / "pid").read_text()))
@@ -198,11 +199,12 @@ async def test_stop_and_shutdown_leave_no_process(gateway, model, olga, use, tmp
 async def test_servers_that_never_start_hold_up_nobody(gateway, model, olga, use):
     model.respond = obey
     silent, absent = program("sleep", "150", timeout=0.2), program("no-such-program")
-    await gateway.start(mcp={"silent": silent, "absent": absent})
+    broken = program("sh", "-c", "echo no API key >&2")
+    await gateway.start(mcp={"silent": silent, "absent": absent, "broken": broken})
     olga.says("hi")
     await olga.sees("Hello")
     assert "The server silent is unavailable" in await use(olga, "mcp_search", query="x")
-    await until(lambda: "MCP server absent: " in gateway.output)
+    await until(lambda: "MCP server absent: " in gateway.output and "no API key" in gateway.output)
     children = psutil.Process(gateway.process.pid).children()
     assert await gateway.stop() == 0
     assert children

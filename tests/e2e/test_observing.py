@@ -134,6 +134,7 @@ async def test_a_turn_is_one_trace_across_a_child_a_card_and_a_restart(
     ann.says(PRIVATE)
     await ann.sees("Where?")
     card = await collector.gets("card question")
+    await collector.gets("deliver telegram")
     await gateway.restart()
     ann.says("Lyon")
     await ann.sees("Booked")
@@ -148,7 +149,8 @@ async def test_a_turn_is_one_trace_across_a_child_a_card_and_a_restart(
     calls = collector.named("chat chat")
     assert [span.parent for span in calls] == [root.id, child.id, child.id, root.id]
     assert [span.parent for span in collector.named("execute_tool spawn_agent")] == [root.id]
-    assert [span.parent for span in collector.named("deliver telegram")] == [root.id]
+    sends = [(s.parent, s.attributes["peergate.kind"]) for s in collector.named("deliver telegram")]
+    assert sends == [(child.id, "card"), (root.id, "text")]
     said = calls[0].attributes
     assert (said["gen_ai.provider.name"], said["gen_ai.request.model"]) == ("openai", "chat")
     assert min(said["gen_ai.usage.input_tokens"], said["gen_ai.usage.output_tokens"]) > 0

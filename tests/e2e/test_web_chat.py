@@ -97,6 +97,8 @@ async def test_a_form_an_approval_and_files_survive_a_kill(gateway, model, brows
     await page.get_by_label("City").fill("Lyon")
     await page.get_by_label("Notes").fill("window seat\nno nuts")
     await page.get_by_label("Business").check()
+    await page.reload()
+    await expect(page.get_by_label("City")).to_have_value("Lyon")
 
     browser.expect_error(*DOWN)
     await gateway.delivered()
@@ -133,6 +135,7 @@ async def test_a_form_an_approval_and_files_survive_a_kill(gateway, model, brows
     assert download.suggested_filename == "行程.html"
     assert (await download.path()).read_bytes() == page_of_hers
     await ann.sees("Here it is")
+    assert "Lyon" not in await page.evaluate("JSON.stringify(sessionStorage)")
     assert await ann.messages.all_text_contents() == await other.messages.all_text_contents()
     await expect(ann.messages.filter(has_text="send it back")).to_have_count(1)
     assert len(model.requests) == 4

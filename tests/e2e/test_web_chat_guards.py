@@ -6,6 +6,7 @@ import secrets
 import pytest
 
 from channels.web.files import MAX_FILE
+from tests.standins.admin import Admin
 from tests.standins.models import say
 from tests.standins.webchat import Client, link_for, link_in, session
 
@@ -43,7 +44,19 @@ async def test_a_session_opens_one_chat_and_nothing_else(gateway, model, client)
     stored = str(gateway.query("SELECT * FROM notes"))
     assert cookie.value not in stored
     assert link.partition("#")[2] not in stored
-    assert (await gateway.get("/admin/status", headers=ann.headers)).status == 401
+    admin, code = Admin(gateway), (await link_for(gateway, "Ann")).partition("#")[2]
+    as_console = f"peergate_admin_{gateway.listen.partition(':')[2]}={cookie.value}"
+    for headers in (
+        ann.headers,
+        {"Cookie": as_console},
+        {"Authorization": f"Bearer {cookie.value}"},
+    ):
+        assert (await admin.send("GET", "/status", headers)).status == 401
+    assert (await admin.send("POST", "/session", ann.headers, json={"code": code})).status == 401
+    for foreign in ({"Origin": "http://127.0.0.1:1"}, {"Host": "rebound.test"}):
+        assert (await ann.request("POST", "api/sync", foreign, json={})).status == 403
+    published = {"Host": "localhost:9000", "Origin": "http://localhost:9000"}  # as by Docker
+    assert (await ann.request("POST", "api/sync", published, json={})).ok
 
     nobody, bob = await client(), await client("Bob")
     for action in ("sync", "say", "press", "stop", "suggest", "upload", "sign-out"):
@@ -84,14 +97,11 @@ async def test_a_session_opens_one_chat_and_nothing_else(gateway, model, client)
 
 async def test_a_link_admits_nobody(gateway, model, client):
     model.will(say("Welcome"))
-    await gateway.start(server={"admin_token": (token := secrets.token_hex(16))})
+    await gateway.start()
     printed = (await gateway.cli("login", "web", "--for", "Sam Lee")).stdout
     assert "peergate pair admit web:sam-lee" in printed
-    sam, operator = await client(), await client()
-    headers = {"Authorization": f"Bearer {token}"}
-    url = f"http://{gateway.listen}/admin/channels/web/sign-in"
-    async with operator.http.post(url, headers=headers) as response:  # as the console does
-        assert (await operator.sign_in((await response.json())["link"])).ok
+    sam, operator, admin = await client(), await client(), Admin(gateway)
+    assert (await operator.sign_in((await admin.post("/channels/web/sign-in"))["link"])).ok
     await sam.sign_in(link_in(printed))
     assert (await sam.request("POST", "api/upload", data=b"x")).status == 403
     await sam.says("let me in")
@@ -108,6 +118,15 @@ async def test_a_link_admits_nobody(gateway, model, client):
     await sam.sees("Welcome")
     await sam.says("/whoami")
     await sam.sees("member")
+
+    # A session ends with the access that it had. Its name may be typed as the link's was.
+    assert (await admin.post("/pairing/revoke", who="web:Sam Lee"))["who"] == "web:sam-lee"
+    assert (await sam.post("sync")).status == 401
+    await admin.post("/pairing/admit", who="web:SAM-Lee")
+    assert (await sam.post("sync")).status == 401
+    await sam.sign_in(await link_for(gateway, "Sam Lee"))
+    await sam.sees("Welcome")
+    assert (await sam.request("POST", "api/upload", data=b"x")).ok
 
     await gateway.delivered()
     gateway.limit_file_size(0)

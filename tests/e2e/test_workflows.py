@@ -291,6 +291,8 @@ async def test_a_signed_webhook_has_every_outcome(gateway, model, caller, ann, t
         assert "workflow:news" in (await gateway.cli("outbox")).stdout
         assert [status for status, _, _ in receiver.received] == [503, 200, 404]
     assert "FORGED: failed" in gateway.output
+    assert "failed. To see why: peergate workflows runs news " in gateway.output
+    assert "failed: step" not in gateway.output
 
 
 async def test_missed_occurrences_are_one_late_run_and_old_runs_are_deleted(gateway, model, ann):
@@ -358,7 +360,7 @@ async def test_a_group_hears_of_runs_that_the_operator_starts_and_ends(
     await team.sees(f"The workflow deploy failed in run {run}")
     await until(lambda: not card.labels)
     listing, runs = await asyncio.gather(
-        gateway.cli("workflows"), gateway.cli("workflows", "runs", "deploy")
+        gateway.cli("workflows"), gateway.cli("workflows", "runs", "deploy", run)
     )
     listed = listing.stdout.splitlines()
     assert listed[1].split() == ["deploy", "http", "0", "0", "0", "1"]

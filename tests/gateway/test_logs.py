@@ -1,29 +1,20 @@
 """The log holds no secret and nobody's words, whatever goes wrong."""
 
-import asyncio
-import contextlib
 import json
 import logging
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pydantic
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from channels.protocol import Note
-from channels.wechat import WeChatSettings
 from gateway import logs
 from gateway.config.observing import ObservabilitySettings, OtlpSettings
-from gateway.observing.secrets import Secrets
-from gateway.store.database import Database
-from gateway.store.notes import ChannelNotes
 from runtime.providers.errors import classify
-from runtime.redact import Redactor
+from runtime.redact import Quoting, Redactor
 from runtime.tools.tool import ToolError
-from tests.standins.serving import until
 
 WORDS = "".join(reversed("amohtnax"))  # or a traceback would show it in this file's source
 KEY = 'sk-"quoted"-0123456789'
@@ -81,20 +72,10 @@ def test_no_text_forges_a_line_or_shows_a_secret(text, frank):
     assert entry["traceback"].endswith("[REDACTED]")
 
 
-async def test_the_redactor_knows_new_keys_former_keys_and_wechats_token(tmp_path):
-    def config(key):
-        return SimpleNamespace(redact=Redactor([key]), channels={"wx": WeChatSettings()})
-
-    with contextlib.closing(Database(tmp_path / "db")) as database:
-        shop = SimpleNamespace(config=config("former-0123456789"), database=database)
-        secrets = Secrets(shop)
-        account = {"token": "wechat-0123456789", "bot_id": "", "origin": "", "scanned_by": ""}
-        await ChannelNotes(database, "wx").put(Note("account", json.dumps(account)))
-        task = asyncio.create_task(secrets.keep_up())
-        shop.config = config("latest-0123456789")
-        await until(lambda: secrets("wechat-0123456789") == "[REDACTED]")
-        assert secrets("former-0123456789 latest-0123456789") == "[REDACTED] [REDACTED]"
-        task.cancel()
+def test_what_may_quote_somebody_is_logged_only_on_request():
+    why = Quoting.of(f"it said {WORDS}", "it said something")
+    assert line("%s", why).endswith("it said something")
+    assert line("%s", why, log_content=True).endswith(WORDS)
 
 
 def test_a_collector_is_given_as_vendors_write_it():

@@ -19,7 +19,7 @@ export class Chat {
     this.me = me;
     const say = (text, files) => this.#say(text, files);
     this.composer = new Composer(me, { say, stop: () => deliver("stop", newAct()).catch(() => {}) });
-    this.log = new Log({
+    this.log = new Log(me, {
       say,
       tell: (text) => this.composer.tell(text),
       loadEarlier: () => {
@@ -64,7 +64,7 @@ export class Chat {
 
   async #signOut() {
     if (!(await confirmed(t("sign_out_ask"), t("sign_out_why"), t("sign_out")))) return;
-    for (const name of ["draft", "outbox"]) kept.set(`${name} ${this.me.id}`, null);
+    for (const name of ["draft", "outbox", "forms"]) kept.set(`${name} ${this.me.id}`, null);
     await deliver("sign-out").catch(() => {});
     dispatchEvent(new Event("sessionlost"));
   }

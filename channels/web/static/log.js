@@ -2,6 +2,7 @@
 
 import { language } from "/static/choices.js";
 import { fill, h } from "/static/dom.js";
+import { kept } from "./api.js";
 import { drawBlock, plain } from "./blocks.js";
 import { controls } from "./cards.js";
 import { announce, bytes, copier, icon, logo, onTouch, tool } from "./parts.js";
@@ -21,17 +22,25 @@ function file({ id, name, size, picture }) {
   return shown;
 }
 
+/** What is in the inputs of open cards, by entry. It lasts over a reload. */
+function fillings(name) {
+  const all = kept.get(name) ?? {};
+  const set = (id, values) => kept.set(name, Object.assign(all, { [id]: values }));
+  return { get: (id) => all[id], set, delete: (id) => all[id] && set(id, undefined) };
+}
+
 export class Log {
   #entries = new Map(); // by id: { version, entry }. With no version, only this page has it.
   #nodes = new Map(); // by key
-  #filled = new Map();
+  #filled;
   #pending = [];
   #busy = false;
   #earlier = false;
   #loaded = false;
   #following = true;
 
-  constructor({ say, tell, loadEarlier }) {
+  constructor(me, { say, tell, loadEarlier }) {
+    this.#filled = fillings(`forms ${me.id}`);
     Object.assign(this, { say, tell, loadEarlier });
     this.top = h(".top");
     this.list = h(".messages");
@@ -67,6 +76,7 @@ export class Log {
     for (const [id, { version }] of this.#entries) {
       if (gone.includes(id) || (gone.length && !version)) this.#entries.delete(id);
     }
+    gone.forEach(this.#filled.delete);
     const first = [...this.#entries.keys()].sort()[0] ?? "";
     for (const { id, version, entry } of changed) {
       this.#entries.set(id, { version, entry });

@@ -19,6 +19,7 @@ from gateway.config.workflows import (
     RedisTrigger,
     WebhookOutcome,
 )
+from runtime.redact import Quoting
 from runtime.workspace import FileProblem, Workspace
 
 if TYPE_CHECKING:
@@ -37,7 +38,10 @@ class Sinks:
         """The chat is a workflow, and its thread an outcome. `file.name` is an idempotency key."""
         flow, lane = self.config.workflows.get(chat.id), chat.thread
         if lane == outcomes.FAILURES:
-            log.warning("Workflow %s: %s", chat.id, one_line(file.data.decode()))
+            run = file.name.rpartition("-")[0]
+            instead = f"run {run} failed. To see why: peergate workflows runs {chat.id} {run}"
+            why = Quoting.of(one_line(file.data.decode()), instead)  # a model's or a tool's words
+            log.warning("Workflow %s: %s", chat.id, why)
             return
         if lane == outcomes.DEAD_LETTERS and flow and isinstance(flow.trigger, RedisTrigger):
             source = flow.trigger

@@ -1,8 +1,9 @@
 import { h } from "../../dom.js";
-import { ask, button, closer, modal } from "../acting.js";
+import { ask, button } from "../acting.js";
 import { at, get, post, postJson } from "../api.js";
 import { count, duration, when } from "../format.js";
 import { actions, badge, lines, link, listing, none, panel, state, tabs, verbatim } from "../parts.js";
+import { reader } from "../private.js";
 import { address } from "../route.js";
 import { named, t } from "../words.js";
 
@@ -46,9 +47,9 @@ export async function show() {
 function choices({ id, workflow, status }) {
   const path = at`/workflows/${workflow}/runs/${id}`;
   const result = async () => {
-    const { result, error } = await get(path);
+    const { result, error } = await post(`${path}/open`);
     const text = error || (typeof result === "string" ? result : JSON.stringify(result ?? null, null, 2));
-    modal(t("run.n", { id }), [verbatim(text), h("footer", closer(t("close")))], { wide: true });
+    reader(t("run.n", { id }), verbatim(text));
   };
   const again = () => post(at`/workflows/${workflow}/replay`, { ids: [id] }).then(() => t("rerun.done"));
   const stop = () => post(`${path}/cancel`).then(() => t("stop.done"));
@@ -65,7 +66,6 @@ export async function showOne({ id, query: { status, after } }) {
   const columns = [
     [t("run.id"), (run) => (run.conversation ? link(address("turns", { conversation: run.conversation }), short(run)) : short(run))],
     [t("state"), (run) => state(run.status), "corner"],
-    [t("result"), (run) => run.summary && h("span.muted", run.summary, run.summary.length >= 100 && "…"), "wide"],
     [t("took"), (run) => duration(run.ended_at && run.ended_at - run.created_at), "number"],
     [t("started"), (run) => when(run.created_at), "number"],
     ["", choices],
