@@ -50,16 +50,16 @@ class Feed:
 
     def publish(self, event: Event, words: Words = _NO_WORDS) -> None:
         for listener in tuple(self._listeners):
-            with _contained():
+            with contained():
                 listener(event)
         for recorder in self.recorders:
-            with _contained():
+            with contained():
                 recorder(event, words)
 
 
 @contextlib.contextmanager
-def _contained() -> Iterator[None]:
+def contained() -> Iterator[None]:
     try:
         yield
     except Exception:  # watching a turn must not break it
-        log.exception("A listener to the feed failed")
+        log.exception("An event of the feed was lost")

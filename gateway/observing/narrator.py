@@ -6,7 +6,7 @@ from gateway.access import Seat
 from gateway.automation.crew import Awaiting
 from gateway.journal import Progress
 from gateway.observing import events
-from gateway.observing.feed import Feed, Words
+from gateway.observing.feed import Feed, Words, contained
 from runtime.entries import Call, Ended, Reply, Result
 from runtime.history import History
 from runtime.loop import Step
@@ -20,13 +20,16 @@ class Narrator:
         self._began = time.monotonic()
         self.executor: Executor | None = None  # of the step under way
 
+    @contained()
     def began(self, seat: Seat) -> None:
         turn, history = self._turn, self._history
         exchange = history.open.get(turn.id)
         answered = exchange and (exchange.answers or exchange.results)
-        resumed = bool(turn.tries > 1 or history.unfinished[turn.id].steps or answered)
+        begun = history.unfinished.get(turn.id)  # not while its first message's files are fetched
+        resumed = bool(turn.tries > 1 or (begun and begun.steps) or answered)
         self._feed.publish(events.TurnBegan(*self._place(seat.chat.channel), resumed))
 
+    @contained()
     def stepped(self, seat: Seat, step: Step, seconds: float, after: Progress) -> None:
         """Once the step is stored, and before the history has it."""
         turn = self._turn
@@ -47,6 +50,7 @@ class Narrator:
                 events.CardOpened(turn.id, turn.chat_id, "question" if asks else "approval", tool)
             )
 
+    @contained()
     def ended(self, channel: str, after: Progress) -> None:
         last, begun = after.entries[-1].entry, self._history.unfinished.get(self._turn.id)
         outcome = last.reason if isinstance(last, Ended) else "ok"

@@ -204,7 +204,7 @@ async def test_variables_start_no_tracing_and_the_json_log_has_no_words(
     model.will(call("write_file", path="a", content=PRIVATE), error(400, f"Bad: {PRIVATE}"))
     priced = {"main/chat": {"input": 1, "output": 1}}
     await gateway.start(observability={"log_format": "JSON", "log_events": True}, models=priced)
-    ann.says(PRIVATE)
+    ann.sends_file("notes.txt", PRIVATE.encode(), PRIVATE)  # a turn begins before it has the file
     await until(lambda: '"delivered"' in gateway.output)
     assert await gateway.stop() == 0
     lines = [json.loads(line) for line in gateway.output.splitlines()]
