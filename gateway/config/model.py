@@ -24,7 +24,8 @@ from gateway.config.schedules import ScheduleSettings
 from gateway.config.scripts import ScriptSettings
 from gateway.config.server import Server
 from gateway.config.web import WebSettings
-from gateway.config.workflows import WORKFLOW, Loaded, Name
+from gateway.config.workflow_fields import Name
+from gateway.config.workflows import WORKFLOW, Loaded
 from runtime.providers.endpoint import Endpoint
 from runtime.redact import Redactor
 from runtime.tools.executor import Mode

@@ -12,7 +12,8 @@ from pydantic.json_schema import GenerateJsonSchema
 from channels.registry import PLATFORMS
 from channels.settings import ChannelSettings, Section
 from gateway.config.model import Config, Defaults
-from gateway.config.workflows import Name, Workflow
+from gateway.config.workflow_fields import Name
+from gateway.config.workflows import Workflow
 from runtime.providers.endpoint import Endpoint
 from runtime.providers.presets import PRESETS
 

@@ -1,15 +1,11 @@
 """`[workflows.NAME]`: a trigger, steps and outcomes. What refers to others is checked at start."""
 
-import base64
 import functools
 import json
-import re
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 from urllib.parse import unquote, urlsplit
 
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
     ConfigDict,
     Field,
@@ -19,47 +15,15 @@ from pydantic import (
 from pydantic_core.core_schema import is_instance_schema
 
 from channels.protocol import Channel, Notes
-from channels.settings import ChannelSettings, Ids, Proxy, Section, WebAddress
+from channels.settings import ChannelSettings, Ids
 from gateway.automation.workflows import template
+from gateway.config.workflow_fields import ChatName, Name, Table, Template
+from gateway.config.workflow_outcomes import Outcome
+from gateway.config.workflow_triggers import Trigger
 
 WORKFLOW = "workflow"  # the channel on which each workflow is a member
 
 _KEYWORDS = {"type", "scheme", "reply", "start", "on"}
-
-
-def _route(path: str) -> str:
-    names = re.findall(r"\{(\w+)\}", path)
-    if not re.fullmatch(r"(/([\w.~-]+|\{[A-Za-z_]\w*\}))+/?|/", path, re.ASCII):
-        raise ValueError("must look like /orders or /orders/{id}")
-    if len(set(names)) < len(names):
-        raise ValueError("has two parameters of the same name")
-    return path
-
-
-def _credential(text: str) -> str:
-    if len(text) < 16:
-        raise ValueError("must have at least 16 characters; `openssl rand -hex 24` makes one")
-    return text
-
-
-def signing_key(secret: str) -> bytes:
-    """Standard Webhooks writes a key as `whsec_` and base64. Any other secret is its own key."""
-    if not secret.startswith("whsec_"):
-        return secret.encode()
-    return base64.b64decode(secret.removeprefix("whsec_") + "==")
-
-
-def _redis_address(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("redis", "rediss", "unix") or parts.port == 0:
-        raise ValueError("must be an address that starts with redis://, rediss:// or unix://")
-    return url
-
-
-def _chat(name: str) -> str:
-    if not re.fullmatch(r"[\w-]+:\S+", name):
-        raise ValueError("must be a channel and an id, such as telegram:1234")
-    return name
 
 
 def _table(schema: object) -> object:
@@ -67,17 +31,6 @@ def _table(schema: object) -> object:
         return json.loads(schema) if isinstance(schema, str) else schema
     except ValueError as error:
         raise ValueError(f"must be a table, or JSON in a string ({error})") from None
-
-
-def _template(text: str) -> str:
-    template.fields(text)
-    return text
-
-
-def _one_line(text: str) -> str:
-    if not text.isprintable():
-        raise ValueError("must be one line")
-    return text
 
 
 def _in_any_case(table: object) -> object:
@@ -88,88 +41,10 @@ def _in_any_case(table: object) -> object:
     return table | lower | {key: words[key].upper() for key in words.keys() & {"method"}}
 
 
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,60}$")]
-Words = Annotated[str, Field(min_length=1)]
-Route = Annotated[str, AfterValidator(_route)]
-Credential = Annotated[str, AfterValidator(_credential)]
-RedisAddress = Annotated[str, AfterValidator(_redis_address)]
-ChatName = Annotated[str, AfterValidator(_chat)]
-Template = Annotated[Words, AfterValidator(_template)]
 _AnyCase = BeforeValidator(_in_any_case)
-Reply = Literal["json", "sse", "accepted"]
 
 
-class _Table(Section):
-    model_config = ConfigDict(defer_build=True)  # a gateway with no workflows starts no slower
-
-
-class HttpTrigger(_Table):
-    type: Literal["http"]
-    """A request with a bearer token."""
-    path: Route
-    """Such as `/orders` or `/orders/{id}`."""
-    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "POST"
-    """Of the request."""
-    token: Credential
-    """The bearer token, of 16 characters or more."""
-    reply: Reply = "json"
-    """The result, a stream of events, or 202 at once."""
-    wait: Annotated[float, Field(ge=0, le=3600)] = 120
-    """Seconds before `json` answers with a status URL."""
-
-
-class WebhookTrigger(_Table):
-    type: Literal["webhook"]
-    """A signed request."""
-    path: Route
-    """Such as `/github`."""
-    method: Literal["POST"] = "POST"
-    """Of the request."""
-    scheme: Literal["github", "standard"]
-    """How it is signed: as GitHub does, or as Standard Webhooks."""
-    secret: Credential
-    """The signing secret, of 16 characters or more."""
-    token: Credential | None = None
-    """A bearer token for its status URLs, of which it has none otherwise."""
-    events: Ids = frozenset()
-    """GitHub's names of events. Default: all."""
-    when: dict[str, Any] = Field(default_factory=dict)
-    """Fields of the payload, each with the value or values that it must have."""
-    reply: Reply = "accepted"
-    """The result, a stream of events, or 202 at once."""
-    wait: Annotated[float, Field(ge=0, le=3600)] = 120
-    """Seconds before `json` answers 202."""
-
-
-class CronTrigger(_Table):
-    type: Literal["cron"]
-    """The clock."""
-    cron: Words
-    """Five fields, or a word such as `@daily`."""
-    timezone: str | None = None
-    """Default: `defaults.timezone`."""
-
-
-class RedisTrigger(_Table):
-    type: Literal["redis"]
-    """An entry in a Redis stream."""
-    url: RedisAddress
-    """Starts with `redis://`, `rediss://` or `unix://`."""
-    stream: Words
-    """The stream's key."""
-    group: str = ""
-    """The consumer group. Default: `peergate-NAME`."""
-    start: Literal["beginning", "new"] = "beginning"
-    """Where a group that does not exist yet begins."""
-    tries: Annotated[int, Field(ge=1, le=20)] = 3
-    """For each entry."""
-    retry_after: Annotated[float, Field(ge=0, le=3600)] = 10
-    """Seconds before another try, doubled each time."""
-    dead_letters: str = ""
-    """The stream for entries that failed. Default: `STREAM:dead`."""
-
-
-class Step(_Table):
+class Step(Table):
     name: Name
     """By which other steps read its result."""
     prompt: Template
@@ -208,69 +83,7 @@ class Step(_Table):
         return self
 
 
-class _Outcome(_Table):
-    on: Literal["success", "failure", "always"] = "success"
-    """After which runs."""
-
-
-class MessageOutcome(_Outcome):
-    type: Literal["message"]
-    """A message in a chat."""
-    chat: ChatName | None = None
-    """Default: the workflow's."""
-    group: bool = False
-    """`chat` is a group, where the id does not show it."""
-    text: Template | None = None
-    """A template. Default: the result."""
-
-
-class WebhookOutcome(_Outcome):
-    type: Literal["webhook"]
-    """A POST of the run as JSON."""
-    url: WebAddress
-    """Where to."""
-    headers: dict[Name, Annotated[str, AfterValidator(_one_line)]] = Field(default_factory=dict)
-    """Sent with it."""
-    secret: Credential | None = None
-    """Signs it as Standard Webhooks."""
-    proxy: Proxy = None
-    """Default: the system's. `""` for none."""
-
-
-class RedisOutcome(_Outcome):
-    type: Literal["redis"]
-    """An entry in a Redis stream."""
-    url: RedisAddress
-    """Starts with `redis://`, `rediss://` or `unix://`."""
-    stream: Words
-    """The stream's key."""
-    max_length: Annotated[int, Field(ge=1)] | None = None
-    """Entries that the stream keeps."""
-
-
-class FileOutcome(_Outcome):
-    type: Literal["file"]
-    """A file."""
-    folder: Path
-    """Absolute, or relative to the home."""
-    name: Template = "{{run.id}}.json"
-    """A template that takes the fields under `run`."""
-    text: Template | None = None
-    """A template for what it holds."""
-
-
-class LogOutcome(_Outcome):
-    type: Literal["log"]
-    """A line in the log."""
-    text: Template | None = None
-    """A template for the line."""
-
-
-Trigger = HttpTrigger | WebhookTrigger | CronTrigger | RedisTrigger
-Outcome = MessageOutcome | WebhookOutcome | RedisOutcome | FileOutcome | LogOutcome
-
-
-class Workflow(_Table):
+class Workflow(Table):
     trigger: Annotated[Trigger, Field(discriminator="type"), _AnyCase]
     """What starts a run."""
     steps: Annotated[tuple[Step, ...], Field(max_length=50)]

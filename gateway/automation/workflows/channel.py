@@ -17,7 +17,7 @@ from gateway.automation.workflows.routes import Listener
 from gateway.automation.workflows.sinks import Sinks, one_line
 from gateway.automation.workflows.watching import nap
 from gateway.config.model import Config
-from gateway.config.workflows import CronTrigger, RedisTrigger
+from gateway.config.workflow_triggers import CronTrigger, RedisTrigger
 from gateway.kits.workflows import Workflows
 from gateway.store import workflows as store
 from gateway.store.database import StoreError, Tx

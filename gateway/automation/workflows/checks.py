@@ -13,21 +13,16 @@ from gateway.config.load import TERMINAL
 from gateway.config.mistakes import Invalid, Mistake, read_text
 from gateway.config.model import Config
 from gateway.config.positions import lines_of
-from gateway.config.workflows import (
-    WORKFLOW,
-    CronTrigger,
+from gateway.config.workflow_fields import signing_key
+from gateway.config.workflow_outcomes import (
     FileOutcome,
-    HttpTrigger,
     LogOutcome,
     MessageOutcome,
     RedisOutcome,
-    RedisTrigger,
-    Step,
     WebhookOutcome,
-    WebhookTrigger,
-    Workflow,
-    signing_key,
 )
+from gateway.config.workflow_triggers import CronTrigger, HttpTrigger, RedisTrigger, WebhookTrigger
+from gateway.config.workflows import WORKFLOW, Step, Workflow
 from gateway.kits.kit import Shop
 from gateway.toolbox import Toolbox
 from runtime.roles import RoleProblem, load_role

@@ -8,7 +8,8 @@ from datetime import datetime
 from channels.protocol import Note
 from gateway.automation import timing
 from gateway.automation.workflows import runs
-from gateway.config.workflows import WORKFLOW, CronTrigger
+from gateway.config.workflow_triggers import CronTrigger
+from gateway.config.workflows import WORKFLOW
 from gateway.kits.kit import Shop
 from gateway.store import notes
 from gateway.store.database import Tx

@@ -13,14 +13,9 @@ from gateway import queueing
 from gateway.access import language_for, resume_seat
 from gateway.automation.workflows import places, template
 from gateway.config.model import Config
-from gateway.config.workflows import (
-    WORKFLOW,
-    FileOutcome,
-    LogOutcome,
-    MessageOutcome,
-    RedisTrigger,
-    Workflow,
-)
+from gateway.config.workflow_outcomes import FileOutcome, LogOutcome, MessageOutcome
+from gateway.config.workflow_triggers import RedisTrigger
+from gateway.config.workflows import WORKFLOW, Workflow
 from gateway.store import chats, limits, outbox, people
 from gateway.store import workflows as store
 from gateway.store.chats import ChatRow

@@ -17,7 +17,8 @@ from channels.events import clean
 from gateway.automation.workflows import outcomes, payloads, runs, signatures, template
 from gateway.automation.workflows.watching import Watchers, nap
 from gateway.config.model import Config
-from gateway.config.workflows import HttpTrigger, WebhookTrigger, Workflow
+from gateway.config.workflow_triggers import HttpTrigger, WebhookTrigger
+from gateway.config.workflows import Workflow
 from gateway.doors import Door
 from gateway.kits.kit import Shop
 from gateway.store import workflows as store

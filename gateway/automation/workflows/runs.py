@@ -10,7 +10,8 @@ from gateway import errands, queueing
 from gateway.access import Seat
 from gateway.automation.workflows import outcomes, payloads, places
 from gateway.config.model import Config
-from gateway.config.workflows import RedisTrigger, Workflow
+from gateway.config.workflow_triggers import RedisTrigger
+from gateway.config.workflows import Workflow
 from gateway.store import workflows as store
 from gateway.store.conversations import Brief
 from gateway.store.database import Signal, Tx

@@ -6,7 +6,8 @@ import re
 import time
 from collections.abc import Mapping
 
-from gateway.config.workflows import WebhookTrigger, signing_key
+from gateway.config.workflow_fields import signing_key
+from gateway.config.workflow_triggers import WebhookTrigger
 
 TOLERANCE = 300  # seconds by which a signed timestamp may be off
 

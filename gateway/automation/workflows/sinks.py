@@ -12,13 +12,8 @@ from channels.outgoing import Upload
 from gateway.automation.workflows import outcomes, signatures
 from gateway.cards.view import visible
 from gateway.config.model import Config
-from gateway.config.workflows import (
-    FileOutcome,
-    LogOutcome,
-    RedisOutcome,
-    RedisTrigger,
-    WebhookOutcome,
-)
+from gateway.config.workflow_outcomes import FileOutcome, LogOutcome, RedisOutcome, WebhookOutcome
+from gateway.config.workflow_triggers import RedisTrigger
 from runtime.redact import Quoting
 from runtime.workspace import FileProblem, Workspace
 

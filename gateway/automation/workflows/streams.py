@@ -13,7 +13,7 @@ from redis.exceptions import RedisError, ResponseError
 from channels.errors import Unavailable
 from gateway.automation.workflows import payloads, runs, template
 from gateway.automation.workflows.watching import Watchers, nap
-from gateway.config.workflows import RedisTrigger
+from gateway.config.workflow_triggers import RedisTrigger
 from gateway.kits.kit import Shop
 
 # The database drops repeats, so all processes can go by one name and share what is pending.
