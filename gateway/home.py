@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from runtime.saved import encoding_of
+
 
 class Fatal(Exception):
     """The program cannot go on. The text tells the operator why, and what to do."""
@@ -60,9 +62,10 @@ class Home:
     def add_to_config(self, text: str) -> None:
         """All of it or none. A new file is private."""
         try:
-            descriptor = os.open(self.config, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+            descriptor = os.open(self.config, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
             with os.fdopen(descriptor, "wb", buffering=0) as file:
-                size, data = os.fstat(descriptor).st_size, text.encode()
+                size = os.fstat(descriptor).st_size
+                data = text.encode(encoding_of(os.pread(descriptor, 2, 0)))
                 if file.write(data) < len(data):
                     file.truncate(size)
                     raise Fatal(f"Cannot write {self.config}: the disk is full.")

@@ -1,9 +1,10 @@
 """Markdown under YAML front matter, as roles and skills are written. The text may be hostile."""
 
-import codecs
 import json
 import re
 from typing import Any
+
+from runtime.saved import text_of
 
 _MAX_CHARS = 16_000
 _MAX_DEPTH = 16
@@ -20,11 +21,8 @@ _PROSE = re.compile(
 
 def split(data: bytes) -> tuple[str | None, str]:
     """The front matter, if there is any, and the body. A `ValueError` says what is wrong."""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell's > saves
     try:
-        text = (
-            data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-        )
+        text = text_of(data)
     except UnicodeDecodeError:
         raise ValueError("it must be saved as UTF-8") from None
     if found := _FENCED.match(text):

@@ -17,6 +17,7 @@ from gateway.backup.layout import Manifest, Parts
 from gateway.backup.packing import Packer
 from gateway.home import Fatal, Home
 from gateway.store import migrate, reserve, snapshots
+from runtime.saved import text_of
 
 _LEVEL = 3  # of gzip: the next few take twice the time and save little
 
@@ -79,7 +80,7 @@ def _elsewhere(home: Home) -> list[str]:
     """Read leniently: a backup needs none of the secrets, and must not wait for a valid file."""
     given: list[str] = []
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-        data = tomllib.loads(home.config.read_text("utf-8-sig"))
+        data = tomllib.loads(text_of(home.config.read_bytes()))
         given += [str(table["path"]) for table in data.get("workspaces", ())]
         for profile in data.get("profiles", {}).values():
             paths = profile.get("write", [])

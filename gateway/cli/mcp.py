@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from gateway.cards.view import visible
 from gateway.cli.output import print_table
 from gateway.config.mcp import McpServer
+from gateway.config.mistakes import read_text
 from gateway.config.variables import Variables
 from gateway.home import Fatal, Home
 
@@ -26,7 +27,7 @@ _FOREIGN = re.compile(r"\$\{(?!(?:env:)?\w+\})[^}]*\}|\$\{(?:workspaceFolder|use
 def show(home: Home, options: argparse.Namespace) -> None:
     """From the file as written, so it needs no secret and prints none."""
     rows = []
-    for name, table in _servers(home, _text(home)).items():
+    for name, table in _servers(home, read_text(home.config)).items():
         where = "sandbox" if table.get("sandbox") else "host"
         allow = table.get("allow", "owners")
         who = ", ".join(map(str, allow)) if isinstance(allow, list) else str(allow)
@@ -39,7 +40,7 @@ def show(home: Home, options: argparse.Namespace) -> None:
 
 
 def bring_in(home: Home, options: argparse.Namespace) -> None:
-    before = _text(home)
+    before = read_text(home.config)
     known, added, lines, failed = _servers(home, before), "", [], False
     for name, given in _given(Path(options.file)).items():
         if name in known:
@@ -61,15 +62,6 @@ def bring_in(home: Home, options: argparse.Namespace) -> None:
     print(visible("\n".join(lines)).encode(errors="replace").decode())
     if failed:
         raise Fatal("Some servers could not be imported.")
-
-
-def _text(home: Home) -> str:
-    try:
-        return home.config.read_text("utf-8-sig")
-    except FileNotFoundError:
-        return ""
-    except (OSError, ValueError) as error:
-        raise Fatal(f"Cannot read {home.config}: {error}") from None
 
 
 def _servers(home: Home, text: str) -> dict[str, dict[str, Any]]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from gateway.config.positions import lines_of
 from gateway.home import Fatal
+from runtime.saved import text_of
 
 
 class Mistake(NamedTuple):
@@ -57,7 +58,7 @@ def blamed(file: Path, key: str) -> Iterator[None]:
 def read_text(file: Path) -> str:
     """Empty if there is no such file."""
     try:
-        return file.read_text("utf-8-sig")
+        return text_of(file.read_bytes())
     except FileNotFoundError:
         return ""
     except UnicodeDecodeError as error:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from gateway.config.mistakes import Invalid, Mistake, read_text
 from gateway.home import Home
+from runtime.saved import text_of
 
 _LARGEST_SECRET = 64 << 10  # bytes
 _REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
@@ -83,7 +84,7 @@ class Variables(Mapping[str, str]):
         try:
             if path.stat().st_size > _LARGEST_SECRET or not path.is_file():
                 raise invalid("must name an ordinary file of at most 64 KB")
-            secret = path.read_text("utf-8-sig").strip()
+            secret = text_of(path.read_bytes()).strip()
         except OSError as error:
             raise invalid(f"its file cannot be read: {error.strerror}") from None
         except ValueError:

@@ -1,12 +1,12 @@
 """The operator's script files and their headers. Nothing is kept, so an edit holds at once."""
 
-import codecs
 import os
 import re
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
+from runtime.saved import text_of
 from runtime.tools.tool import ToolError
 
 MAX_SOURCE = 256 << 10
@@ -82,9 +82,8 @@ def _text(path: Path) -> str:
         raise ToolError(f"{path.name}: it cannot be read: {error.strerror}.") from None
     if len(data) > MAX_SOURCE:
         raise ToolError(f"{path.name}: it is larger than {MAX_SOURCE >> 10} KB.")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell writes
     try:
-        return re.sub(r"\r\n?", "\n", data.decode("utf-16" if wide else "utf-8-sig"))
+        return text_of(data)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ToolError(f"{path.name}:{line}: save it as UTF-8.") from None

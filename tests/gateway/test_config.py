@@ -35,6 +35,7 @@ def read(tmp_path):
 def test_a_file_saved_on_windows_with_numbers_for_ids_reads_the_same(read):
     clean = read(BASE + BOT + 'allow = ["7", "-8"]')
     assert read("\ufeff" + (BASE + BOT + "allow = [7, -8]").replace("\n", " \r\n")) == clean
+    assert read((BASE + BOT + "allow = [7, -8]").replace("\n", "\r\n").encode("utf-16")) == clean
     assert read(BASE + BOT + 'allow = "${WHO}"', WHO="7, -8") == clean
     assert read(BASE, TELEGRAM_BOT_TOKEN=" 1:a\n", TELEGRAM_ALLOW="7 -8") == clean
 
@@ -71,7 +72,7 @@ def test_a_model_name_may_hold_slashes(read):
     ("text", "cause"),
     [
         (BASE + "models = [", "line 6|end of document"),
-        (BASE.encode("utf-16"), "save it as UTF-8"),
+        ((BASE + "# 配置").encode("gb18030"), "line 6: save it as UTF-8"),
         ("a = " + "[" * 5000, "nested too deeply"),
         (BASE + "colour = 1", r"providers\[1\].colour: is not a known key"),
         (BASE.replace("[[providers]]", "[providers]"), "double brackets"),

@@ -13,6 +13,7 @@ from gateway.cli.setup import setup
 from gateway.cli.setup.draft import Draft
 from gateway.config.load import load
 from gateway.home import Fatal, Home
+from runtime.saved import text_of
 
 KEY = "sk-0123456789abcdef"
 OLLAMA = "[[providers]]\nprovider = 'ollama'\nmodels = ['qwen']\n"
@@ -33,9 +34,30 @@ def run(home, monkeypatch):
         if before is not None:
             home.config.write_text(before)
         setup(home, _parser().parse_args(["setup", "--no-check", *flags.split()]))
-        return home.config.read_text()
+        return text_of(home.config.read_bytes())
 
     return run
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_files_that_powershell_wrote_are_read_and_keep_their_encoding(run, home, encoding):
+    def save(name, text):
+        (home.path / name).write_bytes(f"\ufeff{text}\n".replace("\n", "\r\n").encode(encoding))
+
+    save("config.toml", f"# 配置\n{OLLAMA}")
+    save(".env", "BRAVE_API_KEY_FILE=key")
+    save("key", KEY)
+    save("token", "1:a")
+    before = home.config.read_bytes()
+    run(f"--channel telegram token=file:{home.path / 'token'}")
+    home.add_to_config("\n[channels.web]\n")
+    assert home.config.read_bytes().startswith(before)
+    config = load(home, {})
+    assert (list(config.channels), config.channels["telegram"].token) == (
+        ["telegram", "web"],
+        "1:a",
+    )
+    assert config.web.brave_api_key == KEY
 
 
 def test_it_asks_only_what_the_vendor_needs(run, home, monkeypatch, capsys):

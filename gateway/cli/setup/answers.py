@@ -14,6 +14,7 @@ from gateway.checkup.running import Check, run, show
 from gateway.config.mistakes import Invalid
 from gateway.config.variables import Variables
 from gateway.home import Fatal
+from runtime.saved import text_of
 
 Verdict = Literal["keep", "skip", "retry"]
 Trial = Callable[[], tuple[Callable[[], Check], Callable[[str], str]]]
@@ -94,8 +95,8 @@ class Answers:
     def _read(self, flag: str, path: str | None) -> str:
         try:
             if path is not None:
-                with Path(os.path.expanduser(path)).open(encoding="utf-8-sig") as file:  # noqa: PTH111
-                    value = file.read(_MAX_SECRET + 1)
+                with Path(os.path.expanduser(path)).open("rb") as file:  # noqa: PTH111
+                    value = text_of(file.read(4 * _MAX_SECRET))
             elif sys.stdin.isatty():
                 value = self.line(f"{flag} (hidden): ", secret=True)
             else:

@@ -15,6 +15,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from gateway.home import Fatal, Home
+from runtime.saved import encoding_of
 
 Table = dict[str, Any]
 Place = tuple[str] | tuple[str, str | int]  # of a table; a number counts in an array of tables
@@ -26,8 +27,9 @@ class Draft:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._original = self._read()
+        self._encoding = encoding_of(self._original)
         try:
-            self.text = self._original.decode().removeprefix(_BOM)
+            self.text = self._original.decode(self._encoding).removeprefix(_BOM)
             self.data: Table = tomllib.loads(self.text)
         except UnicodeDecodeError:
             raise Fatal(f"Cannot use {home.config}: save it as UTF-8.") from None
@@ -58,8 +60,8 @@ class Draft:
     def save(self) -> None:
         if self._read() != self._original:
             raise Fatal(f"{self._home.config} has been changed meanwhile, so nothing was saved.")
-        mark = _BOM if self._original.startswith(_BOM.encode()) else ""
-        self._home.replace_config((mark + self.text).encode())
+        mark = _BOM if self._original.startswith(_BOM.encode(self._encoding)) else ""
+        self._home.replace_config((mark + self.text).encode(self._encoding))
 
     def _read(self) -> bytes:
         try:
