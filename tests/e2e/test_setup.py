@@ -7,6 +7,7 @@ import tomllib
 import pytest
 
 from tests.standins.serving import until
+from tests.standins.webchat import Client, link_in, session
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ async def test_a_newcomer_runs_it_mistypes_everything_and_gets_an_answer(
             (f"Its address (Enter for {model.url})", ""),
             ("API key (hidden", f' "{model.key}" '),
             ("Model (Enter for chat)", ""),
-            ("Channels", "Telegram, slack"),
+            ("Channels", "Telegram, slack and Web chat"),
             ("Bot token (hidden", "pasted-the-wrong-thing"),
             ("Retry or skip", "r"),
             ("Bot token (hidden", "1:revoked-long-ago"),
@@ -57,24 +58,30 @@ async def test_a_newcomer_runs_it_mistypes_everything_and_gets_an_answer(
             ("Bot token (hidden", telegram.token),
             ("Bot User OAuth Token", ""),
         )
-        await screen.shows("To own telegram, send this")
+        await screen.shows("/chat/web/#")
         text = " ".join(screen.text.split())
         for said in ("refused the key", "looks like 123456:", "refused the token", "Skipped slack"):
             assert said in text
-        assert "1. Open https://t.me/" in text
+        assert "1. Open the one-time link" in text
+        assert "2. Open https://t.me/" in text
         for secret in (model.key, "not-the-right", "wrong-thing", "long-ago", *telegram.secrets):
             assert secret not in text
         sam.says(re.search(r"/pair \S+", text)[0])
         await sam.sees("owner")
         sam.says("hello")
         await sam.sees("You said: hello")
+        async with session() as http:
+            me = Client(gateway, http)
+            await me.sign_in(link_in(text))
+            await me.says("and here")
+            await me.sees("You said: and here")
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     assert tomllib.loads(file.read_text()) == {
         "providers": [
             {"id": "openai", "provider": "openai", "base_url": model.url, "api_key": model.key}
         ],
         "defaults": {"chat_model": "openai/chat"},
-        "channels": {"telegram": {"token": telegram.token}},
+        "channels": {"telegram": {"token": telegram.token}, "web": {}},
     }
 
 

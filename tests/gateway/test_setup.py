@@ -60,6 +60,17 @@ def test_files_that_powershell_wrote_are_read_and_keep_their_encoding(run, home,
     assert config.web.brave_api_key == KEY
 
 
+@pytest.mark.parametrize(
+    "typed", ["7\uff0c\uff16", "7\u30016.", "Web chat (no bot account) & WeChat"]
+)
+def test_channels_are_chosen_as_people_type_them(run, monkeypatch, typed):
+    answers = iter(["n", "?", "chat", typed])
+    monkeypatch.setattr("builtins.input", lambda _: next(answers))
+    for stream in (sys.stdin, sys.stdout):
+        monkeypatch.setattr(stream, "isatty", lambda: True)
+    assert list(tomllib.loads(run("", OLLAMA))["channels"]) == ["web", "wechat"]
+
+
 def test_it_asks_only_what_the_vendor_needs(run, home, monkeypatch, capsys):
     answers = iter(["Ireland", "", "", "eu-west-1", ""])
     monkeypatch.setattr("builtins.input", lambda _: next(answers))

@@ -16,6 +16,7 @@ from gateway.cli.setup.provider import ModelStep
 from gateway.config.load import check_outline, load, load_access
 from gateway.config.variables import Variables
 from gateway.home import Fatal, Home
+from gateway.invitations import Inviting
 from gateway.store.database import StoreError
 
 _ASK_ALL = argparse.Namespace(
@@ -106,7 +107,7 @@ def _next_steps(
     steps += fixes("error")
     where = " in another terminal" * starting
     for name, kind in channels.kept.items():
-        if not kind.questions:
+        if not (kind.questions or issubclass(kind, Inviting)):
             steps.append(f"Run `{program} login {name}`{where}, and follow what it prints.")
     if not starting:
         names = dict.fromkeys(VARIABLE.findall(str(draft.data)))
@@ -117,6 +118,10 @@ def _next_steps(
         )
         steps.append(f"Run `{program} run`{needs}. {then}")
     steps += fixes("warning")  # some can be made only while it runs
+    for name, kind in channels.kept.items():
+        if issubclass(kind, Inviting):
+            another = f"`{program} login {name}` prints another."
+            steps.append(f"Open the one-time link that Peergate prints as it starts. {another}")
     links = {subject: finding.link for subject, finding in answers.findings if finding.link}
     for name, kind in channels.kept.items():
         if kind.questions:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import re
+import unicodedata
 from collections.abc import Callable
 from importlib.util import find_spec
 
@@ -46,7 +47,7 @@ class ChannelStep:
         enter = "to leave them as they are" if present else "for none, to chat in this terminal"
         while True:
             typed = self._answers.line(f"Channels, such as 1 3 (Enter {enter}): ")
-            names = [chosen_from(titles, word) for word in typed.replace(",", " ").split()]
+            names = _named(titles, typed)
             try:
                 if None in names:
                     raise Fatal(f"Type numbers from 1 to {len(titles)}, or names.")
@@ -137,3 +138,14 @@ class ChannelStep:
             fine = [Finding("ok", "It needs no credential here.")]
             return lambda: Check(f"channel {name}", listed(fine)), str
         return lambda: check_channel(self._home, name, settings), config.redact
+
+
+def _named(titles: dict[str, str], typed: str) -> list[str | None]:
+    """Such as "1 3" or "Lark and web chat". None stands for a word that names nothing."""
+    typed = unicodedata.normalize("NFKC", typed).lower()
+    for name, title in titles.items():
+        brief = title.lower().partition(" (")[0]
+        for phrase in (title.lower(), brief, *brief.split(" or ")):
+            typed = re.sub(rf"(?<![\w-]){re.escape(phrase)}(?![\w-])", name, typed)
+    words = re.findall(r"[\w-]+", typed)
+    return [chosen_from(titles, word) for word in words or typed.split() if word != "and"]
