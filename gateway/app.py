@@ -118,6 +118,7 @@ class Gateway:
             await asyncio.sleep(_SWEEP_EVERY)
             self._reloader.glance()
             await self._sweep()
+            await self.switchboard.invite_owners()
 
     async def _sweep(self) -> None:
         """Pick up what no signal announced: left by an earlier process, or written by another."""

@@ -1,6 +1,7 @@
 """The channels that this process serves, each of which can come and go by itself."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Collection, Mapping
 
 from channels.events import Chat
@@ -14,7 +15,9 @@ from gateway.kits.kit import Shop
 from gateway.link import Link
 from gateway.owners import owners
 from gateway.router import Router
-from gateway.store.database import Tx
+from gateway.store.database import StoreError, Tx
+
+log = logging.getLogger(__name__)
 
 _TO_CONNECT = 10  # seconds for which a platform is given the chance to refuse a new credential
 
@@ -38,6 +41,7 @@ class Switchboard:
         self.hopeless = False
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._refused: set[str] = set()
+        self._uninvited: list[str] = []
         self._reloaded = False
         self.replace(channels, ())
 
@@ -71,16 +75,28 @@ class Switchboard:
             await asyncio.sleep(0.02)
         return sorted(self._refused.intersection(names))
 
-    async def invite_owners(self, names: Collection[str]) -> None:
-        """Print a pairing code for each that has no owner, and the way in to each web chat."""
+    async def invite_owners(self, names: Collection[str] = ()) -> None:
+        """Print a pairing code for each that has no owner, and the way in to each web chat.
 
+        Codes are stored, so those that a full disk keeps back are left for the next call.
+        """
+        due, self._uninvited = [n for n in (*self._uninvited, *names) if n in self.channels], []
+        try:
+            if due:
+                await self._invite(list(dict.fromkeys(due)))
+        except StoreError as error:
+            self._uninvited += due
+            if names:
+                log.error("Pairing codes and links wait for the database: %s", error)
+
+    async def _invite(self, names: list[str]) -> None:
         def codes(tx: Tx, config: Config) -> list[tuple[str, str]]:
             ownerless = [name for name in names if not owners(tx, config, name)]
             return [(name, admission.new_code(tx, f"owner {name}")) for name in ownerless]
 
+        prefixes = {name: self.channels[name].capabilities(Chat("")).prefix for name in names}
         for name, code in await self._shop.database.run(codes, self._shop.config):
-            prefix = self.channels[name].capabilities(Chat("")).prefix
-            print(f"To own {name}, send this to the bot: {prefix}pair {code}", flush=True)
+            print(f"To own {name}, send this to the bot: {prefixes[name]}pair {code}", flush=True)
         await invitations.welcome(self._shop.database, self._shop.config, names)
 
     async def _receive(self, link: Link) -> None:

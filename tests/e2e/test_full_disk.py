@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -41,6 +42,22 @@ async def test_an_answer_that_cannot_be_stored_waits_and_is_not_bought_again(
     await is_ready(gateway, True)
     assert len(model.requests) == 2
     assert gateway.query("SELECT max(calls) FROM spending") == [(2,)]
+
+
+async def test_a_start_on_a_full_disk_prints_its_pairing_code_once_there_is_room(gateway, sam):
+    del gateway.channel["owners"]
+    await gateway.start()
+    gateway.kill()
+    # The log of writes, which a killed process leaves, can then be read but cannot grow.
+    gateway.cold, command = True, gateway._command
+    gateway._command = lambda arguments: ["prlimit", "--fsize=32768:", *command(arguments)]
+    gateway.spawn()
+    await until(lambda: "Pairing codes and links wait" in gateway.output or not gateway.running)
+    assert gateway.running
+    gateway.limit_file_size(None)
+    await until(lambda: gateway.output.count("To own telegram") == 2)
+    sam.says(re.findall(r"/pair \S+", gateway.output)[-1])
+    await sam.sees("owner")
 
 
 def fill(path):
