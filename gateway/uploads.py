@@ -1,6 +1,7 @@
 """Brings the files that people send into their workspace."""
 
 import asyncio
+import contextlib
 import hashlib
 import itertools
 import unicodedata
@@ -10,9 +11,10 @@ from channels.errors import RateLimited, Unavailable
 from channels.events import Attachment
 from channels.outgoing import FileKind
 from channels.protocol import Channel
-from runtime.workspace import Missing, Workspace
+from runtime.workspace import SCRATCH, Missing, Workspace
 
 _TRIES = 4
+_ORIGINALS = 500  # for each peer
 # What chat apps show or play by themselves.
 _KINDS: dict[str, FileKind] = {
     **dict.fromkeys([".png", ".jpg", ".jpeg", ".gif", ".webp"], "image"),
@@ -46,8 +48,23 @@ def save(folder: Path, name: str, data: bytes, limit: int) -> str:
             if sizes == [len(data)] and workspace.read(path) == data:  # as after a crash
                 break
             path = f"uploads/{given.stem}-{number}{given.suffix}"
-    Workspace(folder).write(f"attachments/{hashlib.sha256(data).hexdigest()}", data)
+    _keep_original(folder, name, data, limit // 4)
     return path
+
+
+def _keep_original(folder: Path, name: str, data: bytes, room: int) -> None:
+    """The oldest make way, or sending and deleting files in turn would fill the disk."""
+    if len(data) > room:
+        return
+    Workspace(folder).write(f"attachments/{hashlib.sha256(data).hexdigest()[:16]}-{name}", data)
+    kept = []
+    for file in (folder / "attachments").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # another upload is doing the same
+            kept.append(((found := file.stat()).st_mtime_ns, found.st_size, file))
+    for count, (_, size, file) in enumerate(sorted(kept, reverse=True)):
+        room -= size
+        if (room < 0 or count >= _ORIGINALS) and not file.name.startswith(SCRATCH):
+            file.unlink(missing_ok=True)
 
 
 def kind_of(name: str) -> FileKind:
