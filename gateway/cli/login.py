@@ -45,7 +45,7 @@ def login(home: Home, options: argparse.Namespace) -> None:
         grant = asyncio.run(main(database))
     if is_new:
         home.add_to_config(f"\n[channels.{name}]\n")
-    next_step = " Start or restart `peergate run`." if is_new else ""
+    next_step = " Start `peergate run`, unless it is running." if is_new else ""
     print(
         f"Signed in, and admitted as {'an owner' if grant == 'owner' else 'a member'}.{next_step}"
     )

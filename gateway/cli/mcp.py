@@ -58,7 +58,7 @@ def bring_in(home: Home, options: argparse.Namespace) -> None:
                 failed = True
     if added:
         _append(home, before, added)
-        lines.append("Restart Peergate to use them. They are for owners until you set `allow`.")
+        lines.append("A running Peergate takes them up. They are for owners until you set `allow`.")
     print(visible("\n".join(lines)).encode(errors="replace").decode())
     if failed:
         raise Fatal("Some servers could not be imported.")

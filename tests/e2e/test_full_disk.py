@@ -44,9 +44,11 @@ async def test_an_answer_that_cannot_be_stored_waits_and_is_not_bought_again(
     assert gateway.query("SELECT max(calls) FROM spending") == [(2,)]
 
 
-async def test_a_start_on_a_full_disk_prints_its_pairing_code_once_there_is_room(gateway, sam):
+async def test_a_start_on_a_full_disk_prints_its_pairing_code_once_there_is_room(gateway, ann, sam):
     del gateway.channel["owners"]
     await gateway.start()
+    ann.says("hello")
+    await ann.sees()
     gateway.kill()
     # The log of writes, which a killed process leaves, can then be read but cannot grow.
     gateway.cold, command = True, gateway._command

@@ -1,5 +1,7 @@
 """`peergate chat`, on a real pseudo-terminal and in a pipe."""
 
+import asyncio
+
 from tests.standins.models import call, hold, reply, say
 from tests.standins.serving import until
 
@@ -38,6 +40,13 @@ async def test_a_chat_with_streaming_cards_and_commands(gateway, model):
         screen.types("\x03")
         await screen.shows("Stopped.")
         await until(lambda: endless.abandoned)
+
+        gateway.configure(defaults={"chat_model": "main/other"})
+        gateway._write_config()
+        async with asyncio.timeout(20):  # a reload does not break into the chat
+            while model.requests[-1].model != "other":
+                screen.types("which\r")
+                await asyncio.sleep(0.3)
 
 
 async def test_a_script_can_chat_while_the_bot_runs(gateway, model, ann):

@@ -113,5 +113,13 @@ async def test_routes_work_and_results_wait_while_redis_is_down(gateway, model, 
     redis.client.xadd("jobs", {"n": 2})
     await until(lambda: results(redis) == ["Second 1", "Second 2"])
     assert (await gateway.get("/ready")).status == 200
+
+    assert await gateway.reload(workflows={"jobs": {"trigger": {"stream": "tasks"}}})
+    redis.client.xadd("jobs", {"n": 4})
+    redis.client.xadd("tasks", {"n": 3})
+    await until(lambda: len(results(redis)) > 2)
+    assert results(redis) == ["Second 1", "Second 2", "Second 3"]
+    assert await gateway.reload(workflows={"jobs": {"trigger": {"stream": "jobs"}}})
+    await until(lambda: results(redis) == [f"Second {n}" for n in "1234"])
     assert await gateway.stop() == 0
     assert redis.password not in gateway.output

@@ -326,6 +326,17 @@ async def test_missed_occurrences_are_one_late_run_and_old_runs_are_deleted(gate
     )
     assert len(model.requests) == 1
 
+    # A reload restarts its clock. A new rule has missed nothing, and the same one is still owed.
+    alter(gateway, f"UPDATE notes SET {down_since_2020} WHERE channel = 'workflow'")
+    assert await gateway.reload(workflows={"yearly": {"trigger": {"cron": "0 9 2 Feb *"}}})
+    await until(lambda: gateway.query("SELECT 1 FROM notes WHERE value LIKE '% 0 9 2 %'"))
+    assert not gateway.query("SELECT * FROM workflow_runs")
+    alter(gateway, f"UPDATE notes SET {down_since_2020} WHERE channel = 'workflow'")
+    assert await gateway.reload(
+        workflows={"yearly": {"steps": [step("w", "Wave {{payload.time}}")]}}
+    )
+    await ann.sees("Wave 2021-02-02T09:00:00-08:00")
+
 
 async def test_a_group_hears_of_runs_that_the_operator_starts_and_ends(
     gateway, model, telegram, olga, caller
