@@ -100,9 +100,10 @@ class Workflow(Table):
     """A shared workspace that allows it. Default: its own."""
     at_once: Annotated[int, Field(ge=1, le=256)] = 8
     """Runs under way."""
-    max_waiting: Annotated[int, Field(ge=0, le=500)] = 50  # on cards, besides `at_once`
     max_queued: Annotated[int, Field(ge=0, le=10_000)] = 1000
     """Runs waiting behind those."""
+    max_waiting: Annotated[int, Field(ge=0, le=500)] = 50
+    """Runs with an open card. Any more count towards `at_once`."""
     max_payload_kb: Annotated[int, Field(ge=1, le=4096)] = 512
     """The largest payload."""
     keep_days: Annotated[float, Field(gt=0)] = 7
