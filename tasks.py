@@ -80,6 +80,7 @@ def main(arguments: list) -> None:
         sys.exit(f"Peergate needs Python 3.11 to 3.14; this is {sys.version.split()[0]}.")
     if sys.platform == "win32":
         sys.exit("On Windows, run Peergate in Docker (see docs/deployment.md) or in WSL.")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start would compile its imports
     if not arguments:
         sys.exit(__doc__)
     if arguments[0] not in ("test", "bench"):

@@ -116,8 +116,7 @@ class Outfitter:
         granted = seat.peer_profile.read | seat.peer_profile.write
         instructions = conversation.brief.instructions if conversation.brief else ""
         abilities = "\n\n".join(filter(None, [offer.prompt, instructions]))
-        own_files = seat.chat.channel != WORKFLOW  # or one payload could instruct all later runs
-        system = system_prompt(workspace, role, seat.chat.is_group, granted, abilities, own_files)
+        system = system_prompt(workspace, role, seat.chat.is_group, granted, abilities)
         return role, Prompt(seat.config.redact(system), tuple(offer.tools)), offer.folders
 
     def _role(self, seat: Seat, conversation: Conversation) -> Role | None:
@@ -163,4 +162,5 @@ class Outfitter:
             mounts=tuple(Mount(*mount) for mount in sorted(mounts.items())),
             private_limit=seat.config.sandbox.workspace_mb << 20,
             shared_limit=seat.config.sandbox.shared_workspace_mb << 20,
+            instructs=seat.chat.channel != WORKFLOW,  # or one payload could instruct later runs
         )

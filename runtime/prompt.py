@@ -20,22 +20,19 @@ _MAX_CHARS = 20_000
 
 
 def system_prompt(
-    workspace: Workspace,
-    role: Role | None,
-    in_group: bool,
-    folders: Iterable[Path],
-    abilities: str,
-    own_files: bool = True,
+    workspace: Workspace, role: Role | None, in_group: bool, folders: Iterable[Path], abilities: str
 ) -> str:
-    """Blocks on file reads. Without `own_files`, only those count that owners alone can write."""
+    """Blocks on file reads."""
     sections = [_BASE, _GROUP if in_group else "", _SHARED if workspace.shared else ""]
     if listed := ", ".join(sorted(map(str, folders))):
         sections.append(f"You can also reach these folders, by absolute path: {listed}")
     sections.append(abilities)
     if role and role.prompt:
         sections.append(f"# Your role\n{role.prompt}")
-    if workspace.shared or (own_files and workspace.private.exists()):
-        names = (name for name in _FILES if own_files or name != "USER.md")  # always private
+    if workspace.shared or (workspace.instructs and workspace.private.exists()):
+        names = (
+            name for name in _FILES if workspace.instructs or name != "USER.md"
+        )  # always private
         sections += [f"# {name}\n{text}" for name in names if (text := _read(workspace, name))]
     return "\n\n".join(filter(None, sections))
 

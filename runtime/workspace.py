@@ -73,6 +73,7 @@ class Workspace:
     mounts: tuple[Mount, ...] = ()  # a folder before those inside it
     private_limit: int | None = None  # bytes
     shared_limit: int | None = None
+    instructs: bool = True  # the private folder's instruction files and skills are heeded
 
     @property
     def root(self) -> Path:

@@ -69,7 +69,8 @@ class Library:
         for label, path in self._shelves.items():
             if os.access(path, os.F_OK):
                 self._scan(label, os.path.realpath(path), wanted, found)
-        if workspace and os.path.lexists(f"{workspace.root}/.agents"):
+        heeded = workspace and (workspace.shared or workspace.instructs)
+        if workspace and heeded and os.path.lexists(f"{workspace.root}/.agents"):
             own = _scan_workspace(Workspace(workspace.root), wanted)
             found.broken += own.broken
             # A workspace's skill replaces the operator's, but not one that a role asked for.

@@ -9,7 +9,7 @@ from tests.standins.proxy import Proxy
 
 @both_wires
 async def test_every_failure_is_explained_and_the_next_message_works(gateway, model, ann, olga):
-    gateway.provider["timeout"] = 1
+    gateway.config["providers"].append(gateway.provider | {"id": "hasty", "timeout": 0.5})
     await gateway.start(defaults={"retries": 0})
     for failure, explanation in [
         (error(401, f"Bad key {model.key}"), "refused the API key"),
@@ -27,8 +27,6 @@ async def test_every_failure_is_explained_and_the_next_message_works(gateway, mo
         (cut_off(say("Half a th"), error=error(529, "Overloaded")), "down or overloaded"),
         (raw("<html>Sign in to the Wi-Fi</html>", "text/html"), "unreadable"),
         (raw("<html>Oops</html>", "text/html", status=502), "down or overloaded"),
-        (hold(say("Late")), "took too long"),
-        (hold(say("Late again"), 1), "took too long"),
     ]:
         model.will(failure)
         ann.says("try")
@@ -41,6 +39,17 @@ async def test_every_failure_is_explained_and_the_next_message_works(gateway, mo
     model.will(error(401, f"Bad key {model.key}"))
     olga.says("try")
     await olga.sees("The provider said: 401: Bad key [REDACTED]")
+
+    ann.says("/model hasty/chat")
+    await ann.sees("Model: hasty/chat")
+    for silence in (hold(say("Late")), hold(say("Late again"), 1)):
+        model.respond = lambda request, silence=silence: silence
+        ann.says("try")
+        await ann.sees("took too long")
+    model.respond = lambda request: say("In time")
+    ann.says("/model default")
+    ann.says("again")
+    await ann.sees("In time")
 
 
 @both_wires
