@@ -23,7 +23,7 @@ from runtime.roles import RoleProblem, load_role, role_files
 
 _VERSION = metadata.version("peergate")
 _TOP = 10
-_AT_ONCE = 250  # payers
+_AT_ONCE = 500  # payers
 
 
 class Counts(Struct):
@@ -150,12 +150,17 @@ async def list_spenders(call: Call, asked: Asked) -> Spenders:
 
     today = await call.database.run(budgets.today, call.config)
 
+    def costliest(tx: Tx, groups: bool, after: int) -> tuple[survey.Rows, int]:
+        if not (some := survey.payers(tx, groups, after, _AT_ONCE)):
+            return [], 0
+        return survey.costliest(tx, today, groups, some, _TOP), some[-1]
+
     async def top(groups: bool) -> list[Spender]:
         """A few peers in each transaction, so that turns go on in between."""
-        ranked, after = list[tuple[float, int, int]](), 0
-        while some := await call.database.run(survey.payers, groups, after, _AT_ONCE):
-            ranked += await call.database.run(survey.costliest, today, groups, some, _TOP)
-            after = some[-1]
+        ranked, after = list[tuple[float, int, int]](), None
+        while after != 0:
+            rows, after = await call.database.run(costliest, groups, after or 0)
+            ranked += rows
         return await call.database.run(named, groups, [row[2] for row in nlargest(_TOP, ranked)])
 
     def named(tx: Tx, groups: bool, ids: list[int]) -> list[Spender]:
