@@ -106,7 +106,7 @@ class FunctionTool:
     seconds: float = 120
     planner: Callable[[Any, dict[str, Any]], Plan] | None = None  # if it depends on the call
 
-    @property
+    @functools.cached_property
     def description(self) -> str:
         return " ".join((self.function.__doc__ or "").split())
 
