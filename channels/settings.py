@@ -73,6 +73,7 @@ class ChannelSettings(Admitted):
     group_shape: ClassVar[str] = "(?!)"  # a pattern for the ids that can only be a group's
     # Without a file, these variables set these keys. Any of them switches the channel on.
     variables: ClassVar[dict[str, str]] = {}
+    switch: ClassVar[str] = ""  # for one that needs no keys: the variable that does
     # For `peergate setup`. A platform with no questions is signed in to with `peergate login`.
     title: ClassVar[str] = ""
     guide: ClassVar[str] = ""  # where the answers are found

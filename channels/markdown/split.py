@@ -28,6 +28,22 @@ class Dialect(Protocol):
         """The share of one message that a lowered block uses, by the tightest of the limits."""
 
 
+class Whole:
+    """The dialect of a place that takes any blocks, at any length."""
+
+    name = "whole"
+    max_chars = 1 << 30
+
+    def suits(self, blocks: Sequence[Block]) -> bool:
+        return True
+
+    def lower(self, block: Block) -> Iterable[Block]:
+        return [block]
+
+    def cost(self, block: Block) -> float:
+        return 0
+
+
 def split(blocks: Iterable[Block], dialect: Dialect) -> list[list[Block]]:
     messages: list[list[Block]] = []
     room = 0.0

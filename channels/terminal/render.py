@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from rich import box, table
 from rich.console import Console, RenderableType
@@ -25,28 +25,19 @@ from channels.markdown.blocks import (
     Table,
     spelt_out,
 )
+from channels.markdown.split import Whole
 
 # An escape sequence in a model's text could rewrite the screen, an approval included.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-class Screen:
+class Screen(Whole):
     """The dialect of a terminal, which draws everything and has no limit."""
 
     name = "screen"
-    max_chars = 1 << 30
 
     def __init__(self, colour: bool) -> None:
         self._colour = colour
-
-    def suits(self, blocks: Sequence[Block]) -> bool:
-        return True
-
-    def lower(self, block: Block) -> Iterable[Block]:
-        return [block]
-
-    def cost(self, block: Block) -> float:
-        return 0
 
     def draw(self, blocks: Sequence[Block]) -> str:
         width = shutil.get_terminal_size().columns

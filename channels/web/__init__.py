@@ -16,6 +16,7 @@ class WebSettings(ChannelSettings):
     """It needs no keys. People sign in by the one-time links that `peergate login` prints."""
 
     title = "Web chat (no bot account)"
+    switch = "PEERGATE_WEB_CHAT"
     id_shape = (r"[\w.@-]{1,64}", "a name as `peergate login` prints it")
 
     owners: Ids = frozenset({OPERATOR})

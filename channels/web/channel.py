@@ -2,16 +2,17 @@
 
 import asyncio
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from aiohttp import web
 
+from channels import pages
 from channels.errors import MessageGone, Rejected, Unavailable, Unreachable
 from channels.events import Attachment, Chat
 from channels.forms.widgets import ButtonLimits, Input
 from channels.markdown.blocks import Block, Code, Paragraph, Span, Table
 from channels.outgoing import Outgoing, Upload
 from channels.protocol import Capabilities, Command, Inbox, Notes
-from channels.web import pages
 from channels.web.api import Api
 from channels.web.files import MAX_FILE, Shelf
 from channels.web.transcript import Entry, Transcript, busy
@@ -87,7 +88,9 @@ class WebChat:
 
     async def serve(self, request: web.Request, path: str) -> web.StreamResponse:
         if not path.startswith(("api/", "files/")):
-            return await pages.serve(request, path)
+            return await pages.serve(
+                request, Path(__file__).with_name("static"), path or "index.html"
+            )
         if self._api is None:
             raise web.HTTPServiceUnavailable
         return await self._api.serve(request, path)

@@ -11,6 +11,8 @@ from runtime.providers.presets import PRESETS, Preset
 DEFAULT_MODELS = {name: preset.chat_model for name, preset in PRESETS.items()}
 
 _FORMATS = ("anthropic", "openai")  # these presets also stand for any server of their format
+_SWITCH = dict.fromkeys(("on", "1", "true", "yes"), True)
+_SWITCH |= dict.fromkeys(("off", "0", "false", "no"), False)
 _COMMON = ("allow", "owners", "proxy", "api_base")
 
 
@@ -35,9 +37,12 @@ def complete_channels(data: dict[str, Any], environment: Mapping[str, str]) -> N
         names = {key: name for key, name in names.items() if key not in channels.get(platform, ())}
         given = {key: variables[name] for key, name in names.items() if name in variables}
         named_otherwise = any(platform_of(*each) == platform for each in channels.items())
+        switch = variables.get(settings.switch, "off").lower() if settings.switch else "off"
+        if switch not in _SWITCH:
+            raise ValueError(f"{settings.switch}: must be on or off")
         if platform in channels:
             channels[platform] = given | channels[platform]
-        elif given.keys() & settings.variables.keys() and not named_otherwise:
+        elif (_SWITCH[switch] or given.keys() & settings.variables.keys()) and not named_otherwise:
             channels[platform] = given
 
 

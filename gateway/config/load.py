@@ -85,7 +85,12 @@ def load_access(home: Home, environment: Mapping[str, str] = os.environ) -> Conf
             given = {key: table[key] for key in Admitted.model_fields if key in table}
             given = _expanded(given, environment, f".channels.{name}")
             admitted = validated(Admitted, given, "channels", name)
-            channels[name] = _platform(name, table).model_construct(**dict(admitted))
+            kind = _platform(name, table)
+            channels[name] = (
+                validated(kind, given, "channels", name)
+                if kind.switch and name in data["channels"]  # it has no keys to miss
+                else kind.model_construct(**dict(admitted))
+            )
         language = data.get("defaults", {}).get("language")
         defaults = Defaults(chat_model="", language=language if language in LANGUAGES else "auto")
         return Config.model_construct(providers=(), defaults=defaults, channels=channels)

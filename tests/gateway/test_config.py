@@ -40,6 +40,15 @@ def test_a_file_saved_on_windows_with_numbers_for_ids_reads_the_same(read):
     assert read(BASE, TELEGRAM_BOT_TOKEN=" 1:a\n", TELEGRAM_ALLOW="7 -8") == clean
 
 
+def test_a_variable_switches_the_web_chat_on(read, tmp_path):
+    assert read(BASE, PEERGATE_WEB_CHAT="On") == read(BASE + "[channels.web]")
+    assert not read(BASE, PEERGATE_WEB_CHAT="0").channels
+    with pytest.raises(Fatal, match="PEERGATE_WEB_CHAT: must be on or off"):
+        read(BASE, PEERGATE_WEB_CHAT="maybe")
+    whole = read(BASE + '[channels.web]\nallow = ["Ann"]').channels["web"]
+    assert load_access(Home(tmp_path), {}).channels["web"] == whole
+
+
 def test_a_key_from_the_environment_is_not_sent_to_an_address_from_the_file(read):
     local = '[[providers]]\nid = "a"\nprovider = "openai"\nbase_url = "localhost:1"'
     assert read(local, OPENAI_API_KEY=KEY).providers[0].api_key == ""

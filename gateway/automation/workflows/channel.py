@@ -5,11 +5,12 @@ import functools
 import importlib
 import logging
 import random
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from channels.errors import ChannelError, Rejected
 from channels.events import Attachment, Chat
-from channels.markdown.blocks import Block, Paragraph, plain
+from channels.markdown.blocks import Paragraph, plain
+from channels.markdown.split import Whole
 from channels.outgoing import Outgoing, Upload
 from channels.protocol import Capabilities, Command, Inbox
 from gateway.automation.workflows import checks, clock, runs
@@ -28,21 +29,8 @@ log = logging.getLogger(__name__)
 Task = Callable[[Callable[[], None]], Awaitable[None]]  # calls its argument once it works
 
 
-class _Unsplit:
-    name, max_chars = "log", 1 << 30
-
-    def suits(self, blocks: Sequence[Block]) -> bool:
-        return True
-
-    def lower(self, block: Block) -> Iterable[Block]:
-        return [block]
-
-    def cost(self, block: Block) -> float:
-        return 0
-
-
 _STREAMS = "gateway.automation.workflows.streams"
-_CAN = Capabilities(dialects=[_Unsplit()])
+_CAN = Capabilities(dialects=[Whole()])
 
 
 class WorkflowChannel:

@@ -1,4 +1,4 @@
-"""Serves the page's own files, which hold no data."""
+"""Serves the files of a browser's page, which hold no data."""
 
 import asyncio
 import functools
@@ -7,7 +7,12 @@ from pathlib import Path
 
 from aiohttp import web
 
-_TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript"}
+_TYPES = {
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -21,19 +26,21 @@ _HEADERS = {
 
 
 @functools.cache
-def _files() -> dict[str, bytes]:
-    """Read whole, so that no request's path ever reaches the disk."""
-    folder = Path(__file__).with_name("static")
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix in _TYPES}
+def _files(folder: Path) -> dict[str, tuple[bytes, str]]:
+    """Each with its tag. Read whole, so that no request's path ever reaches the disk."""
+    found = {path: path.read_bytes() for path in folder.rglob("*") if path.suffix in _TYPES}
+    return {
+        str(path.relative_to(folder)): (body, hashlib.sha256(body).hexdigest()[:16])
+        for path, body in found.items()
+    }
 
 
-async def serve(request: web.Request, path: str) -> web.Response:
-    name = path or "index.html"
-    if (body := (await asyncio.to_thread(_files)).get(name)) is None:
+async def serve(request: web.Request, folder: Path, name: str) -> web.Response:
+    if not (file := (await asyncio.to_thread(_files, folder)).get(name)):
         raise web.HTTPNotFound
     if request.method not in ("GET", "HEAD"):
         raise web.HTTPMethodNotAllowed(request.method, ["GET", "HEAD"])
-    tag = hashlib.sha256(body).hexdigest()[:16]
+    body, tag = file
     headers = _HEADERS | {"ETag": f'"{tag}"'}
     if any(each.value == tag for each in request.if_none_match or ()):
         return web.Response(status=304, headers=headers)
