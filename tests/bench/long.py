@@ -1,17 +1,20 @@
 """What a turn costs in a short conversation and in a very long one, with default settings.
 
 A turn's cost rises and falls with the distance from the last summary, so each figure is taken over
-the same stretch: from the first summary after that many turns to the next.
+whole stretches from one summary to the next. Each conversation has a gateway of its own, and they
+take turns, since what a lone turn costs drifts with the machine.
 """
 
 import argparse
 import asyncio
+import contextlib
 import statistics
 import time
 
 from tests.bench.stage import PATIENCE, stage
 
 _FILLER = " ".join(f"word{number}" for number in range(500))  # 3,900 characters
+_STRETCHES = 3
 
 
 class Talk:
@@ -29,12 +32,16 @@ class Talk:
         self.person.chat.mark_read()
         return len(self.stage.model.requests) > 1
 
-    async def until_summary(self):
-        """Return the memory in use after each turn."""
-        sizes = [self.stage.mebibytes]
-        while not await self.turn():
-            sizes.append(self.stage.mebibytes)
-        return sizes
+    async def grow(self, turns):
+        """To the first summary after that many turns."""
+        await self.stage.gateway.restart()  # the first start also made the database
+        while not (await self.turn() and self.turns > turns):
+            pass
+        self.first, self.sizes, self.summaries = self.turns, [], 0
+
+    async def measured_turn(self):
+        self.summaries += await self.turn()
+        self.sizes.append(self.stage.mebibytes)
 
     async def restart(self):
         await self.stage.gateway.restart()
@@ -44,23 +51,12 @@ class Talk:
         await self.turn()
         return self.stage.cpu - cpu, self.stage.mebibytes
 
-    async def figures(self, turns):
-        while self.turns < turns:
-            await self.turn()
-        await self.until_summary()
-        first, cpu = self.turns, self.stage.cpu
-        sizes = await self.until_summary()
-        figures = {
-            "Turns measured": f"{first + 1:,} to {self.turns:,}",
-            "CPU per turn, ms": f"{1000 * (self.stage.cpu - cpu) / len(sizes):.2f}",
-            "Most memory, MiB": f"{max(sizes):.1f}",
+    def figures(self):
+        return {
+            "Turns measured": f"{self.first + 1:,} to {self.turns:,}",
+            "CPU per turn, ms": f"{1000 * (self.stage.cpu - self.cpu) / len(self.sizes):.2f}",
+            "Most memory, MiB": f"{max(self.sizes):.1f}",
         }
-        for _ in range(len(sizes) // 2):
-            await self.turn()
-        cpus, sizes = zip(*[await self.restart() for _ in range(3)], strict=True)
-        figures["First turn after a restart: CPU, ms"] = f"{1000 * statistics.median(cpus):.1f}"
-        figures["The same: memory, MiB"] = f"{statistics.median(sizes):.1f}"
-        return figures
 
     async def seconds(self, command, outcome):
         began = time.perf_counter()
@@ -69,11 +65,33 @@ class Talk:
         return f"{time.perf_counter() - began:.2f} s"
 
 
+async def compare(talks):
+    while measuring := [talk for talk in talks if talk.summaries < _STRETCHES]:
+        for talk in measuring:
+            await talk.measured_turn()
+    columns = [talk.figures() for talk in talks]
+    for talk in talks:
+        for _ in range(len(talk.sizes) // _STRETCHES // 2):
+            await talk.turn()
+    restarts = [[await talk.restart() for talk in talks] for _ in range(5)]
+    for column, own in zip(columns, zip(*restarts, strict=True), strict=True):
+        cpu, size = map(statistics.median, zip(*own, strict=True))
+        column["First turn after a restart: CPU, ms"] = f"{1000 * cpu:.1f}"
+        column["The same: memory, MiB"] = f"{size:.1f}"
+    return columns
+
+
 async def main(options):
-    async with stage("telegram", options.wire) as ready:
-        await ready.gateway.restart()  # the first start also made the database
-        talk = Talk(ready)
-        columns = [await talk.figures(turns) for turns in options.turns]
+    async with contextlib.AsyncExitStack() as stack:
+        talks = []
+        for turns in options.turns:
+            talks.append(
+                talk := Talk(await stack.enter_async_context(stage("telegram", options.wire)))
+            )
+            await talk.grow(turns)
+        for each in talks:
+            each.cpu = each.stage.cpu  # without what it spent waiting for the others to grow
+        columns = await compare(talks)
         print("| Measure |", " | ".join(f"{turns:,} turns" for turns in options.turns), "|")
         print("|---|" + "--:|" * len(columns))
         for label in columns[0]:
