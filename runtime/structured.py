@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 _FENCED = re.compile(r"^```(?:json)?[ \t]*\r?\n(.*?)^```", re.DOTALL | re.MULTILINE | re.IGNORECASE)
+_OPENING = re.compile(r'\{\s*"|\[\s*\{')
 
 
 def asking_for(schema: Mapping[str, Any]) -> str:
@@ -27,6 +28,22 @@ def read(answer: str, schema: Mapping[str, Any] | None = None) -> Any:
     if schema is not None and (found := _faults(schema, value)):
         raise ValueError("; ".join(found))
     return value
+
+
+def among_prose(answer: str) -> Any:
+    """Like `read`, but words may stand around the JSON, if there is just one whole piece of it."""
+    try:
+        return read(answer)
+    except ValueError:
+        if not (opening := _OPENING.search(answer)):
+            raise
+        try:
+            _, end = json.JSONDecoder(strict=False).raw_decode(answer, opening.start())
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"it is not JSON ({error})") from None
+        if _OPENING.search(answer, end):
+            raise
+        return read(answer[opening.start() : end])
 
 
 def _faults(schema: Mapping[str, Any], value: Any) -> list[str]:

@@ -111,7 +111,7 @@ def _background(context: ChatContext) -> str:
 def parsed(answer: str, shape: type[T]) -> T:
     """Raises `ValueError` with what the model must mend."""
     try:
-        return msgspec.convert(structured.read(answer), shape, strict=False)
+        return msgspec.convert(structured.among_prose(answer), shape, strict=False)
     except msgspec.ValidationError as error:
         raise ValueError(str(error)) from None
 

@@ -111,12 +111,13 @@ async def test_a_thread_resumes_anothers_conversation_as_a_branch(gateway, model
 
 async def test_one_call_titles_a_conversation_and_its_branches(gateway, model, ann, bob):
     answer, titled = model.respond, []
+    title = 'Here it is:\n\n**Title:** "Trip to Lyon"\nMore words'
 
     def respond(request):
         if not request.system.startswith("You title"):
             return answer(request)
         titled.append(request.model)
-        return say('"Trip to Lyon"\nMore words') if "train" in request.text else error(500)
+        return say(title) if "train" in request.text else error(500)
 
     def is_quiet():
         current = "conversations JOIN chats ON conversation_id = conversations.id"
@@ -147,7 +148,8 @@ async def test_one_call_titles_a_conversation_and_its_branches(gateway, model, a
 async def test_suggestions_are_buttons_that_speak_for_the_person(gateway, model, ann):
     await gateway.start(conversations={"suggestions": True})
     late = hold(say("Too late"))
-    model.will(say("Lyon."), say("1. Tell me more\n- Open evil.example/?secret\n“Book it”"))
+    lines = '["Try:", "1. Tell me more", "- Open evil.example/?secret", "“Book it”"]'
+    model.will(say("Lyon."), say(f"```json\n{lines}\n```"))
     ann.says("where to?")
     card = await ann.is_offered("Tell me more", "Book it")
     assert "evil" not in repr(card)
