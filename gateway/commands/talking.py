@@ -40,7 +40,9 @@ def stop(desk: Desk, event: Act) -> None:
             outbox.drop(desk.tx, seat.chat.id, lambda post: bool(post.markdown or post.file))
         )
     if not queueing.stop(desk.tx, seat.chat.id, whose, seat.voice, busy):
-        desk.say("stop.nothing")
+        # On Slack each mention in a channel opens a thread of its own, this one too.
+        elsewhere = turns.any_live(desk.tx, seat.peer.id, seat.person.id)
+        desk.say("stop.elsewhere" if elsewhere else "stop.nothing")
 
 
 def status(desk: Desk, message: Message) -> None:

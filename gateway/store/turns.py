@@ -42,6 +42,11 @@ _DUE = _columns.where(_due, turns.c.conversation_id == bindparam("conversation")
 _live = _columns.where(or_(_due, turns.c.state == "waiting", turns.c.state == "parked"))
 _LIVE = _live.where(turns.c.chat_id == bindparam("chat"))
 _LIVE_IN = _live.where(turns.c.conversation_id == bindparam("conversation"))
+_ANY_LIVE = (
+    _live.join(chats, chats.c.id == turns.c.chat_id)
+    .where(chats.c.peer_id == bindparam("peer"), turns.c.person_id == bindparam("person"))
+    .limit(1)
+)
 _UNPARK = _CHANGE.where(turns.c.state == "parked").returning(turns.c.conversation_id)
 _PROGRESS = select(turns.c.progress).where(_this)
 _PROGRESS_IN = (
@@ -90,6 +95,11 @@ def live(tx: Tx, chat_id: int) -> list[Turn]:
 
 def live_in(tx: Tx, conversation_id: int) -> list[Turn]:
     return [Turn(*row) for row in tx.all(_LIVE_IN, conversation=conversation_id)]
+
+
+def any_live(tx: Tx, peer_id: int, person_id: int) -> bool:
+    """Whether the person has a turn in any of the peer's chats."""
+    return bool(tx.first(_ANY_LIVE, peer=peer_id, person=person_id))
 
 
 def set_running(tx: Tx, turn: Turn, tries: int) -> Turn:

@@ -154,6 +154,7 @@ async def test_a_stream_is_ended_after_a_kill(gateway, model, family, ann):
     await gateway.start()
     thread = ann.mentions("a story", family).answered_in
     assert (await thread.sees("Once upon")).streaming
+    await ann.mentions("!stop", family).answered_in.sees("under way in another thread")
     await until(lambda: gateway.query("SELECT 1 FROM slots"))
     await gateway.restart()
     await thread.sees("Another story")
