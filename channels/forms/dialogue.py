@@ -16,7 +16,8 @@ def summary(form: Form, voice: Voice) -> list[Block]:
     """The title and the answers so far, shortened so that any form fits one message."""
     size = min(300, 600 // len(form.fields))
     lines = [
-        f"{shorten(field.label, size)}: {shorten(shown(form.answers[field.name], voice), size)}"
+        f"{shorten(field.label, size)}: " * (len(form.fields) > 1 or field.label != form.title)
+        + shorten(shown(form.answers[field.name], voice), size)
         for field in form.fields
         if field.name in form.answers
     ]

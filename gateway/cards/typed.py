@@ -15,6 +15,7 @@ from gateway.cards.kinds import (
     Asking,
     Choice,
     Knock,
+    Menu,
     Merge,
     Outcome,
     Picker,
@@ -26,6 +27,7 @@ from gateway.store.cards import Card
 
 # Apps cut a long paste into several messages, and send them at once.
 _PASTE_LENGTH, _PASTE_SECONDS = 1500, 2
+_JUST_ASKED = 120  # seconds for which a bare number confirms /forget
 _STILL_ASKING = 3600  # seconds for which any text answers a question that nobody asked for
 
 
@@ -147,8 +149,7 @@ def _is_awaited(desk: Desk, card: Card, message: Message) -> bool:
     if not (asking.brief and asking.brief.background):
         return bool(asking.brief) or asking.id == current
     # The chat goes on beside this card, so the message must plainly follow it and fit it.
-    since = (conversations.get(desk.tx, current).active_at or 0) if current else 0
-    if since > card.created_at or message.attachments or not was_seen(desk, card):
+    if _has_moved_on(desk, card) or message.attachments or not was_seen(desk, card):
         return False
     if not isinstance(body, Question):
         return is_word(message.text, "yes", "agree", "no")
@@ -175,12 +176,34 @@ def _picks(desk: Desk, own: list[Card], message: Message) -> bool:
     lists = [card for card in own if isinstance(card.face.body, Choice)]
     picked = False
     if lists and lists[-1] is own[-1] and len(message.text) < 200 and not message.attachments:
+        if _erases(lists[-1]) and _is_vague(desk, lists[-1], message.text):
+            desk.say("forget.be_explicit")
+            return True
         with contextlib.suppress(Problem):
             answer(desk, lists[-1], message.text, by_name=False)
             picked = bool(lists.pop())
     for card in lists:
         lifecycle.close(desk.tx, card, Outcome("dropped"))
+        if _erases(card):
+            desk.say("forget.kept")
     return picked
+
+
+def _erases(card: Card) -> bool:
+    return isinstance(card.face.body, Menu) and card.face.body.command == "forget"
+
+
+def _is_vague(desk: Desk, card: Card, text: str) -> bool:
+    """A bare yes, or a number that may be meant for something that the bot has said since."""
+    if not any(character.isnumeric() for character in text) or len(text.strip()) > 4:
+        return is_word(text, "yes", "agree")
+    return _has_moved_on(desk, card) or desk.tx.now - card.created_at > _JUST_ASKED
+
+
+def _has_moved_on(desk: Desk, card: Card) -> bool:
+    current = desk.seat.chat.conversation_id
+    since = (conversations.get(desk.tx, current).active_at or 0) if current else 0
+    return since > card.created_at
 
 
 def _extends_paste(desk: Desk, card: Card, message: Message) -> bool:

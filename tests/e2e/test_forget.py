@@ -50,7 +50,13 @@ async def test_everything_goes_while_work_is_running(gateway, model, ann, bob):
     ann.says("/forget erase 1")  # as the button would have it
     await ann.sees("Nothing was erased")
     ann.says("/forget")
+    ann.says("确认")
+    await ann.sees("Nothing is erased yet")
     await ann.taps("Keep everything")
+    await ann.sees("Nothing was erased")
+    assert (await ann.sees("✓ Answered")).text.count("This cannot be undone") == 1
+    ann.says("/forget")
+    ann.says("do wipe it all")
     await ann.sees("Nothing was erased")
     assert {"peergate.db-wal", "log"} <= set(holding(gateway, MARK))
 
@@ -116,6 +122,14 @@ async def test_only_an_owner_erases_a_group_and_others_requests_stand(
     gateway.allow(group)
     await gateway.start(defaults={"approval": "manual", "approvers": "owners"})
     await tells(olga, "her own")
+    olga.says("/forget")
+    await olga.is_offered("Erase everything")
+    model.will(say("1. Tea\n2. Coffee"))
+    olga.says("/retry")
+    await olga.sees("Coffee")
+    olga.says("2")
+    await olga.sees("Nothing is erased yet")
+    await tells(olga, "coffee")
     model.will(call("write_file", path="a.txt", content="his"))
     bob.says("write it")
     his = await olga.is_offered("Approve")
