@@ -12,11 +12,11 @@ def shown(value: Value, voice: Voice) -> str:
     return (", ".join(value) if isinstance(value, list) else value) or "—"
 
 
-def summary(form: Form, voice: Voice) -> list[Block]:
+def summary(form: Form, voice: Voice, labelled: bool = True) -> list[Block]:
     """The title and the answers so far, shortened so that any form fits one message."""
     size = min(300, 600 // len(form.fields))
     lines = [
-        f"{shorten(field.label, size)}: " * (len(form.fields) > 1 or field.label != form.title)
+        f"{shorten(field.label, size)}: " * labelled
         + shorten(shown(form.answers[field.name], voice), size)
         for field in form.fields
         if field.name in form.answers

@@ -59,7 +59,7 @@ def _subject(face: Face, words: Voice) -> list[Block]:
     """What stays on screen once the card is settled."""
     match body := face.body:
         case Question() | Picker() | Menu():
-            return dialogue.summary(body.form, words)
+            return dialogue.summary(body.form, words, labelled=not isinstance(body, Menu))
         case Approval():
             heading = words.spans("card.approval", tool=Span(body.tool, CODE))
             above: list[Block] = [words.line("card.arguments_above")]
