@@ -106,10 +106,14 @@ class _Reader:
             first: Any = calendar.subcomponents[0]
             clock = self._clock_of(first)
             in_days = not isinstance(first["DTSTART"].dt, datetime)
+            moved: list[Any] = calendar.subcomponents[len(group) :]
+            written = [event["RECURRENCE-ID"].dt for event in moved]
             for event in calendar.subcomponents:
                 _put_on(clock, event, in_days)
             # Wider than asked, since an all-day event is on nobody's clock.
-            span = (end.replace(tzinfo=None) for end in (self._from - _SLACK, self._to + _SLACK))
+            span = [end.replace(tzinfo=None) for end in (self._from - _SLACK, self._to + _SLACK)]
+            if group:
+                _match_instances(first, list(zip(moved, written, strict=True)), span)
             for instance in recurring_ical_events.of(calendar).between(*span):
                 if _is_cancelled(instance) or "X-DECLINED" in instance:
                     continue
@@ -225,6 +229,37 @@ def _put_on(clock: tzinfo, event: Any, in_days: bool) -> None:
         for until in rule.get("UNTIL", ()):
             is_day = not isinstance(until, datetime)
             rule["UNTIL"] = [datetime.combine(until, _LAST_SECOND) if is_day else shown(until)]
+
+
+def _match_instances(main: Any, changes: list[tuple[Any, Any]], span: list[datetime]) -> None:
+    """Have each change name its instance exactly, or the library lists the instance as well.
+
+    Some programs name it by its day or by midnight, and an all-day one by a time in UTC.
+    Each change comes with its RECURRENCE-ID as it was written.
+    """
+    start = main["DTSTART"].dt
+
+    @functools.cache
+    def starts() -> list[datetime]:
+        whole = copy.deepcopy(main)
+        whole.pop("EXDATE", None)
+        calendar = icalendar.Calendar()
+        calendar.subcomponents = [whole]
+        instances = recurring_ical_events.of(calendar).between(*span)
+        return sorted(instance["DTSTART"].dt for instance in instances)
+
+    for change, written in changes:
+        named = change["RECURRENCE-ID"]
+        timed = isinstance(written, datetime)
+        if not isinstance(start, datetime):
+            if timed and named.dt.time() != _MIDNIGHT:
+                # Midnight somewhere between UTC-10 and UTC+13.
+                named.dt = (written + timedelta(hours=13) * (written.tzname() == "UTC")).date()
+        elif not timed or named.dt.time() != start.time():
+            readings = (written, named.dt) if timed else (datetime.combine(written, _MIDNIGHT),)
+            days = [each.date() for each in readings if each.time() == _MIDNIGHT]
+            if days and named.dt not in starts():
+                named.dt = next((each for each in starts() if each.date() == days[0]), named.dt)
 
 
 def _all(event: Any, name: str) -> list[Any]:

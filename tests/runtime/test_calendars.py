@@ -200,6 +200,27 @@ def test_an_exception_takes_out_its_own_instance_alone():
     ]
 
 
+@pytest.mark.parametrize(
+    ("start", "named"),
+    [
+        (f";{PARIS}20270301T090000", ";VALUE=DATE:20270302"),
+        (f";{PARIS}20270301T090000", f";{PARIS}20270302T000000"),
+        (f";{PARIS}20270301T090000", ":20270302T000000Z"),
+        (f";{PARIS}20270301T090000", ":20270301T230000Z"),
+        (";TZID=America/New_York:20270301T090000", ":20270302T000000Z"),
+        (";TZID=America/New_York:20270301T190000", ":20270303T000000Z"),  # exact, by chance
+        (";VALUE=DATE:20270301", ":20270301T160000Z"),  # midnight in Beijing
+        (";VALUE=DATE:20270301", ":20270302T080000Z"),  # and in Vancouver
+    ],
+)
+def test_a_moved_instance_that_is_named_by_its_day_is_listed_once(start, named):
+    feed = calendar(
+        event("Daily", f"DTSTART{start}", "RRULE:FREQ=DAILY;COUNT=3", uid="1"),
+        event("Moved", f"RECURRENCE-ID{named}", "DTSTART:20270305T150000Z", uid="1"),
+    )
+    assert [line[:3] for line in read(feed)] == ["Mon", "Wed", "Fri"]
+
+
 def test_a_broken_event_is_named_and_spoils_no_other(monkeypatch):
     read(WEEKLY)  # so that the limit is not spent on first use
     monkeypatch.setattr(events, "_SERIES_SECONDS", 0.3)
