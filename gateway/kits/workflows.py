@@ -2,9 +2,11 @@
 
 import functools
 from collections.abc import Mapping
+from typing import Self
 
-from gateway.automation.workflows import runs
+from gateway.automation.workflows import clock, runs
 from gateway.automation.workflows.watching import Watchers
+from gateway.config.model import Config
 from gateway.kits.history import Past
 from gateway.kits.kit import ChatContext, Kit, Order, Shop, Told
 from gateway.kits.memory import Memory
@@ -30,6 +32,14 @@ class Workflows(Kit):
         """
         kits = (kit for kit in self.shop.kits if isinstance(kit, Memory | Past | Schedules))
         return ("create_role", "send_file", *(name for kit in kits for name in kit.names))
+
+    def take_over(self, former: Self, before: Config) -> None:
+        self.start()
+
+    def start(self) -> None:
+        # Here, since there is no channel for workflows once the last has been removed.
+        tidying = self.shop.database.run(clock.forget_removed, self.shop.config)
+        tidying.add_done_callback(lambda done: done.exception())  # others report a failing database
 
     def signalled(self, signal: Signal) -> None:
         if signal.kind in (runs.CHANGED, runs.POSTPONED):

@@ -32,6 +32,11 @@ def put(tx: Tx, channel: str, changes: Iterable[Note]) -> None:
             tx.run(_ADD, channel=channel, key=note.key, **values)
 
 
+def under(tx: Tx, channel: str, prefix: str) -> dict[str, str]:
+    rows = tx.all(_UNDER, on=channel, first=prefix, past=prefix + "\U0010ffff", now=tx.now)
+    return {key.removeprefix(prefix): value for key, value in rows}
+
+
 @dataclass(frozen=True)
 class ChannelNotes:
     database: Database
@@ -44,9 +49,7 @@ class ChannelNotes:
         return row[0] if row else None
 
     async def under(self, prefix: str) -> dict[str, str]:
-        span = {"on": self.channel, "first": prefix, "past": prefix + "\U0010ffff"}
-        rows = await self.database.run(lambda tx: tx.all(_UNDER, now=tx.now, **span))
-        return {key.removeprefix(prefix): value for key, value in rows}
+        return await self.database.run(under, self.channel, prefix)
 
     async def take(self, key: str) -> str | None:
         rows = await self.database.run(

@@ -77,7 +77,7 @@ async def test_entries_run_once_each_and_failures_become_dead_letters(gateway, m
     assert list(map(asked, model.requests)) == [*prompts, "Second bad"]
 
 
-async def test_a_further_try_does_not_repeat_an_outside_call(gateway, model, redis):
+async def test_a_further_try_or_replay_does_not_repeat_an_outside_call(gateway, model, redis):
     await redis.start()
     async with GitHub("acme/shop") as github:
         table = {"api_base": github.api_base, "token": github.token}
@@ -85,13 +85,17 @@ async def test_a_further_try_does_not_repeat_an_outside_call(gateway, model, red
         flow = jobs(redis, retry_after=0, tries=2)
         flow["steps"] = [step("file", "File it", tools=["github_create_issue"])]
         filing = call("github_create_issue", repository="acme/shop", title="A crash")
-        model.will(filing, error(400), filing, say("It is filed"))
+        model.will(filing, error(400), filing, filing, say("It is filed"))
         redis.client.xadd("jobs", {"n": 1})
         await gateway.start(
             workflows={"jobs": flow}, connections={"github": table}, defaults={"approval": "off"}
         )
         await until(lambda: redis.entries("jobs:dead"))
         assert "a call needs approval" in redis.entries("jobs:dead")[0]["error"]
+        assert await gateway.reload(workflows={"jobs": {"trigger": {"tries": 1}}})
+        await gateway.cli("workflows", "replay", "jobs")
+        await until(lambda: redis.entries("jobs:dead")[1:] or results(redis))
+        assert len(github.issues["acme/shop"]) == 1
         await gateway.cli("workflows", "replay", "jobs")
         await until(lambda: results(redis) == ["It is filed"])
         assert len(github.issues["acme/shop"]) == 1

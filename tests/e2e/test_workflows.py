@@ -339,6 +339,10 @@ async def test_missed_occurrences_are_one_late_run_and_old_runs_are_deleted(gate
     )
     await ann.sees("Wave 2021-02-02T09:00:00-08:00")
 
+    # Nor has a workflow missed anything while it was removed.
+    assert await gateway.reload(workflows=None)
+    await until(lambda: not gateway.query("SELECT 1 FROM notes WHERE channel = 'workflow'"))
+
 
 async def test_a_group_hears_of_runs_that_the_operator_starts_and_ends(
     gateway, model, telegram, olga, caller

@@ -8,6 +8,7 @@ from datetime import datetime
 from channels.protocol import Note
 from gateway.automation import timing
 from gateway.automation.workflows import runs
+from gateway.config.model import Config
 from gateway.config.workflow_triggers import CronTrigger
 from gateway.config.workflows import WORKFLOW
 from gateway.kits.kit import Shop
@@ -16,12 +17,20 @@ from gateway.store.database import Tx
 from gateway.store.notes import ChannelNotes
 
 _LOOK_EVERY = 30  # seconds; a sleep does not notice when the clock is set
+_KEY = "cron "
+
+
+def forget_removed(tx: Tx, config: Config) -> None:
+    """A workflow that comes back has missed nothing while it was gone."""
+    kept = {name for name, flow in config.workflows.items() if flow.trigger.type == "cron"}
+    gone = notes.under(tx, WORKFLOW, _KEY).keys() - kept
+    notes.put(tx, WORKFLOW, [Note(_KEY + name, None) for name in gone])
 
 
 async def tick(shop: Shop, name: str, trigger: CronTrigger, working: Callable[[], None]) -> None:
     config, flow = shop.config, shop.config.workflows[name]
     line, zone = timing.cron_line(trigger.cron), config.zone(trigger.timezone)
-    key, rule = f"cron {name}", f"{line} {zone}"
+    key, rule = _KEY + name, f"{line} {zone}"
 
     def move_on(tx: Tx, due: float | None) -> float:
         if due:

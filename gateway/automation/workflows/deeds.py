@@ -20,6 +20,7 @@ class Deed(NamedTuple):
 
     call: Call
     result: str = UNKNOWN
+    failed: bool = False  # as far as the tool could tell
 
 
 def of_step(tx: Tx, run: Run, key: str) -> list[Deed]:
@@ -33,7 +34,7 @@ def of_step(tx: Tx, run: Run, key: str) -> list[Deed]:
             elif isinstance(entry, Started):
                 deeds.append(Deed(calls[entry.call]))
             elif isinstance(entry, Result) and deeds and deeds[-1].call is calls.get(entry.call):
-                deeds[-1] = deeds[-1]._replace(result=entry.text)
+                deeds[-1] = deeds[-1]._replace(result=entry.text, failed=entry.status == "error")
     return deeds
 
 
@@ -42,7 +43,7 @@ def in_words(deeds: list[Deed]) -> str:
         return ""
     lines = (
         f"{call.name} {shorten(call.arguments, _LONGEST)} → {shorten(result, _LONGEST)}"
-        for call, result in deeds[-_TOLD:]
+        for call, result, _ in deeds[-_TOLD:]
     )
     listed = template.fenced("\n".join(lines))
     return f"\n\n[An earlier try failed after these calls. Do not redo what they did: {listed}]"

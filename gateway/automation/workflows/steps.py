@@ -155,7 +155,8 @@ class _Pass:
             model=step.model,
             tools=unlisted if step.tools is None else tuple(sorted(step.tools)),
             withheld=self._withheld,
-            doubted=tuple(deed.call.name for deed in done if self._is_retry),
+            # A replay follows a repair, and is meant to try a call that failed once more.
+            doubted=tuple(deed.call.name for deed in done if self._is_retry or not deed.failed),
             links=tuple(urls_in(template.fill(step.prompt, lambda _: " "))),
             check=functools.partial(_check, step) if form else None,
             repairs=step.repairs,
