@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from channels.markdown.blocks import Paragraph, Span
+from channels.markdown.blocks import OWN, Paragraph, Span
 from gateway import queueing
 from gateway.access import Seat
 from gateway.automation.schedules import runs as schedule_runs
@@ -78,7 +78,7 @@ def _tell_chat(tx: Tx, config: Config, seat: Seat | None, errand: Errand) -> Non
     """An order has posted its own outcome. The chat's model is yet to learn of it."""
     if seat and errand.failure:
         if errand.answer:
-            outbox.add(tx, seat.chat.id, Post(blocks=[Paragraph([Span(errand.answer)])]))
+            outbox.add(tx, seat.chat.id, Post(blocks=[Paragraph([Span(errand.answer, OWN)])]))
         brief = conversations.get(tx, errand.conversation_id).brief
         assert brief
         queueing.note(tx, seat, f"{brief.label} ended unfinished ({errand.failure}).")

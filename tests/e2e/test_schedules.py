@@ -105,6 +105,11 @@ async def test_the_zone_is_asked_for_once_and_jobs_move_with_it(gateway, ann, bo
     await bob.sees("Fri 2040-06-01 21:00 (UTC+8)")
     assert local_times("UTC")[2] == "13:00"
 
+    ann.says("/timezone default")
+    await until(lambda: local_times("UTC")[0] == "08:30")
+    assert await gateway.reload(defaults={"timezone": "Asia/Tokyo"})
+    await until(lambda: local_times("Asia/Tokyo") == ["08:30", "09:00", "22:00"])
+
 
 async def test_missed_runs_collapse_and_the_list_pauses_and_deletes(gateway, model, ann):
     await gateway.start(defaults={"timezone": "Europe/Paris"})
@@ -246,6 +251,8 @@ async def test_a_job_has_its_persons_rights_and_its_makers_role(
     await after_a_break(gateway, 1, channels={"telegram": {"allow": ["7", str(family.id)]}})
     await ann.sees("Ran: File it")
     await until(lambda: len(gateway.query("SELECT 1 FROM schedules WHERE paused = 'access'")) == 2)
+    await family.sees(f"I have paused the job {code} (“Bins”)")
+    assert not bob.replies("paused")
     [run] = runs(model)
     assert run.tools == ["read_file"]
     assert "Be a clerk" in run.system
@@ -253,6 +260,10 @@ async def test_a_job_has_its_persons_rights_and_its_makers_role(
     await family.sees("no longer has access")
     olga.mentions(f"/schedules delete {code}", family)
     await family.sees("Deleted")
+
+    (gateway.home / "roles/clerk.md").unlink()
+    await after_a_break(gateway, 1)
+    await ann.sees("A job keeps the role")
 
 
 async def test_a_job_fetches_unasked_only_the_links_that_the_person_gave(gateway, model, ann):

@@ -62,6 +62,21 @@ def test_cron_lines_and_delays_as_they_are_written():
         times.read("", "", "0,58 9,10 * * 1", UTC, 0, 300)
 
 
+def test_moments_as_models_write_them():
+    wanted = datetime(2030, 6, 1, tzinfo=UTC).timestamp()
+    for text in (
+        *("2030-06-01T00:00:00.000Z", "20300601t0800+0800", "2030-06-01 08:00:00 +08:00"),
+        *("2030-06-01T08:00+08:00[Asia/Shanghai]", "2030-06-01T08:00[Asia/Shanghai]"),
+        *("2030-05-31T24:00:00Z", "2030-06-01 00:00 UTC", "2030-05-31T19:00−05:00"),
+        *("2030-06-01T2:00", "2030/06/01 02：00", "2030-W22-6T02"),
+    ):
+        zone = zoneinfo.ZoneInfo("Europe/Paris")
+        assert times.read(text, "", "", zone, wanted - 60, 60).at == wanted, text
+    for text in ("2030-06-01+08:00", "2030-06-01-05:00", "2030-06-01Z", "2030-06-01T24:30"):
+        with pytest.raises(ValueError, match="`at`"):
+            times.read(text, "", "", UTC, wanted - 60, 60)
+
+
 def test_zones_as_people_type_them():
     for zone, spellings in {
         "America/New_York": ["new york", "america/new york", "EST", "Eastern Time", "纽约"],

@@ -11,6 +11,7 @@ from gateway.access import Seat, resume_seat
 from gateway.automation.schedules import times
 from gateway.config.model import Config
 from gateway.store import chats, people, schedules
+from gateway.store.chats import ChatRow
 from gateway.store.database import Tx
 from gateway.store.links import Account
 from gateway.store.schedules import Job, Place
@@ -21,14 +22,17 @@ def place_of(seat: Seat) -> Place:
     return Place(person.id, chat.channel, person.account, chat.address, chat.thread, chat.is_group)
 
 
+def chat_of(tx: Tx, place: Place) -> ChatRow:
+    address = chats.current_address(tx, place.channel, place.address)
+    return chats.ensure(tx, place.channel, Chat(address, place.is_group, place.thread))
+
+
 def seat_of(tx: Tx, config: Config, job: Job) -> Seat | None:
     """The rights that it would run with now. None if it may not run."""
     place = job.place
     if place.channel not in config.channels:
         return None
-    address = chats.current_address(tx, place.channel, place.address)
-    chat = chats.ensure(tx, place.channel, Chat(address, place.is_group, place.thread))
-    seat = resume_seat(tx, config, chat, place.account)
+    seat = resume_seat(tx, config, chat_of(tx, place), place.account)
     return seat if seat and belongs_to(job, seat) else None
 
 
@@ -85,10 +89,23 @@ def set_zone(tx: Tx, seat: Seat, name: str | None) -> Seat:
     people.set_timezone(tx, seat.peer.id, name)
     seat = replace(seat, peer=seat.peer._replace(timezone=name))
     for job in schedules.of_peer(tx, seat.peer.id):
-        when = job.spec.when
-        if when.cron and not when.zone and job.next_at and job.next_at > tx.now:
-            schedules.retime(tx, job.id, times.following(when, tx.now, seat.zone))
+        _follow_zone(tx, seat.config, job)
     return seat
+
+
+def follow_zones(tx: Tx, config: Config, after: int) -> int | None:
+    """For a new default zone, a page of everyone's jobs at a time. Return the last one's id."""
+    page = schedules.page(tx, after, 20)
+    for job in page:
+        _follow_zone(tx, config, job)
+    return page[-1].id if page else None
+
+
+def _follow_zone(tx: Tx, config: Config, job: Job) -> None:
+    when = job.spec.when
+    if when.cron and not when.zone and job.next_at and job.next_at > tx.now:
+        zone = config.zone(people.peer(tx, job.peer_id).timezone)
+        schedules.retime(tx, job.id, times.following(when, tx.now, zone))
 
 
 def account_changed(tx: Tx, account: Account, was: int, becomes: int) -> int:

@@ -6,13 +6,13 @@ from datetime import datetime
 
 from msgspec import structs
 
-from channels.catalogue import shorten
-from channels.markdown.blocks import Block, Paragraph, Span
+from channels.catalogue import shorten, voice
+from channels.markdown.blocks import CODE, OWN, Block, Paragraph, Span
 from gateway import errands, queueing
-from gateway.access import Seat
+from gateway.access import Seat, granted, language_for
 from gateway.automation.schedules import jobs, times
 from gateway.config.model import Config
-from gateway.store import limits, outbox, schedules, turns
+from gateway.store import limits, outbox, people, schedules, turns
 from gateway.store.database import Tx
 from gateway.store.errands import Errand
 from gateway.store.outbox import Post
@@ -38,7 +38,7 @@ def fire(tx: Tx, config: Config, job_id: int) -> None:
         return
     seat = jobs.seat_of(tx, config, job)
     if seat is None:
-        schedules.pause(tx, job.id, "access")
+        _lose_access(tx, config, job)
         return
     if schedules.lost(tx, job, seat.chat.id) >= config.schedules.max_failures:
         _give_up_on_chat(tx, seat, job)
@@ -72,7 +72,7 @@ def ended(tx: Tx, config: Config, seat: Seat | None, errand: Errand) -> None:
         return
     if not (seat and jobs.belongs_to(job, seat)):
         schedules.end_run(tx, job.id, job.failures, job.answer)
-        schedules.pause(tx, job.id, "access")
+        _lose_access(tx, config, job)
         return
     failed = errand.failure not in (None, "stopped")
     answer = "" if errand.failure or _is_silence(errand.answer) else errand.answer
@@ -126,13 +126,28 @@ def _report(tx: Tx, seat: Seat, job: Job, errand: Errand, pausing: bool) -> None
     words = seat.voice
     blocks: list[Block] = [jobs.describe(seat, job, "schedules.failed", 1000)]
     if errand.answer:
-        blocks.append(Paragraph([Span(errand.answer)]))
+        blocks.append(Paragraph([Span(errand.answer, OWN)]))
+    if errand.failure == "scope":
+        blocks.append(words.line("schedules.keeps_scope"))
     if pausing:
         schedules.pause(tx, job.id, "failed")
         blocks.append(words.line("schedules.gave_up"))
     outbox.add(tx, seat.chat.id, Post(blocks=blocks))
     what = f"The scheduled job {job.code} failed{' and is paused' * pausing}"
     queueing.note(tx, seat, f"{what}: {_quoted(shorten(errand.answer, 300))}")
+
+
+def _lose_access(tx: Tx, config: Config, job: Job) -> None:
+    """A group that is still admitted is told, since others there may count on the job."""
+    schedules.pause(tx, job.id, "access")
+    if job.paused or not job.place.is_group or job.place.channel not in config.channels:
+        return
+    chat = jobs.chat_of(tx, job.place)
+    if granted(tx, config, chat.channel, chat.address):
+        words = voice(language_for(config, people.language_in(tx, chat)))
+        code, prompt = Span(job.code, CODE), shorten(job.spec.prompt, 200)
+        line = words.line("schedules.orphaned", code=code, prompt=prompt)
+        outbox.add(tx, chat.id, Post(blocks=[line]))
 
 
 def _give_up_on_chat(tx: Tx, seat: Seat, job: Job) -> None:

@@ -5,10 +5,12 @@ import contextlib
 import logging
 import time
 
-from gateway.automation.schedules import runs
+from channels.protocol import Note
+from gateway.automation.schedules import jobs, runs
 from gateway.kits.kit import Shop
 from gateway.store import schedules
 from gateway.store.database import StoreError
+from gateway.store.notes import ChannelNotes
 
 log = logging.getLogger(__name__)
 
@@ -16,17 +18,20 @@ log = logging.getLogger(__name__)
 _LONGEST_SLEEP = 10
 # At most 100 starts a second, so that nine o'clock leaves room for people who are talking.
 _BATCH, _BREATH = 20, 0.2
+_ZONE = "default zone"  # a note: the one by which the jobs were timed
 
 
 class Timer:
     def __init__(self, shop: Shop) -> None:
         self._shop, self._database = shop, shop.database
         self.retimed = asyncio.Event()
+        self._zone = ""
 
     async def run(self) -> None:
         while True:
             self.retimed.clear()
             try:
+                await self._follow_default_zone()
                 wait = await self._fire_due()
             except StoreError as error:
                 log.error("The database failed: %s", error)
@@ -34,6 +39,17 @@ class Timer:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(min(wait, _LONGEST_SLEEP)):
                     await self.retimed.wait()
+
+    async def _follow_default_zone(self) -> None:
+        """The operator may have changed it, by a reload or while the gateway was down."""
+        config, notes = self._shop.config, ChannelNotes(self._database, "schedules")
+        zone = config.defaults.timezone
+        if zone != self._zone and zone != (await notes.get(_ZONE) or "UTC"):
+            after: int | None = 0
+            while after is not None:
+                after = await self._database.run(jobs.follow_zones, config, after)
+            await notes.put(Note(_ZONE, zone))
+        self._zone = zone
 
     async def _fire_due(self) -> float:
         """Return the seconds until the next."""

@@ -1,7 +1,9 @@
 """When a job runs: reading that from a call, working it out, and putting it in words."""
 
 import re
-from datetime import UTC, date, datetime, tzinfo
+import unicodedata
+from datetime import UTC, datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo
 
 from channels.catalogue import Voice
 from gateway.automation import timing
@@ -12,6 +14,12 @@ _UNITS = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 
 _SECONDS = {unit[0]: seconds for unit, seconds in _UNITS.items()}
 _UNIT = "weeks?|days?|hours?|hrs?|minutes?|mins?|seconds?|secs?|[wdhms]"
 _PART = rf"([0-9]{{1,9}}(?:\.[0-9]+)?) ?({_UNIT})"
+# Python alone takes any character for the T, and so reads the offset in 2030-06-01+08:00 as a time.
+_MOMENT = re.compile(
+    r"(?P<day>[0-9]{4}[-/]?(?:[0-9]{2}[-/]?[0-9]{2}|W[0-9]{2}-?[0-9]))"
+    r"(?:[T ](?P<clock>[0-9][0-9:.,]*))? ?(?P<offset>Z|[-+][0-9:]+)?"
+    r"(?: ?\[?(?P<name>UTC|GMT|[A-Z]+/[-+/\w]+)\]?)?"
+)
 _FURTHEST = 50 * 366 * 86_400
 _JUST_PASSED = 90  # seconds; the model's clock has minutes only, and it takes time to answer
 
@@ -97,19 +105,26 @@ def rhythm_in_words(words: Voice, when: When) -> str:
     if len(days) == 7:
         return words.text("schedules.daily", time=time)
     names = words.text("schedules.weekdays").split("|")
-    return words.text("schedules.weekly", days=", ".join(names[d] for d in sorted(days)), time=time)
+    listed = words.text("schedules.between_days").join(names[day] for day in sorted(days))
+    return words.text("schedules.weekly", days=listed, time=time)
 
 
 def _moment(text: str) -> datetime:
+    found = _MOMENT.fullmatch(unicodedata.normalize("NFKC", text).replace("−", "-").upper())
+    wrong = ValueError("`at` must be like 2030-12-31T09:00, or a delay such as 20m")
+    if not found:
+        raise wrong
+    day, clock, offset, name = found.group("day", "clock", "offset", "name")
+    if not clock:
+        raise ValueError("`at` needs a time of day as well as a date")
+    midnight = re.fullmatch(r"24[0:.]*", clock)  # the one that ends the day
+    clock = "00" if midnight else re.sub(r"^(?=.:)", "0", clock)
     try:
-        moment = datetime.fromisoformat(text.upper())
-    except ValueError:
-        raise ValueError("`at` must be like 2030-12-31T09:00, or a delay such as 20m") from None
-    try:
-        date.fromisoformat(text)
-    except ValueError:
-        return moment
-    raise ValueError("`at` needs a time of day as well as a date")
+        moment = datetime.fromisoformat(f"{day.replace('/', '-')}T{clock}{offset or ''}")
+        moment += timedelta(days=bool(midnight))
+    except (ValueError, OverflowError):
+        raise wrong from None
+    return moment.replace(tzinfo=ZoneInfo(zones.find(name))) if name and not offset else moment
 
 
 def _comes_within(line: str, now: float, seconds: int) -> bool:
