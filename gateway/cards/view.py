@@ -40,7 +40,14 @@ def draw(face: Face, can: Capabilities, today: date) -> Drawn:
     blocks += request.blocks
     if face.asked:
         blocks.append(_hint(words, "hint.group", name=face.asked, code=Span(face.code, CODE)))
+    elif face.errand and isinstance(body, Question) and _is_typed(body.form, can):
+        # Once the chat has gone on, as it has when a held card arrives, bare words are no answer.
+        blocks.append(_hint(words, "hint.later", command=command(f"/answer {face.code}")))
     return request._replace(blocks=origin + blocks)
+
+
+def _is_typed(form: Form, can: Capabilities) -> bool:
+    return not can.buttons or form.current.type in ("text", "textarea")
 
 
 def command(text: str) -> Span:

@@ -1,8 +1,10 @@
 """A job's post, where the bot cannot speak first."""
 
+import re
+
 import pytest
 
-from tests.standins.jobs import alter, asks, is_run, obedient
+from tests.standins.jobs import after_a_break, alter, asks, calling, is_run, obedient
 from tests.standins.serving import until
 
 
@@ -37,3 +39,21 @@ async def test_it_is_held_until_the_person_speaks_and_stops_adding_to_a_backlog(
     assert sum(map(is_run, model.requests)) == 1
     ann.says("back again")
     await ann.sees("Ran: Stretch")
+
+
+async def test_a_held_question_says_how_to_answer_it(gateway, model, platform, ann):
+    model.respond = obedient
+    fields = [{"name": "mood", "label": "Mood", "type": "text"}]
+    await gateway.start()
+    asks(ann, prompt=calling("ask_user", title="Diary", fields=fields), at="1h")
+    await ann.sees("Result: Scheduled")
+    await gateway.delivered()
+    platform.close_windows()
+    platform.expect_refusal("the window has closed")
+    await after_a_break(gateway, days=1)
+    await until(lambda: gateway.query("SELECT 1 FROM outbox WHERE state = 'held'"))
+    ann.says("Will it rain?")
+    card = await ann.sees("Type your answer")
+    await ann.sees("You said: Will it rain?")
+    ann.says(re.search(r"/answer \w+", card.text)[0] + " Calm")
+    await ann.sees('{"mood": "Calm"}')
