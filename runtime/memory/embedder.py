@@ -113,6 +113,8 @@ class Embedder:
         if self._task:
             self._task.cancel()
             await asyncio.wait([self._task])
+        if self._child:  # it is killed, but the cancellation may have cut the wait for it short
+            await self._child.process.wait()
 
     async def _run(self) -> None:
         child = None
