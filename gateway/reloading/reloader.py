@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -70,7 +71,10 @@ class Reloader:
             log.exception("The configuration could not be reloaded")
             await self._refuse(Fatal("Applying it failed, as the log shows."))
         else:
-            log.info("The configuration is in force. Changed: %s.", ", ".join(changed) or "nothing")
+            said = f"The configuration is in force. Changed: {', '.join(changed) or 'nothing'}."
+            log.info("%s", said)
+            if self.problem and TERMINAL in self._shop.served:  # where the log shows only errors
+                print(said, file=sys.stderr, flush=True)
             self.problem = self._told = ""
             self._filled = self._sources.filled()
 

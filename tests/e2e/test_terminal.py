@@ -47,6 +47,12 @@ async def test_a_chat_with_streaming_cards_and_commands(gateway, model):
             while model.requests[-1].model != "other":
                 screen.types("which\r")
                 await asyncio.sleep(0.3)
+        assert "in force" not in screen.text
+        config = gateway.home / "config.toml"
+        good = config.read_text()
+        for text, verdict in ((f"{good}\n[defalts]\n", "stays in force"), (good, "is in force")):
+            config.write_text(text)
+            await screen.shows(verdict)
 
 
 async def test_a_script_can_chat_while_the_bot_runs(gateway, model, ann):
