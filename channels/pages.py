@@ -35,6 +35,15 @@ def _files(folder: Path) -> dict[str, tuple[bytes, str]]:
     }
 
 
+def cookie_name(request: web.Request, stem: str) -> str:
+    """Browsers share a host's cookies between its ports, and so between gateways.
+
+    The port is the one that the browser sees: behind tunnels, two gateways can listen on the same.
+    """
+    port = request.host.rpartition(":")[2]
+    return f"{stem}_{port}" if port.isascii() and port.isdigit() else stem
+
+
 async def serve(request: web.Request, folder: Path, name: str) -> web.Response:
     if not (file := (await asyncio.to_thread(_files, folder)).get(name)):
         raise web.HTTPNotFound

@@ -16,6 +16,7 @@ import msgspec
 from aiohttp import web
 
 from channels.events import Attachment, Chat, Message, Press, Sender, StopPressed, clean
+from channels.pages import cookie_name
 from channels.protocol import Command, Inbox
 from channels.web import wire
 from channels.web.files import FILE_ID, MAX_ATTACHED, MAX_FILE, Shelf
@@ -101,7 +102,7 @@ class Api:
     async def _route(self, request: web.Request, path: str) -> web.StreamResponse:
         if self._closed:
             raise _Refused(503, "offline")
-        secret = request.cookies.get(_COOKIE, "")
+        secret = request.cookies.get(cookie_name(request, _COOKIE), "")
         visitor = await self._holder(secret)
         visit = _Visit(request, visitor, secret) if visitor else None
         if (request.method, path) == ("GET", "api/me"):
@@ -162,7 +163,7 @@ class Api:
             await self._end(before)
         response = _json({})
         response.set_cookie(
-            _COOKIE,
+            cookie_name(request, _COOKIE),
             secret,
             max_age=SESSION_SECONDS,
             path=_root(request),
@@ -175,7 +176,7 @@ class Api:
     async def _sign_out(self, visit: _Visit) -> web.Response:
         await self._end(visit)
         response = _json({})
-        response.del_cookie(_COOKIE, path=_root(visit.request))
+        response.del_cookie(cookie_name(visit.request, _COOKIE), path=_root(visit.request))
         return response
 
     async def _end(self, visit: _Visit) -> None:

@@ -10,6 +10,7 @@ from typing import Annotated
 from aiohttp import web
 from msgspec import Meta, Struct
 
+from channels.pages import cookie_name
 from gateway.admin import local
 from gateway.admin.calls import Asked, Changed, Refused, Time, Word
 from gateway.admin.live import Live
@@ -21,6 +22,7 @@ CSRF = "X-CSRF-Token"
 
 _LINK, _SESSION = "console link", "console session"
 _LINK_LIFE, _SESSION_LIFE = 600, 12 * 3600  # seconds
+_COOKIE = "peergate_admin"
 
 
 class Session(Struct):
@@ -44,7 +46,7 @@ async def identify(shop: Shop, request: web.Request) -> str:
         if not any(token and _same(header[7:].strip(), token) for token in known):
             raise Refused(401, "The token is wrong.")
         return ""
-    if not (session := request.cookies.get(cookie_name(shop), "")):
+    if not (session := request.cookies.get(cookie_name(request, _COOKIE), "")):
         raise Refused(401, "Send a bearer token, or open the link that `peergate console` prints.")
     if not await shop.database.run(audit.is_valid, _digest(_SESSION, session)):
         raise Refused(401, "The session has ended. Run `peergate console` for a new link.")
@@ -55,11 +57,6 @@ async def identify(shop: Shop, request: web.Request) -> str:
 
 def actor(session: str) -> str:
     return f"console {_digest('name', session)[:6]}" if session else "token"
-
-
-def cookie_name(shop: Shop) -> str:
-    """Browsers share a host's cookies between its ports, and so between gateways."""
-    return f"peergate_admin_{shop.config.server.address[1]}"
 
 
 async def make_link(call: Live, asked: Asked) -> Link:
@@ -109,7 +106,7 @@ async def sign_out_everywhere(call: Live, asked: Asked) -> Changed:
 def _set_cookie(call: Live, value: str, seconds: int) -> None:
     secure = "; Secure" * call.request.headers.get("Origin", "").startswith("https:")
     call.headers["Set-Cookie"] = (
-        f"{cookie_name(call.gateway.shop)}={value}; Max-Age={seconds}; Path=/admin; "
+        f"{cookie_name(call.request, _COOKIE)}={value}; Max-Age={seconds}; Path=/admin; "
         f"HttpOnly; SameSite=Strict{secure}"
     )
 

@@ -104,10 +104,13 @@ async def test_a_link_becomes_one_session_until_it_is_ended(gateway):
     proxied = {"Host": "bot.test", "Origin": "https://bot.test"}
     browser, cookie = await signed_in(admin, **proxied)
     assert {"HttpOnly", "SameSite=Strict", "Secure", "Path=/admin"} <= set(cookie.split("; "))
+    browser |= proxied
     other, _ = await signed_in(admin)
+    tunnelled, _ = await signed_in(admin, Host="localhost:9")
+    assert len({each["Cookie"].partition("=")[0] for each in (browser, other, tunnelled)}) == 3
     await gateway.restart()
-    for route in (proxied, {"Origin": "https://bot.test"}, {"Origin": admin.origin}):
-        assert (await admin.send("POST", "/pairing/codes", browser | route)).status == 200
+    for sent in (browser, other | {"Origin": "https://bot.test"}, other | {"Origin": admin.origin}):
+        assert (await admin.send("POST", "/pairing/codes", sent)).status == 200
     assert (await admin.send("POST", "/links", browser)).status == 403
     crossed = browser | {"X-CSRF-Token": other["X-CSRF-Token"]}
     assert (await admin.send("POST", "/pairing/codes", crossed)).status == 403

@@ -32,7 +32,7 @@ async def test_a_session_opens_one_chat_and_nothing_else(gateway, model, client)
     answers = await asyncio.gather(*(each.sign_in(link) for each in racers))
     assert sorted(answer.status for answer in answers) == [200, 410, 410, 410, 410]
     [(ann, cookie)] = [
-        (each, answer.cookies["peergate_chat"])
+        (each, answer.cookies[f"peergate_chat_{answer.url.port}"])
         for each, answer in zip(racers, answers, strict=True)
         if answer.ok
     ]
@@ -56,6 +56,9 @@ async def test_a_session_opens_one_chat_and_nothing_else(gateway, model, client)
     for foreign in ({"Origin": "http://127.0.0.1:1"}, {"Host": "rebound.test"}):
         assert (await ann.request("POST", "api/sync", foreign, json={})).status == 403
     published = {"Host": "localhost:9000", "Origin": "http://localhost:9000"}  # as by Docker
+    # The browser sends it to that port too, where it may be another gateway's.
+    assert (await ann.request("POST", "api/sync", published, json={})).status == 401
+    published["Cookie"] = f"peergate_chat_9000={cookie.value}"
     assert (await ann.request("POST", "api/sync", published, json={})).ok
 
     nobody, bob = await client(), await client("Bob")

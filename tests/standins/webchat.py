@@ -59,7 +59,7 @@ class Client:
     async def sign_in(self, link):
         response = await self.post("sign-in", code=link.partition("#")[2])
         if response.ok:
-            self.headers["Cookie"] = f"peergate_chat={response.cookies['peergate_chat'].value}"
+            self.headers["Cookie"] = response.headers["Set-Cookie"].partition(";")[0]
             self.headers["X-CSRF-Token"] = (await (await self.get("api/me")).json())["token"]
         return response
 
