@@ -40,7 +40,9 @@ class Route(NamedTuple):
         try:
             return msgspec.convert(given, self.types["asked"], strict=False)
         except msgspec.ValidationError as error:
-            raise Refused(400, f"{error}.") from None
+            cause, _, name = str(error).partition(" - at `$.")
+            cause = cause.replace("`int`", "a whole number")
+            raise Refused(400, f"`{name}: {cause}." if name else f"{cause}.") from None
 
 
 async def get_openapi(call: Call, asked: Asked) -> dict[str, Any]:
