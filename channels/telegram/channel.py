@@ -11,7 +11,7 @@ from msgspec import convert
 
 from channels.catalogue import LANGUAGES
 from channels.errors import BadCredentials, ChannelError, Rejected, TooLarge
-from channels.events import Attachment, Chat
+from channels.events import Attachment, Chat, Quote, clean
 from channels.forms.widgets import ButtonLimits, Keyboard
 from channels.outgoing import Outgoing, Upload
 from channels.protocol import Capabilities, Command, Inbox
@@ -137,6 +137,13 @@ class Telegram:
         if attachment.size > MAX_DOWNLOAD:
             raise TooLarge(MAX_DOWNLOAD)
         return await self._api.download(attachment.ref)
+
+    async def name_of(self, account_or_group: str) -> str:
+        chat = await self._api.call("getChat", chat_id=account_or_group)
+        return clean(" ".join(filter(None, map(chat.get, ("title", "first_name", "last_name")))))
+
+    async def quote(self, chat: Chat, message_id: str) -> Quote | None:
+        return None  # an update brings its quote with it
 
     async def close(self) -> None:
         for task in list(self._side_calls):

@@ -17,6 +17,7 @@ from gateway.config.workflows import WORKFLOW, Membership
 from gateway.store import admissions, chats, links, survey
 from gateway.store.database import Tx
 from gateway.store.links import Account
+from gateway.store.names import known as known_names
 
 State = Literal["pending", "owner", "member", "denied", "linked"]
 
@@ -113,6 +114,7 @@ async def list_pairing(call: Call, asked: WithState) -> Page[Pairing]:
                 rows += [
                     (each, p) for p in _section(tx, call.config, each, asked.state, after, room)
                 ]
+        _name(tx, [pairing for _, pairing in rows])
         return rows
 
     rows = await call.database.run(read)
@@ -227,6 +229,17 @@ def _section(
         ):
             who = f"{row.channel}:{row.address}"
             yield Pairing(who, row.state, "pairing", row.name, row.is_group, at=row.at)
+
+
+def _name(tx: Tx, pairings: list[Pairing]) -> None:
+    by_channel = defaultdict[str, list[tuple[str, Pairing]]](list)
+    for pairing in pairings:
+        channel, _, address = pairing.who.partition(":")
+        by_channel[channel].append((address, pairing))
+    for channel, some in by_channel.items():
+        known = known_names(tx, channel, [address for address, _ in some])
+        for address, pairing in some:
+            pairing.name = known.get(address, "")
 
 
 def _channels(config: Config) -> list[str]:

@@ -9,6 +9,7 @@ from gateway.admin import routes, sessions
 from gateway.admin.calls import Failure, Refused
 from gateway.admin.channels import Attempt
 from gateway.admin.live import Live
+from gateway.admin.naming import Naming
 from gateway.app import Gateway
 from gateway.server import Handler
 from gateway.store.database import StoreError
@@ -17,12 +18,14 @@ _MAX_BODY = 64 << 10  # besides a workflow's payload
 
 
 def handler(gateway: Gateway) -> Handler:
-    shop, attempts = gateway.shop, dict[str, Attempt]()
+    shop, attempts, naming = gateway.shop, dict[str, Attempt](), Naming(gateway)
 
     async def answer(request: web.Request, headers: dict[str, str]) -> Any:
         path, config, session = request.rel_url.raw_path.removeprefix("/admin"), shop.config, ""
         if (request.method, path) != ("POST", "/session"):
             session = await sessions.identify(shop, request)
+        if session:
+            naming.nudge()
         route, named = routes.find(request.method, path)
         flow = config.workflows.get(named.get("name", ""))
         # A payload that is within its limit can be six times as long when it is escaped.

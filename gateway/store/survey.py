@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Index, Select, func, or_, select, tuple_
 
 from gateway.store import spending
 from gateway.store.database import Tx
+from gateway.store.names import noted
 from gateway.store.schedules import schedules
 from gateway.store.schema import (
     admissions,
@@ -17,6 +18,7 @@ from gateway.store.schema import (
     identities,
     inbox,
     links,
+    notes,
     outbox,
     peers,
     people,
@@ -53,12 +55,12 @@ _COUNTS = select(
     _count(schedules).label("schedules"),
 )
 _person_name = select(func.max(_i.name)).where(_i.person_id == _p.person_id).scalar_subquery()
-_group_name = (
-    select(func.max(_a.name))
-    .select_from(chats.join(admissions, _admitted))
-    .where(_h.peer_id == _p.id)
-).scalar_subquery()
-_name = func.coalesce(_person_name, _group_name, "").label("name")
+_noted = noted(_h.channel, _h.address)
+_chat_names = (
+    select(func.max(name)).where(of_chat, _h.peer_id == _p.id, name != "").scalar_subquery()
+    for name, of_chat in ((notes.c.value, _noted), (_a.name, _admitted))
+)
+_name = func.coalesce(func.nullif(_person_name, ""), *_chat_names, "").label("name")
 _PEERS = select(peers, _name, _count(conversations, _c.peer_id == _p.id).label("conversations"))
 _PLACES = (
     select(_h.peer_id, _h.channel, _h.address, func.max(_c.active_at).label("active_at"))
@@ -103,7 +105,11 @@ def peers_page(tx: Tx, before: int, most: int, search: str = "") -> Rows:
         places = select(_h.peer_id).where(_where.icontains(search, autoescape=True))
         groups = select(_h.peer_id).join(admissions, _admitted)
         groups = groups.where(_a.is_group, _a.name.icontains(search, autoescape=True))
-        rows = rows.where(or_(_p.person_id.in_(persons), _p.id.in_(places), _p.id.in_(groups)))
+        titled = select(_h.peer_id).where(
+            _h.is_group, _noted, notes.c.value.icontains(search, autoescape=True)
+        )
+        by_chat = (_p.id.in_(each) for each in (places, groups, titled))
+        rows = rows.where(or_(_p.person_id.in_(persons), *by_chat))
     return newest(tx, rows, _p.id, before, most)
 
 

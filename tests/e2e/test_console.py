@@ -13,6 +13,7 @@ from tests.standins.browser import PHONE, browser  # noqa: F401
 from tests.standins.jobs import alter, asks, obedient
 from tests.standins.models import call, error, hold, say
 from tests.standins.serving import until
+from tests.standins.slack import Slack
 from tests.standins.wechat import WeChat
 from tests.standins.wechat.scanning import DIGITS
 from tests.standins.workflows import Caller, asked, route, step
@@ -191,6 +192,11 @@ async def test_schedules_dead_letters_workflows_and_roles(gateway, model, telegr
     await press(page, "Send again")
     await ann.sees("You said: one")
     await shows(page, "No dead letters")
+    telegram.fail(403, description="blocked once more")
+    ann.says("all")
+    await press(page, "Send all again", "Send all again")
+    await ann.sees("You said: all")
+    await shows(page, "No dead letters")
     telegram.fail(403, description="blocked again")
     ann.says("two")
     await press(page, "Delete", "Delete")
@@ -285,6 +291,44 @@ async def test_wechat_is_signed_in_by_its_qr_code_and_the_web_chat_by_a_link(gat
         link = page.get_by_role("link", name="Open the link")
         await expect(link).to_have_attribute("href", re.compile(f"{gateway.listen}/chat/web/#."))
         await enter.browser.close()
+        gateway.kill()
+
+
+async def test_missing_names_are_asked_for_and_a_long_conversation_is_read_on(
+    gateway, telegram, admin, enter, ann
+):
+    async with Slack() as slack:
+        gateway.add(slack)
+        gateway.allow(club := telegram.group("Chess club"))
+        sue, _, _ = slack.person(7, "Sue"), slack.person(8, "Silent"), slack.person(1, "Otto")
+        await gateway.start()
+        ann.says("/help", chat=club)
+        sue.says("hello")
+        await sue.sees("You said: hello")
+        await until(lambda: len(gateway.query("SELECT 1 FROM peers")) == 2)
+        await admin.post("/pairing/admit", who=f"slack:{slack.person(9, 'Dora').id}")
+        assert "Ann" in {row["name"] for row in await admin.items("/pairing")}
+        assert not telegram.called("getChat")
+        page = await enter()
+        await until(lambda: gateway.query("SELECT 1 FROM notes WHERE value = 'Sue'"))
+        await until(lambda: gateway.query("SELECT 1 FROM notes WHERE value = 'Dora'"))
+        await go(page, "Pairing")
+        await shows(page, "Ann", "Chess club", "Sue", "Silent", "Otto", "Dora", "telegram:8")
+        await go(page, "Peers")
+        await shows(page, "Chess club", "Sue")
+        for name in ("Chess club", "Sue"):
+            assert [row["name"] for row in await admin.items("/peers", search=name[1:])] == [name]
+
+        for number in range(26):
+            ann.says(f"line {number}.")
+            await ann.sees(f"You said: line {number}.")
+        await page.get_by_role("link", name="Ann").click()
+        await press(page, "Read", "Open and log", "Read on")
+        await expect(page.locator(".said")).to_have_count(52)
+        await expect(page.locator(".said").nth(50)).to_be_focused()
+        await expect(page.get_by_role("button", name="Read on")).to_be_hidden()
+        await enter.browser.close()
+        await gateway.delivered()
         gateway.kill()
 
 

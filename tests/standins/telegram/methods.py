@@ -95,6 +95,13 @@ def answer_press(telegram, params):
     return True
 
 
+def get_chat(telegram, params):
+    chat = telegram.chats.get(int(params["chat_id"]))
+    telegram.expect_refusal("getChat: Bad Request: chat not found")  # only asking can tell
+    require(chat and not chat.forbidden, "chat not found")
+    return chat.wire()
+
+
 def get_file(telegram, params):
     file = telegram.files.get(params["file_id"])
     require(file, "invalid file_id")
@@ -115,6 +122,7 @@ METHODS = {
     "sendRichMessageDraft": send_draft,
     "sendChatAction": send_action,
     "answerCallbackQuery": answer_press,
+    "getChat": get_chat,
     "getFile": get_file,
 }
 

@@ -47,9 +47,13 @@ export const readConversation = (id) => async () => {
   }
 
   more.onclick = async () => {
-    [more.disabled, problem.hidden] = [true, true];
+    if (more.ariaDisabled) return;
+    [more.ariaDisabled, problem.hidden] = [true, true];
+    const known = said.children.length;
     await read().catch((error) => Object.assign(problem, { textContent: error.message, hidden: false }));
-    more.disabled = false;
+    more.ariaDisabled = null;
+    const first = said.children[known];
+    if (first) Object.assign(first, { tabIndex: -1 }).focus();
   };
   const { title, items } = await read();
   reader(title || t("conversation.n", { id }), [said, !items.length && h("p.muted", t("none.text")), problem], more);

@@ -53,7 +53,7 @@ export async function show(route) {
   const status = await route.status;
   const top = h(".pair.level", channels(status.channels), gateway(status));
   const invalid = status.config_problem && h(".notice.warn.stack", t("config.invalid"), h("pre", status.config_problem));
-  if (!status.counts) return [h("p.notice.bad", t("database.down")), top];
+  if (!status.counts) return [h("p.notice.bad", t("database.down")), invalid, top];
   const [usage, turns] = await Promise.all([get("/usage", { days: 14 }), get("/traces", { limit: 6 })]);
   const today = usage.days.at(-1).total;
   const waiting = (page, number, tone) =>
