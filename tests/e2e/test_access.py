@@ -116,7 +116,7 @@ async def test_the_pair_command_lists_admits_and_revokes_at_once(gateway, model,
     card = await olga.is_offered("Approve")
     listed = [line.split() for line in (await gateway.cli("pair")).stdout.splitlines()]
     assert ["telegram:99", "pending", "pairing", "Sam"] in listed
-    assert ["telegram:1", "owner", "config"] in listed
+    assert ["telegram:1", "owner", "config", "Olga"] in listed
 
     assert (await gateway.cli("pair", "admit", "99")).status == 0
     await sam.sees("You are in")
