@@ -135,7 +135,7 @@ async def test_the_operator_sees_a_link_and_revoking_it_stops_what_was_on_its_wa
     await until(lambda: not knock.buttons)
     listed = [line.split() for line in (await gateway.cli("pair")).stdout.splitlines()]
     assert [row for row in listed if row[0] == "work:99"] == [
-        ["work:99", "as", "telegram:7", "link"]
+        ["work:99", "as", "telegram:7", "link", "Ann", "at", "work"]
     ]
 
     outage = work.fail(429, times=10**6)
