@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from msgspec import structs
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, model_validator
 
-from channels.catalogue import Problem, voice
+from channels.catalogue import Problem
 from channels.forms.answers import choose, read_answer, several
 from channels.forms.fields import Field, FieldType, Form, Value
 from gateway.kits.kit import ChatContext
@@ -74,7 +74,7 @@ def _field(spec: FieldSpec, today: date) -> Field:
     try:
         return structs.replace(field, default=_default(field, spec.default, today))
     except Problem as problem:
-        cause = voice("en").text(problem.key, **problem.values)
+        cause = problem.in_english
         raise ToolError(f"The default of {spec.name} does not fit: {cause}") from None
 
 

@@ -1,8 +1,9 @@
-"""One-time codes. Each has about 49 bits, and only its hash is stored."""
+"""Codes that people type. A one-time code has about 49 bits, and only its hash is stored."""
 
 import hashlib
 import re
 import secrets
+from collections.abc import Container
 from typing import Literal
 
 from channels.catalogue import Problem
@@ -16,6 +17,15 @@ Kind = Literal["pair", "link"]
 _ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # nothing that looks like something else
 _SHAPE = re.compile(f"[{_ALPHABET}]{{5}}-[{_ALPHABET}]{{5}}", re.IGNORECASE)
 _TRIES_AN_HOUR = 5
+_LETTERS, _DIGITS = "ACDEFHJKMNPQRTVWXY", "234679"
+
+
+def short(shape: str, taken: Container[str]) -> str:
+    """A name that is no secret. `shape` is like "A9A", so that it never spells a word."""
+    code = ""
+    while not code or code in taken:  # it grows, so it ends however many are taken
+        code += "".join(secrets.choice(_DIGITS if kind == "9" else _LETTERS) for kind in shape)
+    return code
 
 
 def issue(tx: Tx, kind: Kind, purpose: str, seconds: float) -> str:

@@ -18,6 +18,11 @@ class Problem(Exception):
         self.key = key
         self.values = values
 
+    @property
+    def in_english(self) -> str:
+        """As a model is told."""
+        return voice("en").text(self.key, **self.values)
+
 
 class Voice:
     """The catalogue in one language. Values are put in as text, never as markup."""

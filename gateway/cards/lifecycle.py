@@ -5,6 +5,7 @@ import secrets
 from msgspec import structs
 
 from channels.catalogue import Problem
+from gateway import codes
 from gateway.access import Seat
 from gateway.cards.kinds import Body, Choice, Face, Outcome
 from gateway.store import cards, outbox
@@ -12,15 +13,10 @@ from gateway.store.cards import Card
 from gateway.store.database import Tx
 from gateway.store.outbox import Post
 
-_LETTERS, _DIGITS = "ACDEFHJKMNPQRTVWXY", "234679"
-
 
 def new_face(tx: Tx, chat_id: int, body: Body, language: str, asked: str = "") -> Face:
     taken = {card.face.code for card in cards.in_chat(tx, chat_id)}
-    code = ""
-    while not code or code in taken:
-        code += secrets.choice(_LETTERS) + secrets.choice(_DIGITS) + secrets.choice(_LETTERS)
-    return Face(secrets.token_hex(8), code, body, language, asked)
+    return Face(secrets.token_hex(8), codes.short("A9A", taken), body, language, asked)
 
 
 def ask(

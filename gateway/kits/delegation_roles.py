@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import BeforeValidator
 from pydantic.json_schema import SkipJsonSchema
 
-from channels.catalogue import Problem, shorten, voice
+from channels.catalogue import Problem, shorten
 from channels.forms.answers import fold
 from gateway import scope
 from gateway.kits.kit import ChatContext
@@ -37,7 +37,7 @@ def usable(context: ChatContext, given: str) -> str:
     try:
         scope.role_of(context.shop, context.seat, name)
     except Problem as problem:
-        raise ToolError(voice("en").text(problem.key, **problem.values)) from None
+        raise ToolError(problem.in_english) from None
     return name
 
 

@@ -7,7 +7,7 @@ import logging
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any, Self
 
-from channels.catalogue import Problem, voice
+from channels.catalogue import Problem
 from channels.markdown.blocks import Block
 from gateway import scope
 from gateway.access import Seat
@@ -246,4 +246,4 @@ def _for_the_model() -> Iterator[None]:
     try:
         yield
     except Problem as problem:
-        raise ToolError(voice("en").text(problem.key, **problem.values)) from None
+        raise ToolError(problem.in_english) from None

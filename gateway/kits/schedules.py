@@ -1,7 +1,6 @@
 """Work at set times, and messages to other chats."""
 
 import asyncio
-import secrets
 import time
 from collections.abc import Sequence
 from typing import Annotated, Any, Self
@@ -12,7 +11,7 @@ from pydantic import AfterValidator
 from channels.catalogue import Problem, shorten, voice
 from channels.forms.fields import Field, Form
 from channels.markdown.blocks import Block
-from gateway import errands
+from gateway import codes, errands
 from gateway.access import Seat
 from gateway.automation.schedules import jobs, times, zones
 from gateway.automation.schedules.timer import Timer
@@ -33,7 +32,6 @@ ZONE_FIELD = "timezone"
 
 _MAX_PROMPT = 4000  # characters
 _ZONE_TRIES = 3
-_LETTERS, _DIGITS = "ACDEFHJKMNPQRTVWXY", "234679"
 
 
 def _short(text: str) -> str:
@@ -115,11 +113,11 @@ async def schedule(
             return "\n".join(_listed(context.seat, job) for job in existing) or "There are no jobs."
         if len(existing) >= (most := context.seat.config.schedules.max_jobs):
             raise ToolError(f"There are {most} jobs already, which is the limit. Cancel one first.")
-        return await _create(
-            context, _new_code(existing), prompt.strip(), at, every, cron, timezone
-        )
+        # Not the row's id, which is unknown until the commit and would tell of other peers' jobs.
+        code = codes.short("A9AA9", {job.code for job in existing})
+        return await _create(context, code, prompt.strip(), at, every, cron, timezone)
     except Problem as problem:
-        raise ToolError(voice("en").text(problem.key, **problem.values)) from None
+        raise ToolError(problem.in_english) from None
     except ValueError as error:
         raise ToolError(f"{error}.") from None
 
@@ -208,12 +206,3 @@ def _listed(seat: Seat, job: Job) -> str:
     state = jobs.state_in_words(seat, job)
     theirs = "" if job.place.person_id == seat.person.id else ", another person's"
     return f"{job.code} ({rhythm}; {state}{theirs}): {shorten(job.spec.prompt, 200)}"
-
-
-def _new_code(existing: list[Job]) -> str:
-    """Not the row's id, which is unknown until the commit and would tell of other peers' jobs."""
-    taken = {job.code for job in existing}
-    while True:
-        code = "".join(map(secrets.choice, (_LETTERS, _DIGITS, _LETTERS, _LETTERS, _DIGITS)))
-        if code not in taken:
-            return code

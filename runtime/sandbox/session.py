@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import termios
+import time
 from collections import deque
 from typing import Self
 
@@ -15,6 +16,7 @@ from runtime.sandbox.launch import Program, Sandbox
 from runtime.workspace import Workspace
 
 _LINES = re.compile(r"(?s:.{1,65536}).*\n?")  # a few at a time, so that other threads get a turn
+_BREATH = 0.0002  # seconds; unasked, a busy thread gives the event loop a turn only every 5 ms
 _QUIET = 0.5  # seconds without output, after which a program is taken to have had its say
 _CONTROLS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b]*\a?|[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
@@ -90,7 +92,11 @@ class Session:
     def take(self) -> str:
         """Blocks if there is much. More may be heard meanwhile."""
         text = "".join([self._unread.popleft() for _ in range(len(self._unread))])
-        return "".join([_as_seen(lines[0]) for lines in _LINES.finditer(text)])
+        seen = []
+        for lines in _LINES.finditer(text):
+            seen.append(_as_seen(lines[0]))
+            time.sleep(_BREATH)
+        return "".join(seen)
 
     def _hear(self) -> bool:
         try:

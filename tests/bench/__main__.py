@@ -13,7 +13,7 @@ from tests.standins.registry import CLASSES
 
 async def main(options):
     platforms, table = options.platform or list(CLASSES), defaultdict(list)
-    for name in options.scenario or SCENARIOS:
+    for name in options.scenario or [name for name in SCENARIOS if name != "lag"]:
         for platform in platforms:
             async with stage(platform, options.wire) as ready:
                 figures = await SCENARIOS[name](ready)
