@@ -15,7 +15,7 @@ from tests.standins.webchat import Tab, link_for, link_in, notes_of
 # ruff: noqa: F811
 
 HOSTILE = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
-DOWN = ("ERR_CONNECTION", "ERR_EMPTY_RESPONSE", "ERR_FAILED", "status of 503")
+DOWN = ("net::ERR_", "status of 503")  # which socket error a kill gives depends on its moment
 
 
 @pytest.fixture(autouse=True)
