@@ -75,6 +75,6 @@ def _send(
     links: tuple[str, ...] = (),
     message_id: str = "",
 ) -> None:
-    said = Input(text, stamp(tx, seat), guest=seat.trust == "guest", composed=True, links=links)
+    said = Input(text, stamp(tx.now, seat), guest=seat.trust == "guest", composed=True, links=links)
     letter = Letter(message_id, said, order=order)
     inbox.add(tx, conversation_id, seat.chat.id, seat.person, letter, "errand")

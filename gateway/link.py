@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import random
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ from gateway import commands
 from gateway.observing.events import ChannelChanged
 from gateway.router import Router
 from gateway.store.database import StoreError
+from gateway.waiting import backoff
 
 log = logging.getLogger(__name__)
 
@@ -85,8 +85,8 @@ class Link:
             finally:
                 self._become(cause)
             failures = 0 if time.monotonic() - began > _STEADY else failures
-            await asyncio.sleep(wait or min(2**failures / 2, 30) * random.uniform(0.8, 1))
-            failures = min(failures + 1, 9)
+            await asyncio.sleep(wait or backoff(failures, 0.5, 30))
+            failures += 1
 
     def _become(self, cause: str) -> None:
         """Down for this cause, or up if there is none."""

@@ -32,7 +32,7 @@ def enqueue(
         if limits.take(tx, f"full {seat.chat.id} {seat.person.id}", 1, 10):
             desk.say("message.queue_full", limit=MAX_UNANSWERED, text=shorten(message.text, 40))
         return False
-    said = Input(message.text, stamp(tx, seat), guest=seat.trust == "guest")
+    said = Input(message.text, stamp(tx.now, seat), guest=seat.trust == "guest")
     if seat.chat.is_group:
         said = structs.replace(said, speaker=seat.person.label)
     attachments, quoted_id = message.attachments, message.quoted_id
@@ -58,8 +58,8 @@ def note(tx: Tx, seat: Seat, text: str) -> None:
     inbox.add(tx, conversation_id, seat.chat.id, seat.person, letter, "note")
 
 
-def stamp(tx: Tx, seat: Seat) -> str:
-    return f"{datetime.fromtimestamp(tx.now, seat.zone):%a %Y-%m-%d %H:%M %Z}"
+def stamp(moment: float, seat: Seat) -> str:
+    return f"{datetime.fromtimestamp(moment, seat.zone):%a %Y-%m-%d %H:%M %Z}"
 
 
 def _open_conversation(tx: Tx, seat: Seat) -> int:

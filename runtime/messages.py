@@ -71,10 +71,10 @@ def tokens_in(text: str) -> int:
 
 def spoken(entry: Input) -> str:
     """What varies from turn to turn rides here, and not in the cached system prompt."""
-    speaker = f", from {_quoted(entry.speaker)}" if entry.speaker else ""
+    speaker = f", from {quoted(entry.speaker)}" if entry.speaker else ""
     lines = [f"[{entry.time}{speaker}]"]
     if entry.quote:
-        author = _quoted(entry.quote_author) if entry.quote_author else "a message"
+        author = quoted(entry.quote_author) if entry.quote_author else "a message"
         lines += [f"[In reply to {author}:]", *(f"> {line}" for line in entry.quote.splitlines())]
     lines += [f"[{note}]" for note in entry.notes]
     for file in entry.enclosures:
@@ -82,5 +82,5 @@ def spoken(entry: Input) -> str:
     return "\n".join([*lines, entry.text]).rstrip()
 
 
-def _quoted(name: str) -> str:
-    return json.dumps(name, ensure_ascii=False)
+def quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import random
 import time
 from collections import defaultdict
 from collections.abc import Mapping
@@ -22,6 +21,7 @@ from gateway.router import move_group
 from gateway.store import outbox
 from gateway.store.database import StoreError, Tx
 from gateway.store.outbox import Mail, Post
+from gateway.waiting import backoff
 from gateway.workers import Workers
 
 log = logging.getLogger(__name__)
@@ -101,9 +101,7 @@ class Lanes:
                     await self._bury(mail, post, error)
                 else:
                     log.warning("A send on %s failed, and will be retried: %s", link.name, error)
-                    await self._rest(
-                        chat_id, min(2 ** min(failures, 9) / 4, 60) * random.uniform(0.8, 1)
-                    )
+                    await self._rest(chat_id, backoff(failures, 0.25, 60))
             except errors.ChannelError as error:
                 await self._bury(mail, post, error)
             except StoreError:

@@ -102,12 +102,8 @@ class ChatContext(Context):
         return self.shop.home
 
     @property
-    def now(self) -> datetime:
-        return datetime.now(self.seat.zone)
-
-    @property
     def today(self) -> date:
-        return self.now.date()
+        return datetime.now(self.seat.zone).date()
 
     @property
     def folder(self) -> Path:

@@ -1,7 +1,6 @@
 """The one task that starts jobs. It sleeps until the earliest is due."""
 
 import asyncio
-import contextlib
 import logging
 import time
 
@@ -11,6 +10,7 @@ from gateway.kits.kit import Shop
 from gateway.store import schedules
 from gateway.store.database import StoreError
 from gateway.store.notes import ChannelNotes
+from gateway.waiting import nap
 
 log = logging.getLogger(__name__)
 
@@ -29,16 +29,13 @@ class Timer:
 
     async def run(self) -> None:
         while True:
-            self.retimed.clear()
             try:
                 await self._follow_default_zone()
                 wait = await self._fire_due()
             except StoreError as error:
                 log.error("The database failed: %s", error)
                 wait = 2
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(min(wait, _LONGEST_SLEEP)):
-                    await self.retimed.wait()
+            await nap(self.retimed, min(wait, _LONGEST_SLEEP))
 
     async def _follow_default_zone(self) -> None:
         """The operator may have changed it, by a reload or while the gateway was down."""

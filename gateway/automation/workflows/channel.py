@@ -4,7 +4,6 @@ import asyncio
 import functools
 import importlib
 import logging
-import random
 from collections.abc import Awaitable, Callable, Sequence
 
 from channels.errors import ChannelError, Rejected
@@ -16,13 +15,13 @@ from channels.protocol import Capabilities, Command, Inbox
 from gateway.automation.workflows import checks, clock, runs
 from gateway.automation.workflows.routes import Listener
 from gateway.automation.workflows.sinks import Sinks, one_line
-from gateway.automation.workflows.watching import nap
 from gateway.config.model import Config
 from gateway.config.workflow_triggers import CronTrigger, RedisTrigger
 from gateway.kits.workflows import Workflows
 from gateway.store import workflows as store
 from gateway.store.database import StoreError, Tx
 from gateway.toolbox import Toolbox
+from gateway.waiting import backoff, nap
 
 log = logging.getLogger(__name__)
 
@@ -141,8 +140,8 @@ class WorkflowChannel:
                 log.exception("%s failed, and will try again", name)
             self.parts[name] = False
             steady = asyncio.get_running_loop().time() - began > 60
-            failures = 0 if steady else min(failures + 1, 9)
-            await asyncio.sleep(min(2**failures / 4, 30) * random.uniform(0.8, 1))
+            failures = 0 if steady else failures + 1
+            await asyncio.sleep(backoff(failures, 0.25, 30))
 
     async def _keep_house(self, working: Callable[[], None]) -> None:
         """Start the runs whose next try is due, and delete those that are no longer kept."""

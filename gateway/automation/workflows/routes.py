@@ -15,7 +15,7 @@ from msgspec import json
 
 from channels.events import clean
 from gateway.automation.workflows import outcomes, payloads, runs, signatures, template
-from gateway.automation.workflows.watching import Watchers, nap
+from gateway.automation.workflows.watching import Watchers
 from gateway.config.model import Config
 from gateway.config.workflow_triggers import HttpTrigger, WebhookTrigger
 from gateway.config.workflows import Workflow
@@ -24,6 +24,7 @@ from gateway.kits.kit import Shop
 from gateway.store import workflows as store
 from gateway.store.database import StoreError
 from gateway.store.workflows import Run
+from gateway.waiting import nap
 
 log = logging.getLogger(__name__)
 

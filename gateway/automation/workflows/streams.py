@@ -12,9 +12,10 @@ from redis.exceptions import RedisError, ResponseError
 
 from channels.errors import Unavailable
 from gateway.automation.workflows import payloads, runs, template
-from gateway.automation.workflows.watching import Watchers, nap
+from gateway.automation.workflows.watching import Watchers
 from gateway.config.workflow_triggers import RedisTrigger
 from gateway.kits.kit import Shop
+from gateway.waiting import nap
 
 # The database drops repeats, so all processes can go by one name and share what is pending.
 _CONSUMER = "peergate"

@@ -25,11 +25,3 @@ class Watchers:
         for topic in topics or self._events:
             for event in self._events.get(topic, ()):
                 event.set()
-
-
-async def nap(news: asyncio.Event, seconds: float) -> None:
-    """No longer than `seconds`, since what another process changes is not announced."""
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await news.wait()
-    news.clear()
