@@ -23,7 +23,8 @@ CHECKS = [["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], 
 # More workers than cores, since a test spends much of its time waiting.
 TESTS = ["pytest", "-n", 2 * min(os.cpu_count() or 1, 8), "--dist", "worksteal"]
 # What the tests need of a Debian system, beside Python's own packages.
-SYSTEM = "bubblewrap chromium curl fonts-noto-cjk git libseccomp2 npm python3 redis-server".split()  # noqa: SIM905
+SYSTEM = ["bubblewrap", "chromium", "curl", "fonts-noto-cjk", "git", "libseccomp2", "npm"]
+SYSTEM += ["postgresql", "python3", "redis-server"]
 
 
 def call(*command: object) -> None:

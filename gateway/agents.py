@@ -94,6 +94,7 @@ class Outfitter:
             redact=config.redact,
             judge=judge,
             changing=self.toolbox.changing,
+            ready=shop.node.sure,
             results=Results(results_of(shop.home, seat), config.conversations.results_mb << 20),
             most=_LONGEST_ANSWER if brief and self.turn.ordered else MAX_OUTPUT,
         )

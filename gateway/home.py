@@ -106,11 +106,11 @@ class Home:
                 draft.unlink()
 
     @contextlib.contextmanager
-    def lock(self, command: str) -> Iterator[None]:
+    def lock(self, command: str, shared: bool = False) -> Iterator[None]:
         """Held until the process ends, however it ends."""
-        with (self.path / f"{command}.lock").open("a") as file:
+        with (self.path / f"{command}.lock").open("a+") as file:
             try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise Fatal(
                     f"Another `peergate {command}` is already running on {self.path}. "

@@ -14,7 +14,7 @@ from gateway.automation.crew import Awaiting
 from gateway.cards import approvers
 from gateway.config.model import Config
 from gateway.kits.kit import Work
-from gateway.store import chats, conversations, doubts, errands, inbox, turns
+from gateway.store import chats, conversations, doubts, errands, inbox, leases, turns
 from gateway.store.chats import ChatRow
 from gateway.store.conversations import Conversation
 from gateway.store.database import Signal, Tx
@@ -65,6 +65,8 @@ def claim(
         return None
     chat = chats.get(tx, turn.chat_id if turn else queue[0].chat_id)
     if chat.channel not in served:  # it waits for the process that serves its channel
+        return None
+    if not leases.take_chat(tx, chat, Signal("work", conversation_id)):
         return None
     if turn:
         if turn.outcome:

@@ -18,6 +18,7 @@ from gateway.waiting import backoff
 log = logging.getLogger(__name__)
 
 _STEADY = 60  # seconds; a link that lasted this long starts its backoff afresh
+STANDBY = "standby"  # another node receives
 
 
 class Link:
@@ -44,6 +45,14 @@ class Link:
 
     async def folder(self, chat: Chat, sender: Sender) -> Path | None:
         return await self._router.folder(chat, sender)
+
+    @property
+    def works(self) -> bool:
+        """As far as this node knows."""
+        return self.up or self.cause == STANDBY
+
+    def stand_by(self) -> None:
+        self._become(STANDBY)
 
     def connected(self) -> None:
         if not self.up:

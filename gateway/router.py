@@ -22,7 +22,7 @@ from gateway.desk import Desk
 from gateway.kits.kit import Shop
 from gateway.observing.events import Accepted
 from gateway.store import cards, chats, inbox, limits, notes, people, turns
-from gateway.store.database import Database, StoreError, Tx
+from gateway.store.database import Database, Scope, StoreError, Tx
 
 log = logging.getLogger(__name__)
 
@@ -60,8 +60,9 @@ class Router:
             notes.put(tx, self.channel, wanted)
             return receipts
 
+        scope = self._scope(batch)
         try:
-            receipts = await self.database.run(work) if batch or kept else []
+            receipts = await self.database.within(scope, work) if batch or kept else []
         except StoreError:
             raise  # the platform is not acknowledged, and will send them again
         except Exception:
@@ -90,11 +91,17 @@ class Router:
         return await self.database.run(work)
 
     async def admits(self, chat: Chat, sender: Sender) -> bool:
-        return bool(await self.database.run(standing, self.config, self.channel, chat, sender.id))
+        return bool(await self.database.read(standing, self.config, self.channel, chat, sender.id))
 
     async def folder(self, chat: Chat, sender: Sender) -> Path | None:
         seat = await self.database.run(take_seat, self.config, self.channel, chat, sender)
         return self.shop.home.peer(seat.peer.id) / "channels" / self.channel if seat else None
+
+    def _scope(self, batch: Sequence[Event]) -> Scope | None:
+        """A command can reach into any chat."""
+        if any(isinstance(each, Message) and commands.parse(each.text) for each in batch):
+            return None
+        return Scope(places=[f"{self.channel}:{e.chat.id}" for e in batch if isinstance(e, Act)])
 
     def _once(self, tx: Tx, event: Event, admitted: list[tuple[int, Act]]) -> Receipt:
         if not inbox.first_sight(tx, self.channel, event.key):
@@ -105,6 +112,8 @@ class Router:
             return _NOTHING
         if event.chat.is_group:
             address = chats.current_address(tx, self.channel, event.chat.id)
+            if address != event.chat.id:
+                tx.widen()
             event = structs.replace(event, chat=structs.replace(event.chat, id=address))
         if event.ticket:
             released = quota.renew(tx, chats.ensure(tx, self.channel, event.chat).id, event.ticket)
@@ -123,6 +132,7 @@ class Router:
     def _route(self, tx: Tx, event: Act, admitted: list[tuple[int, Act]]) -> Receipt:
         command = commands.parse(event.text) if isinstance(event, Message) else None
         if isinstance(event, Message) and (kind := codes.kind_of(tx, event.text)):
+            tx.widen()
             command = (kind, event.text)
         if command and (unseated := commands.FOR_ANYONE.get(command[0])):
             unseated(tx, self.config, self.channel, event, command[1])
@@ -214,6 +224,7 @@ def _within_rate(desk: Desk) -> bool:
 
 
 def move_group(tx: Tx, channel: str, former: str, address: str) -> None:
+    tx.widen()
     for chat in chats.move(tx, channel, former, address):
         for turn in turns.live(tx, chat.id):  # what they know of their chat is out of date
             turns.interrupt(tx, turn)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from gateway import journal
 from gateway.journal import Progress
-from gateway.store import turns
-from gateway.store.database import StoreError
+from gateway.store import conversations, turns
+from gateway.store.database import Scope, StoreError
 from gateway.turn import Services, TurnRun
 from gateway.workers import Workers
 from runtime.history import History
@@ -44,6 +44,7 @@ class Histories:
 class _Running:
     run: TurnRun
     channel: str
+    epoch: int
     steps: int = 0
 
 
@@ -60,6 +61,21 @@ class Sessions:
         self.workers.closing = True
         self.pause({running.channel for running in self._runs.values()})
         await self.workers.close(grace)
+
+    def wind_down(self) -> None:
+        """Let the steps that are under way end, and begin no other."""
+        self.workers.closing = True
+        for running in self._runs.values():
+            running.run.pausing = True
+
+    async def drop_overtaken(self) -> None:
+        """Cancel the runs that another process has fenced off, as by `/stop`."""
+        if runs := dict(self._runs):
+            epochs = await self._services.shop.database.read(conversations.epochs, list(runs))
+            for key, running in runs.items():
+                if self._runs.get(key) is running and epochs.get(key) != running.epoch:
+                    self.workers.cancel(key)
+                    self.workers.wake(key)
 
     def pause(self, channels: Collection[str]) -> None:
         """Their turns wait to be served again. A call that cannot be repeated is finished first."""
@@ -91,8 +107,14 @@ class Sessions:
         database, config = self._services.shop.database, self._services.shop.config
         history = self._histories.take(conversation_id)
         served = tuple(self._services.channels)
-        claimed = await database.run(
-            journal.claim, config, served, conversation_id, history.head, bool(alone)
+        claimed = await database.within(
+            Scope(conversation=conversation_id),
+            journal.claim,
+            config,
+            served,
+            conversation_id,
+            history.head,
+            bool(alone),
         )
         if isinstance(claimed, journal.Suspect):
             # One at a time, so that the next crash is counted against the right turn.
@@ -110,10 +132,12 @@ class Sessions:
         """False if the turn broke, and may have left the history half changed."""
         channel = claimed.seat.chat.channel if claimed.seat else ""
         if channel and channel not in self._services.channels:  # removed while it was claimed
-            await self._services.shop.database.run(turns.pause, claimed.turn.id)
+            await self._pause(claimed.turn)
             return False
         run = TurnRun(self._services, history, claimed)
-        running = self._runs[claimed.conversation.id] = _Running(run, channel)
+        running = self._runs[claimed.conversation.id] = _Running(
+            run, channel, claimed.conversation.epoch
+        )
         run.pausing = self.workers.closing
 
         def stepped() -> None:
@@ -132,5 +156,8 @@ class Sessions:
         finally:
             del self._runs[claimed.conversation.id]
             if run.pausing:
-                await self._services.shop.database.run(turns.pause, claimed.turn.id)
+                await self._pause(claimed.turn)
         return True
+
+    async def _pause(self, turn: turns.Turn) -> None:
+        await self._services.shop.database.within(Scope(turn.chat_id), turns.pause, turn.id)

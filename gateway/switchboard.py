@@ -5,12 +5,13 @@ import logging
 from collections.abc import Callable, Collection, Mapping
 
 from channels.events import Chat
-from channels.protocol import Channel
+from channels.protocol import Channel, Serving
 from channels.terminal import TerminalSettings
 from gateway import admission, invitations
 from gateway.automation.workflows import places
 from gateway.config.load import TERMINAL
 from gateway.config.model import Config
+from gateway.config.workflows import WORKFLOW
 from gateway.kits.kit import Shop
 from gateway.link import Link
 from gateway.owners import owners
@@ -100,7 +101,12 @@ class Switchboard:
         await invitations.welcome(self._shop.database, self._shop.config, names)
 
     async def _receive(self, link: Link) -> None:
-        if await link.run():
+        # Any node takes what comes by HTTP. A platform is connected to by one.
+        if isinstance(link.channel, Serving) or link.name == WORKFLOW:
+            ended = await link.run()
+        else:
+            ended = await self._shop.node.alone(f"channel {link.name}", link.run, link.stand_by)
+        if ended:
             self.over.set()
             return
         self._refused.add(link.name)

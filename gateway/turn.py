@@ -18,6 +18,7 @@ from gateway.observing.feed import current_turn
 from gateway.observing.narrator import Narrator
 from gateway.spending.pacing import Pacer
 from gateway.store import chats
+from gateway.store.database import Scope
 from gateway.toolbox import Toolbox
 from runtime.entries import Ended, Reply, Result, Summary
 from runtime.history import History
@@ -53,7 +54,7 @@ class TurnRun:
         seat = self._absorb(self._progress)
         if seat is None:  # it ended as it was claimed, as after `/stop`
             if self._shop.feed:
-                chat = await self._shop.database.run(chats.get, self._progress.turn.chat_id)
+                chat = await self._shop.database.read(chats.get, self._progress.turn.chat_id)
                 self._narrator.ended(chat.channel, self._progress)
             return
         if self._shop.feed:
@@ -92,7 +93,7 @@ class TurnRun:
             return
         async with self._services.pacer.place(seat) as waited:
             if waited:
-                spent = await self._shop.database.run(spending.is_spent, seat)
+                spent = await self._shop.database.read(spending.is_spent, seat)
                 self._progress = replace(self._progress, spent=spent)
             yield
 
@@ -152,7 +153,11 @@ class TurnRun:
 
     async def _record(self, done: Done, seconds: float = 0) -> Progress | None:
         shop, seat = self._shop, self._progress.seat
-        after = await shop.database.insist(journal.record, shop.config, self._progress, done)
+        # An effect can store anything, anywhere.
+        scope = None if done.effects else Scope(self._progress.turn.chat_id)
+        after = await shop.database.insist_within(
+            scope, journal.record, shop.config, self._progress, done
+        )
         if shop.feed and seat and after:
             self._narrator.stepped(seat, done.step, seconds, after)
         return after

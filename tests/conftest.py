@@ -1,14 +1,18 @@
 """The stand-ins, the real gateway between them, and four people."""
 
+import asyncio
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.standins.gateway import Gateway
 from tests.standins.models import Model
+from tests.standins.postgres import PostgresServer
 from tests.standins.registry import CLASSES
 from tests.standins.telegram import Telegram
+from tests.standins.workflows import RedisServer
 
 settings.register_profile(
     "quick",
@@ -22,6 +26,7 @@ settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--platform", action="append", help="run the contract suite on these only")
+    parser.addoption("--backend", default="sqlite", choices=["sqlite", "postgresql"])
     parser.addoption("--kills", type=int, default=6, help="how often the crash test kills")
     parser.addoption("--seed", type=int, default=1, help="the crash test's seed")
 
@@ -56,10 +61,30 @@ def wire():
     return "openai"
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def shared_redis(tmp_path_factory):
+    with RedisServer(tmp_path_factory.mktemp("redis")) as server, ThreadPoolExecutor() as aside:
+        aside.submit(asyncio.run, server.start()).result()
+        yield server
+
+
 @pytest.fixture
-def gateway(tmp_path, telegram, model, wire):
+def backend(pytestconfig):
+    return pytestconfig.option.backend
+
+
+@pytest.fixture
+def gateway(request, tmp_path, telegram, model, wire, backend):
     """Configured, not started."""
     with Gateway(tmp_path / "gateway", telegram, model, wire) as program:
+        if backend == "postgresql":
+            program.use_cluster(*map(request.getfixturevalue, ["postgres", "shared_redis"]))
         yield program
     print(program.output)  # pytest shows it when the test fails
     _fail_on(program.problems())

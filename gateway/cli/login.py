@@ -15,6 +15,7 @@ from gateway.invitations import Inviting, page
 from gateway.store.admissions import Grant
 from gateway.store.database import Database, StoreError
 from gateway.store.notes import ChannelNotes
+from gateway.store.opening import open_database
 
 
 def login(home: Home, options: argparse.Namespace) -> None:
@@ -41,7 +42,7 @@ def login(home: Home, options: argparse.Namespace) -> None:
             raise Fatal(f"{name} needs no sign-in: its credentials go in the configuration.")
         return await database.run(admission.signed_in, config, name, account)
 
-    with contextlib.closing(Database(home.database)) as database:
+    with contextlib.closing(open_database(home, config)) as database:
         grant = asyncio.run(main(database))
     if is_new:
         home.add_to_config(f"\n[channels.{name}]\n")
@@ -68,7 +69,7 @@ def _by_link(
             text += f"\nThey are not admitted yet. Run: peergate pair admit {name}:{account}"
         return text
 
-    with contextlib.closing(Database(home.database)) as database:
+    with contextlib.closing(open_database(home, config)) as database:
         try:
             text = asyncio.run(main(database))
         except ChannelError as error:

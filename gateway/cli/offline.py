@@ -13,7 +13,8 @@ from gateway.config.load import TERMINAL, load, load_access
 from gateway.config.model import Config
 from gateway.home import Fatal, Home
 from gateway.observing import secrets
-from gateway.store.database import Database, StoreError
+from gateway.store.database import StoreError
+from gateway.store.opening import open_database
 
 
 def answer(home: Home, method: str, path: str, given: dict[str, Any]) -> str:
@@ -28,7 +29,7 @@ def answer(home: Home, method: str, path: str, given: dict[str, Any]) -> str:
         # These give no content, and must work in a shell that lacks the bot's secrets.
         bare = path.startswith(("/pairing", "/dead-letters")) and not path.endswith("/open")
         config = load_access(home) if bare else _as_served(load(home))
-        with contextlib.closing(Database(home.database)) as database:
+        with contextlib.closing(open_database(home, config)) as database:
             if not bare:
                 asyncio.run(secrets.learn(database, config))
             call = Call(home, config, database, route.name, "command", "")

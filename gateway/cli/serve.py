@@ -16,6 +16,7 @@ from channels.protocol import Channel
 from channels.settings import ChannelSettings
 from channels.terminal import TerminalSettings
 from gateway.app import Gateway
+from gateway.cluster.node import Node
 from gateway.config.load import TERMINAL, NoModel
 from gateway.config.model import Config
 from gateway.config.watching import Sources
@@ -26,14 +27,15 @@ from gateway.logs import start_logging
 from gateway.server import listening
 from gateway.store.database import Database
 from gateway.store.notes import ChannelNotes
+from gateway.store.opening import open_database
 from gateway.switchboard import with_own_channels
 from gateway.toolbox import Toolbox
 from runtime.providers.models import Models
 
 
 def run(home: Home, options: argparse.Namespace) -> None:
-    with home.lock("run"):
-        config = _configuration(home, sources := Sources(home))
+    config = _configuration(home, sources := Sources(home))
+    with home.lock("run", shared=config.cluster is not None):
         if config.channels or config.workflows:
             _serve(home, sources, config, config.channels)
         else:
@@ -95,8 +97,11 @@ def _serve(
             gc.enable()
             await gateway.run()
 
-    with contextlib.closing(Database(home.database)) as database:
-        toolbox = Toolbox(Shop(home, config, database, models, tuple(served)))
+    with contextlib.ExitStack() as stack:
+        database = stack.enter_context(contextlib.closing(open_database(home, config)))
+        node = Node(database) if on_terminal else _node(home, config, database)
+        stack.callback(node.leave)
+        toolbox = Toolbox(Shop(home, config, database, models, tuple(served), node))
         channels = {name: each.open(ChannelNotes(database, name)) for name, each in served.items()}
         workflows = None
         if config.workflows and not on_terminal:
@@ -104,6 +109,16 @@ def _serve(
 
             channels[WORKFLOW] = workflows = WorkflowChannel(toolbox)
         uvloop.run(main(toolbox, channels))
+
+
+def _node(home: Home, config: Config, database: Database) -> Node:
+    if config.cluster is None:
+        return Node(database)
+    from gateway.cluster.member import Member
+    from gateway.store.postgres import Postgres
+
+    assert isinstance(database, Postgres)
+    return Member(home, database, config.cluster, config.server.listen)
 
 
 def _allow_many_connections() -> None:

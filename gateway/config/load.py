@@ -11,6 +11,7 @@ from typing import Any
 from channels.catalogue import LANGUAGES
 from channels.registry import PLATFORMS, find_platform
 from channels.settings import Admitted, ChannelSettings
+from gateway.config.cluster import ClusterSettings
 from gateway.config.environment import complete, complete_channels, platform_of, system_proxy
 from gateway.config.mistakes import located, read_text
 from gateway.config.model import Config, Defaults, zone_name
@@ -93,7 +94,13 @@ def load_access(home: Home, environment: Mapping[str, str] = os.environ) -> Conf
             )
         language = data.get("defaults", {}).get("language")
         defaults = Defaults(chat_model="", language=language if language in LANGUAGES else "auto")
-        return Config.model_construct(providers=(), defaults=defaults, channels=channels)
+        cluster = None
+        if "cluster" in data:
+            given = _expanded(data["cluster"], environment, ".cluster")
+            cluster = validated(ClusterSettings, given, "cluster")
+        return Config.model_construct(
+            providers=(), defaults=defaults, channels=channels, cluster=cluster
+        )
 
 
 def load_channel(

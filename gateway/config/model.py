@@ -12,6 +12,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from channels.settings import AnyCase, ChannelSettings, Ids, Section
 from gateway.config.budgets import BudgetSettings, ModelSettings, check_references
+from gateway.config.cluster import ClusterSettings
 from gateway.config.connections import ConnectionSettings
 from gateway.config.conversations import ConversationSettings
 from gateway.config.delegation import DelegationSettings
@@ -127,6 +128,8 @@ class Config(Section):
     """The listeners."""
     observability: ObservabilitySettings = ObservabilitySettings()
     """Logs, alerts, metrics and traces."""
+    cluster: ClusterSettings | None = None
+    """PostgreSQL and Redis, with which several processes serve one bot."""
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
@@ -198,6 +201,7 @@ class Config(Section):
         secrets += [secret for server in self.mcp.values() for secret in server.secrets()]
         secrets += self.observability.secrets()
         secrets += self.server.secrets()
+        secrets += self.cluster.secrets() if self.cluster else []
         for provider in self.providers:
             secrets += [
                 provider.api_key,

@@ -14,40 +14,45 @@ from channels.outgoing import Attempt, Outgoing, Upload
 from channels.protocol import Capabilities, Channel, Editable, Streaming
 from gateway import directory
 from gateway.cards import view
-from gateway.config.model import Config
 from gateway.delivery import quota
 from gateway.delivery.parts import Part, fit, fit_markdown, plainer, with_prefix
-from gateway.home import Home
+from gateway.kits.kit import Shop
 from gateway.store import outbox
-from gateway.store.database import Database
+from gateway.store.database import Scope
 from gateway.store.outbox import File, Mail, Post
 
 
 @dataclass(slots=True)
 class Courier:
-    database: Database
-    home: Home
-    config: Config
+    shop: Shop
     channel: Channel
     mail: Mail
     in_doubt: bool  # the first send of this try may have landed before
+
+    @property
+    def _scope(self) -> Scope:
+        return Scope(self.mail.chat.id)
 
     async def deliver(self, post: Post) -> str | None:
         """Return the id of the last message, if it left one."""
         asks = post.card is not None and post.card.outcome is None
         if asks:
-            await self.database.run(outbox.set_on_its_way, self.mail, True)
+            await self.shop.database.within(self._scope, outbox.set_on_its_way, self.mail, True)
         try:
             return await self._anywhere(post)
         except ChannelError as error:
             if asks:
-                await self.database.run(outbox.set_on_its_way, self.mail, False)
+                await self.shop.database.within(
+                    self._scope, outbox.set_on_its_way, self.mail, False
+                )
             if isinstance(error, WindowClosed):
                 await self._say_why_it_waits()
             raise
 
     async def _say_why_it_waits(self) -> None:
-        if last := await self.database.run(quota.last_word, self.config, self.mail):
+        if last := await self.shop.database.within(
+            self._scope, quota.last_word, self.shop.config, self.mail
+        ):
             chat, (stub, line) = self.mail.chat.on_platform, last
             can = self.channel.capabilities(chat)
             await self.channel.send(
@@ -81,7 +86,7 @@ class Courier:
                 return await self._send(chat, can, parts[:1], view.Drawn(post.blocks))
             return await self._send(chat, can, parts)
         face = await directory.named(self.channel, post.card)
-        today = datetime.now(self.config.zone(face.timezone)).date()
+        today = datetime.now(self.shop.config.zone(face.timezone)).date()
         while True:
             drawn = view.draw(face, can, today)
             try:
@@ -109,7 +114,9 @@ class Courier:
         while index < len(parts):
             part, last = parts[index], index == len(parts) - 1
             if len(parts) > 1 and not stored:
-                await self.database.run(outbox.set_parts, mail, json.encode(parts).decode(), index)
+                await self.shop.database.within(
+                    self._scope, outbox.set_parts, mail, json.encode(parts).decode(), index
+                )
                 stored = True
             try:
                 if part.dialect not in dialects:
@@ -126,7 +133,9 @@ class Courier:
                 parts[index : index + 1], stored = simpler, False
                 continue
             index += 1
-            if not last and not await self.database.insist(outbox.set_parts_sent, mail, index):
+            if not last and not await self.shop.database.insist_within(
+                self._scope, outbox.set_parts_sent, mail, index
+            ):
                 break
         return message_id
 
@@ -135,6 +144,7 @@ class Courier:
     ) -> str:
         """In place of the message in the row's slot if that can be done, else as a new one."""
         channel = self.channel
+        await self.shop.node.sure()
         if (replaces := self.mail.replaces) and index == 0:
             with contextlib.suppress(MessageGone):
                 if not is_card and can.previews == "streams" and isinstance(channel, Streaming):
@@ -150,7 +160,7 @@ class Courier:
     async def _send_file(self, chat: Chat, can: Capabilities, file: File) -> None:
         try:
             data = (
-                await asyncio.to_thread((self.home.path / file.ref).read_bytes)
+                await asyncio.to_thread((self.shop.home.path / file.ref).read_bytes)
                 if file.ref
                 else file.text.encode()
             )
@@ -159,6 +169,7 @@ class Courier:
         for kind in dict.fromkeys([file.kind, "document"]):
             try:
                 attempt = await self._attempt(can, kind)
+                await self.shop.node.sure()
                 await self.channel.send_file(chat, Upload(file.name, data, kind, attempt))
                 return
             except Rejected:
@@ -172,11 +183,11 @@ class Courier:
         since = mail.created_at if self.in_doubt else None
         if not can.tickets:
             return Attempt(key, None, since)
-        stub = await self.database.run(quota.stub_for, mail, key)
+        stub = await self.shop.database.within(self._scope, quota.stub_for, mail, key)
         if stub is None and not can.speaks_first:
             raise WindowClosed("the chat has not spoken lately")
         return Attempt(key, stub, since)
 
     async def _as_stored(self) -> Mail:
-        stored = await self.database.run(outbox.next_for, self.mail.chat.id)
+        stored = await self.shop.database.within(self._scope, outbox.next_for, self.mail.chat.id)
         return stored if stored and stored.id == self.mail.id else self.mail

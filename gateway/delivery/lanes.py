@@ -18,8 +18,8 @@ from gateway.link import Link
 from gateway.observing.events import Dead, Delivered
 from gateway.observing.feed import current_turn
 from gateway.router import move_group
-from gateway.store import outbox
-from gateway.store.database import StoreError, Tx
+from gateway.store import leases, outbox
+from gateway.store.database import Scope, Signal, StoreError, Tx
 from gateway.store.outbox import Mail, Post
 from gateway.waiting import backoff
 from gateway.workers import Workers
@@ -40,12 +40,16 @@ class Lanes:
         self._home = shop.home
         self._links = links
         self._sends = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(_AT_ONCE))
-        self._started_at = time.time()
+        self._doubted_until = time.time()  # another process may have been sending what is older
         self._resting: set[int] = set()
         self.limited_until = defaultdict[str, float](float)  # by channel, on the monotonic clock
         self.previews: dict[int, asyncio.Task[None]] = {}  # in flight, by chat
         self.tidying: set[asyncio.Task[None]] = set()  # typing signs on their way out
         self.workers = Workers(self._drain)
+
+    @property
+    def is_sending(self) -> bool:
+        return not self._resting.issuperset(self.workers.tasks)
 
     async def close(self, grace: float) -> None:
         """Let sends that are in flight finish, so that none is repeated at the next start."""
@@ -72,7 +76,8 @@ class Lanes:
         if preview := self.previews.get(chat_id):  # or it could land on top of the answer
             await asyncio.wait([preview])
         failures = refusals = strikes = 0
-        mail = await self._database.run(outbox.next_for, chat_id)
+        scope = Scope(chat_id)
+        mail = await self._database.within(scope, self._first, chat_id)
         while mail and mail.chat.channel in self._links and not self.workers.closing:
             link = self._links[mail.chat.channel]
             post = _decode(self._shop.config.redact(mail.body))
@@ -85,10 +90,10 @@ class Lanes:
             except errors.WindowClosed as error:
                 refusals += 1
                 # Some platforms say the same for a passing rate limit.
-                stub = await self._database.run(outbox.stub, mail)
+                stub = await self._database.read(outbox.stub, mail)
                 if stub and refusals <= 2:
                     await self._rest(chat_id, refusals)
-                elif not await self._database.run(quota.refused, mail):
+                elif not await self._database.within(scope, quota.refused, mail):
                     await self._bury(mail, post, error)
             except errors.ChatMoved as error:
                 await self._database.run(
@@ -96,7 +101,7 @@ class Lanes:
                 )
             except (errors.Unavailable, errors.BadCredentials) as error:
                 failures += 1
-                strikes += link.up
+                strikes += link.works
                 if strikes > _MAX_FAILURES:
                     await self._bury(mail, post, error)
                 else:
@@ -112,23 +117,30 @@ class Lanes:
             else:
                 mail, failures, refusals, strikes = following, 0, 0, 0
                 continue
-            before, mail = mail, await self._database.run(outbox.next_for, chat_id)
+            before, mail = mail, await self._database.read(outbox.next_for, chat_id)
             if mail and (mail.id, mail.parts_sent) != (before.id, before.parts_sent):
                 refusals = strikes = 0
+
+    def _first(self, tx: Tx, chat_id: int) -> Mail | None:
+        mail = outbox.next_for(tx, chat_id)
+        if mail is None or not (lease := leases.take_chat(tx, mail.chat, Signal("mail", chat_id))):
+            return None
+        self._doubted_until = max(self._doubted_until, lease.doubted_until)
+        return mail
 
     async def _try(self, channel: Channel, mail: Mail, post: Post, failures: int) -> Mail | None:
         """Deliver, and return the chat's next row."""
         async with self._sends[mail.chat.channel]:
             if self.workers.closing:
                 return None
-            in_doubt = failures > 0 or mail.created_at < self._started_at
-            courier = Courier(
-                self._database, self._home, self._shop.config, channel, mail, in_doubt
-            )
+            in_doubt = failures > 0 or mail.created_at < self._doubted_until
+            courier = Courier(self._shop, channel, mail, in_doubt)
             message_id = await courier.deliver(post)
         while True:
             try:
-                following = await self._database.run(_sent, mail, message_id)
+                following = await self._database.within(
+                    Scope(mail.chat.id), _sent, mail, message_id
+                )
                 break
             except StoreError as error:  # giving up now would send it again and again
                 log.error("The database failed: %s", error)

@@ -16,11 +16,11 @@ from channels.outgoing import Attempt, Outgoing
 from channels.protocol import Channel, Drafting, Editable, LastingTyping, Streaming, Typing
 from gateway.delivery.lanes import Lanes
 from gateway.delivery.parts import fit_markdown
+from gateway.kits.kit import Shop
 from gateway.store import outbox, tickets
 from gateway.store.chats import ChatRow
-from gateway.store.database import Database, StoreError
+from gateway.store.database import Scope, StoreError
 from gateway.store.turns import Turn
-from runtime.redact import Redactor
 
 log = logging.getLogger(__name__)
 
@@ -31,11 +31,10 @@ _TAIL = 3000  # characters
 
 
 class Previews:
-    def __init__(
-        self, database: Database, channels: Mapping[str, Channel], lanes: Lanes, redact: Redactor
-    ) -> None:
-        self.database = database
-        self.redact = redact
+    def __init__(self, shop: Shop, channels: Mapping[str, Channel], lanes: Lanes) -> None:
+        self.database = shop.database
+        self.redact = shop.config.redact
+        self._node = shop.node
         self.channels = channels  # as a reload leaves them
         self._lanes = lanes
         self._free_at = defaultdict[str, float](float)  # by channel
@@ -52,7 +51,7 @@ class Previews:
     def may_call(self, chat: ChatRow, per_second: float) -> bool:
         """Whether a call can go now. Saying yes uses up a share of the channel's rate."""
         now, lanes = time.monotonic(), self._lanes
-        if chat.id in lanes.workers.tasks or chat.id in lanes.previews:
+        if chat.id in lanes.workers.tasks or chat.id in lanes.previews or not self._node.is_sure:
             return False
         if now < max(self._free_at[chat.channel], lanes.limited_until[chat.channel]):
             return False
@@ -188,9 +187,9 @@ class Preview:
             self._previews.database,
         )
         message = replace(message, reply_to=turn.reply_to if chat.is_group else None)
-        before = await database.run(outbox.slot, chat.id, turn.slot)
+        before = await database.read(outbox.slot, chat.id, turn.slot)
         if self._can.tickets and not before:
-            if not (stub := await database.run(tickets.take, chat.id, keep=1)):
+            if not (stub := await database.within(Scope(chat.id), tickets.take, chat.id, keep=1)):
                 return
             message = replace(message, attempt=Attempt(stub=stub))
         after = before
@@ -204,4 +203,4 @@ class Preview:
         except MessageGone:
             after = None
         if after != before:
-            await database.run(outbox.set_slot, chat.id, turn.slot, after)
+            await database.within(Scope(chat.id), outbox.set_slot, chat.id, turn.slot, after)

@@ -3,7 +3,15 @@
 import contextlib
 import functools
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -13,6 +21,7 @@ from typing import NamedTuple, Self
 from channels.markdown.blocks import Block
 from gateway import spending
 from gateway.access import Seat
+from gateway.cluster.node import Node
 from gateway.config.model import Config
 from gateway.home import Home
 from gateway.observing.feed import Feed
@@ -37,13 +46,20 @@ class Shop:
     """What all kits share. A reload changes `config`, `served` and `kits`."""
 
     def __init__(
-        self, home: Home, config: Config, database: Database, models: Models, served: Sequence[str]
+        self,
+        home: Home,
+        config: Config,
+        database: Database,
+        models: Models,
+        served: Sequence[str],
+        node: Node,
     ) -> None:
         self.home, self._config, self.database, self.models = home, config, database, models
         self.served = tuple(served)  # the channels that this process serves
         self.kits: list[Kit] = []
         self.retiring: list[Kit] = []  # replaced, and still in use by a step
         self.feed = Feed()
+        self.node = node
 
     @property
     def config(self) -> Config:
@@ -74,7 +90,7 @@ class Shop:
     async def flash(self, seat: Seat) -> AsyncIterator[Caller]:
         """For side calls outside a turn, at this person's and this peer's expense."""
         tab: list[Charge] = []
-        spent = await self.database.run(spending.is_spent, seat)
+        spent = await self.database.read(spending.is_spent, seat)
         try:
             yield Caller(self.models, seat.side_models(seat.model), tab, spent)
         finally:
@@ -227,6 +243,10 @@ class Kit:
     def is_busy(self, chat_id: int, person_id: int | None) -> bool:
         """Whether `halt` would stop anything. It is asked from the database's thread."""
         return False
+
+    def attached(self) -> Iterable[int]:
+        """The chats that must stay on this node, since it keeps something here for them."""
+        return ()
 
     def halt(self, chat_id: int, person_id: int | None) -> None:
         """After `/stop`: end what one person, or anyone, left running from this chat."""

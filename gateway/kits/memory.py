@@ -156,7 +156,7 @@ class Memory(Kit):
     async def _opening(self, context: ChatContext) -> tuple[list[str], list[str]]:
         """MEMORY.md, and the keys of what it holds. Its [Agent] zone comes from the store."""
         peer_id = context.seat.peer.id
-        notes = await self.shop.database.run(memories.summary, memories.own(peer_id))
+        notes = await self.shop.database.read(memories.summary, memories.own(peer_id))
         try:
             pinned, exists = await asyncio.to_thread(MemoryFile(context.folder).look)
         except FileProblem as problem:
@@ -183,7 +183,7 @@ class Memory(Kit):
         return shelves, [each.note for each in found]
 
     async def _show(self, peer_id: int) -> None:
-        notes = await self.shop.database.run(memories.summary, memories.own(peer_id))
+        notes = await self.shop.database.read(memories.summary, memories.own(peer_id))
         try:
             await in_thread(
                 lambda: MemoryFile(self.home.peer(peer_id)).show([note.text for note in notes])

@@ -47,7 +47,7 @@ class Finder:
     ) -> list[Found]:
         """The best first. After `seconds` without the model, keywords alone decide."""
         query = one_line(query[: 2 * MAX_TEXT])
-        shelves, keywords = await self._database.run(self._match, names, query)
+        shelves, keywords = await self._database.read(self._match, names, query)
         meanings: dict[int, float] = {}
         notes = None
         with contextlib.suppress(Unavailable, TimeoutError):
@@ -55,7 +55,7 @@ class Finder:
                 async with asyncio.timeout(seconds), self.embedder.using() as child:
                     meanings, notes = await self._compare(child, shelves, query, list(keywords))
         if notes is None:
-            notes = await self._database.run(memories.get, keywords) if keywords else []
+            notes = await self._database.read(memories.get, keywords) if keywords else []
         now, found = time.time(), []
         for note in notes:
             signs = keywords.get(note.id, 0), meanings.get(note.id)

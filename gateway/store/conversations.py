@@ -60,6 +60,7 @@ _EXTEND = _CHANGE.where(_c.epoch == bindparam("claimed")).values(
     output_tokens=_c.output_tokens + bindparam("written"),
     cached_tokens=_c.cached_tokens + bindparam("reused"),
 )
+_EPOCHS = select(_c.id, _c.epoch).where(_c.id.in_(bindparam("ids", expanding=True)))
 _USAGE = select(_c.input_tokens, _c.output_tokens, _c.cached_tokens).where(_this)
 _PARENT = select(_c.parent_id, _c.forked_at).where(_this)
 _ADD_ENTRY = insert(entries)
@@ -103,6 +104,10 @@ def get(tx: Tx, conversation_id: int) -> Conversation:
 def claim(tx: Tx, conversation_id: int) -> Conversation:
     """Become the only one who can append. Whoever could before is fenced off."""
     return _conversation(tx.all(_CLAIM, conversation=conversation_id)[0])
+
+
+def epochs(tx: Tx, ids: Sequence[int]) -> dict[int, int]:
+    return {row.id: row.epoch for row in tx.all(_EPOCHS, ids=ids)}
 
 
 def append(tx: Tx, held: Conversation, turn_id: int, added: Sequence[Entry]) -> Conversation | None:

@@ -79,7 +79,8 @@ class Index:
 
     def create(self, connection: Connection) -> None:
         """For a migration: `Index("name").create(op.get_bind())`."""
-        connection.execute(self._create)
+        if connection.dialect.name == "sqlite":
+            connection.execute(self._create)
 
     def put(self, tx: Tx | Connection, scope: int, key: int, content: str) -> None:
         """Add a text, or replace the one with this key. A migration passes its connection."""

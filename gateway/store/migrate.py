@@ -38,7 +38,7 @@ def prepare(path: Path) -> None:
             if not revision:
                 database.execute("PRAGMA journal_mode=WAL")
                 with _transaction(database) as connection:
-                    _create(connection)
+                    create(connection)
         if revision and revision != REVISION:
             _upgrade(path, revision)
 
@@ -103,18 +103,19 @@ def _upgrade(path: Path, revision: str) -> None:
     )
 
 
-def _create(connection: Connection) -> None:
+def create(connection: Connection) -> None:
     """What the migrations would end with, in a fraction of their time. A test compares the two."""
     from gateway.store.fulltext import Index
 
     for module in pkgutil.iter_modules(store.__path__):  # each declares its own tables
-        importlib.import_module(f"{store.__name__}.{module.name}")
+        if not module.name.startswith("postgres"):
+            importlib.import_module(f"{store.__name__}.{module.name}")
     metadata.create_all(connection, checkfirst=False)
     for name in _TEXT_INDEXES:
         Index(name).create(connection)
     run = connection.exec_driver_sql
     run("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
-    run("INSERT INTO alembic_version VALUES (?)", (REVISION,))
+    run(f"INSERT INTO alembic_version VALUES ('{REVISION}')")
 
 
 @contextlib.contextmanager

@@ -59,6 +59,10 @@ class _Cleared:
         return self.plan.alongside or (self.plan.effect == "read" and self.plan.repeatable)
 
 
+async def _always() -> None:
+    pass
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Executor:
     tools: Mapping[str, Tool]
@@ -70,6 +74,7 @@ class Executor:
     redact: Redactor
     judge: Callable[[Call, Tool], Awaitable[bool]]  # for `auto`: is this call harmless?
     changing: Callable[[Context], AbstractAsyncContextManager[object]]  # around each that writes
+    ready: Callable[[], Awaitable[None]] = _always  # awaited last of all before a call runs
     results: Results | None = None  # where those are kept that are shown in part
     most: int = MAX_OUTPUT  # characters of a result that are shown whole
 
@@ -150,9 +155,10 @@ class Executor:
             async with (
                 thread if cleared.tool.blocks else nothing,
                 self.changing(cleared.context) if plan.writes else nothing,
-                asyncio.timeout(plan.seconds) as limit,
             ):
-                output = await cleared.tool.run(cleared.context, cleared.arguments)
+                await self.ready()
+                async with asyncio.timeout(plan.seconds) as limit:
+                    output = await cleared.tool.run(cleared.context, cleared.arguments)
         except Suspend as suspended:
             return Wait(call, suspended.question, suspended.resumes)
         except OutcomeUnknown as error:

@@ -14,7 +14,7 @@ from sqlalchemy import create_engine
 from gateway.cli import backup
 from gateway.home import Home
 from gateway.store import migrate, upkeep
-from gateway.store.database import Database
+from gateway.store.sqlite import Sqlite
 
 
 @contextlib.contextmanager
@@ -55,9 +55,9 @@ def main(folder):
     for name in ("home", "other"):
         (folder / name).mkdir()
     home, file = Home(folder / "home"), folder / "backup.tar.gz"
-    Database(folder / "warm.db").close()  # a gateway has imported the store anyway
+    Sqlite(folder / "warm.db").close()  # a gateway has imported the store anyway
     with timed("A new database"):
-        Database(home.database).close()
+        Sqlite(home.database).close()
     engine = create_engine(f"sqlite:///{folder}/migrated.db")
     with timed("The same by migrations, with their imports"), engine.begin() as connection:
         connection.exec_driver_sql("BEGIN")
@@ -68,7 +68,7 @@ def main(folder):
     with timed(f"Restore of {file.stat().st_size / 1e6:.0f} MB"):
         options = argparse.Namespace(file=str(file), replace=False, catch_up=None)
         backup.restore(Home(folder / "other"), options)
-    with contextlib.closing(Database(home.database)) as database, timed("Pruning a million rows"):
+    with contextlib.closing(Sqlite(home.database)) as database, timed("Pruning a million rows"):
         pages = prune(database)
     print(f"A page: {pages[len(pages) // 2] * 1e3:.1f} ms of CPU, at most {pages[-1] * 1e3:.1f}")
 

@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 from gateway.store import conversations
-from gateway.store.database import Database
 from gateway.store.people import Peer
+from gateway.store.sqlite import Sqlite
 from runtime.entries import Reply
 
 
@@ -21,7 +21,7 @@ parser = argparse.ArgumentParser(prog="python -m tests.bench.scrub", description
 parser.add_argument("--megabytes", type=int, nargs="+", default=[100, 1000])
 with tempfile.TemporaryDirectory() as folder:
     path = Path(folder, "peergate.db")
-    with contextlib.closing(Database(path)) as database:
+    with contextlib.closing(Sqlite(path)) as database:
         for size in parser.parse_args().megabytes:
             while path.stat().st_size < size << 20:
                 database.run_now(add_a_megabyte)

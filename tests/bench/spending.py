@@ -17,8 +17,8 @@ from gateway.home import Home
 from gateway.spending.budgets import today
 from gateway.spending.report import Report
 from gateway.store import spending as ledger
-from gateway.store.database import Database
 from gateway.store.spending import Payer, Used
+from gateway.store.sqlite import Sqlite
 from runtime.entries import Usage
 from runtime.providers.almanac import Almanac
 from runtime.providers.models import Charge
@@ -83,4 +83,4 @@ async def measure_prices(home):
 with tempfile.TemporaryDirectory() as folder:
     home = Home(Path(folder))
     asyncio.run(measure_prices(home))
-    Database(home.database).run_now(lambda tx: measure_ledger(tx, home))
+    Sqlite(home.database).run_now(lambda tx: measure_ledger(tx, home))

@@ -14,13 +14,13 @@ from channels.forms.widgets import Button
 from channels.web import files, transcript, visitors
 from channels.web.transcript import PAGE, Entry, Transcript
 from channels.web.visitors import Door, visitor_named
-from gateway.store.database import Database
 from gateway.store.notes import ChannelNotes
+from gateway.store.sqlite import Sqlite
 
 
 @pytest.fixture
 def notes(tmp_path):
-    with contextlib.closing(Database(tmp_path / "peergate.db")) as database:
+    with contextlib.closing(Sqlite(tmp_path / "peergate.db")) as database:
         yield ChannelNotes(database, "web")
 
 

@@ -16,7 +16,7 @@ from gateway.checkup.risks import risks
 from gateway.checkup.running import Check, run
 from gateway.config.load import load
 from gateway.home import Home
-from gateway.store.database import Database
+from gateway.store.sqlite import Sqlite
 from tests.standins import mcp_support, tomlfile
 from tests.standins.models import error
 from tests.standins.registry import CLASSES, standin
@@ -152,7 +152,7 @@ async def test_the_exit_status_and_an_old_database_that_stays_as_it_is(
 
 def test_a_damaged_or_newer_database_and_a_full_disk_are_errors(tmp_path, monkeypatch):
     (home := Home(tmp_path / "a home? #1%")).path.mkdir()
-    Database(home.database).close()
+    Sqlite(home.database).close()
     assert [each.level for each in machine.database(home, 30)] == ["ok"]
     sound = home.database.read_bytes()
     with contextlib.closing(sqlite3.connect(home.database)) as database, database:

@@ -11,8 +11,8 @@ from sqlalchemy import create_engine
 
 from gateway.home import Fatal
 from gateway.store import migrate
-from gateway.store.database import Database
 from gateway.store.schema import REVISION
+from gateway.store.sqlite import Sqlite
 
 
 def released(path):
@@ -70,7 +70,7 @@ def test_with_no_backup_or_with_a_failure_nothing_is_migrated(tmp_path):
     (tmp_path / "backups").write_text("in the way")
     before = contents(tmp_path)
     with pytest.raises(Fatal, match="cannot first be copied"):
-        Database(path)
+        Sqlite(path)
     assert contents(tmp_path) == before
 
     (tmp_path / "backups").unlink()
@@ -78,7 +78,7 @@ def test_with_no_backup_or_with_a_failure_nothing_is_migrated(tmp_path):
     tables = query(path, "SELECT * FROM sqlite_master")
     for _ in range(2):
         with pytest.raises(Fatal, match=r"Cannot upgrade .* already exists"):
-            Database(path)
+            Sqlite(path)
     assert query(path, "SELECT * FROM sqlite_master") == tables
     assert len(list((tmp_path / "backups").iterdir())) == 1
 
@@ -93,7 +93,7 @@ def test_a_newer_format_is_refused_untouched(tmp_path, crashed):
     for name, data in before.items():
         (home / name).write_bytes(data)
     with pytest.raises(Fatal, match="newer Peergate"):
-        Database(home / "peergate.db")
+        Sqlite(home / "peergate.db")
     assert contents(home) == before
 
 
@@ -114,7 +114,7 @@ def test_a_new_home_has_the_schema_that_the_migrations_build(tmp_path):
                 found[name] = sql
         return found, query(path, "SELECT * FROM alembic_version")
 
-    Database(tmp_path / "new.db").close()
+    Sqlite(tmp_path / "new.db").close()
     with create_engine(f"sqlite:///{tmp_path}/migrated.db").begin() as connection:
         connection.exec_driver_sql("BEGIN")
         migrate.run_migrations(connection)

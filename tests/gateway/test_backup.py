@@ -21,8 +21,8 @@ from gateway.backup import layout, packing
 from gateway.cli import backup as cli
 from gateway.home import Fatal, Home
 from gateway.store import outbox
-from gateway.store.database import Database
 from gateway.store.outbox import File, Post
+from gateway.store.sqlite import Sqlite
 
 
 @pytest.fixture(autouse=True)
@@ -44,7 +44,7 @@ def new_home(path):
 @pytest.fixture
 def home(tmp_path):
     home = new_home(tmp_path / "home")
-    Database(home.database).close()
+    Sqlite(home.database).close()
     sql(home, "INSERT INTO peers (id) VALUES (1), (2)")
     for peer in (1, 2):
         (home.peer(peer) / "workspace").mkdir(parents=True)
@@ -187,7 +187,7 @@ def test_a_workspace_that_changes_under_it_leaks_nothing(home, tmp_path):
 
 def test_every_file_that_the_restored_outbox_names_is_there(home, other, monkeypatch):
     (home.peer(1) / "outgoing").mkdir()
-    with contextlib.closing(Database(home.database)) as database:
+    with contextlib.closing(Sqlite(home.database)) as database:
         for name in ("sent", "owed"):
             (home.peer(1) / "outgoing" / name).write_text(name)
             post = Post(file=File(name, "en", f"peers/1/outgoing/{name}"))
@@ -316,8 +316,8 @@ def test_a_restore_that_fails_is_taken_back_and_one_that_is_killed_is_not_served
     with pytest.raises(KeyboardInterrupt):
         restore(home, file, replace=True)
     with pytest.raises(Fatal, match="was cut short"):
-        Database(home.database)
+        Sqlite(home.database)
     monkeypatch.setattr(Path, "rename", real)
     restore(home, file, replace=True)
-    Database(home.database).close()
+    Sqlite(home.database).close()
     assert home.config.read_text() == "# old"

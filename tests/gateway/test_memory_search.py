@@ -6,8 +6,8 @@ import json
 from gateway.config.memory import MemorySettings
 from gateway.kits.memory_finder import Finder
 from gateway.store import conversations, erasures, memories
-from gateway.store.database import Database
 from gateway.store.people import Peer
+from gateway.store.sqlite import Sqlite
 from runtime.entries import Input
 from runtime.memory import ranking
 from runtime.memory.extraction import extract
@@ -19,7 +19,7 @@ async def test_age_decides_between_equals_and_hides_nothing(tmp_path):
         tx.now -= days * 86400
         memories.add(tx, "shelf", 1, 1, text)
 
-    with contextlib.closing(Database(tmp_path / "test.db")) as database:
+    with contextlib.closing(Sqlite(tmp_path / "test.db")) as database:
         await database.run(write, "Marijke lives in Ghent", 1)
         await database.run(write, "Marijke lives in Leiden", 3000)
         finder = Finder(database, MemorySettings(embedding_model=""), tmp_path)
@@ -40,7 +40,7 @@ def test_facts_that_arrive_as_forgetting_begins_are_not_stored(tmp_path):
         erasures.begin(tx, 1, 1, "en")
         return before, memories.traces(tx, 1, conversation, 0)
 
-    with contextlib.closing(Database(tmp_path / "test.db")) as database:
+    with contextlib.closing(Sqlite(tmp_path / "test.db")) as database:
         assert database.run_now(work) == ([], None)
 
 

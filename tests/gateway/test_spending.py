@@ -14,8 +14,8 @@ from gateway.access import take_seat
 from gateway.config.load import load
 from gateway.home import Fatal, Home
 from gateway.store import spending as ledger
-from gateway.store.database import Database
 from gateway.store.spending import Payer, Used
+from gateway.store.sqlite import Sqlite
 from runtime.entries import Usage
 from runtime.providers.models import Charge
 
@@ -34,7 +34,7 @@ chat_model = "main/chat"
 
 @pytest.fixture
 def database(tmp_path):
-    with contextlib.closing(Database(tmp_path / "test.db")) as opened:
+    with contextlib.closing(Sqlite(tmp_path / "test.db")) as opened:
         yield opened
 
 

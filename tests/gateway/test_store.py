@@ -12,14 +12,14 @@ from sqlalchemy import create_engine
 
 from gateway import store
 from gateway.store import conversations, fulltext, inbox, migrate, people
-from gateway.store.database import Database
 from gateway.store.schema import metadata
+from gateway.store.sqlite import Sqlite
 from runtime.entries import Reply
 
 
 @pytest.fixture
 def database(tmp_path):
-    with contextlib.closing(Database(tmp_path / "test.db")) as opened:
+    with contextlib.closing(Sqlite(tmp_path / "test.db")) as opened:
         yield opened
 
 

@@ -10,8 +10,8 @@ import pytest
 from gateway.home import Home
 from gateway.housekeeping import Housekeeper
 from gateway.store import outbox, reserve, upkeep
-from gateway.store.database import Database
 from gateway.store.outbox import File, Post
+from gateway.store.sqlite import Sqlite
 
 DAY = 86400
 
@@ -23,7 +23,7 @@ def home(tmp_path):
 
 @pytest.fixture
 def database(home):
-    with contextlib.closing(Database(home.database)) as opened:
+    with contextlib.closing(Sqlite(home.database)) as opened:
         yield opened
 
 
@@ -141,6 +141,6 @@ async def test_files(home, database):
 
 def test_the_reserve_is_not_spent_while_there_is_room(home):
     reserve.keep(home.path)
-    Database(home.database).close()
+    Sqlite(home.database).close()
     assert (home.path / reserve.NAME).stat().st_blocks * 512 >= reserve.SIZE
     (home.path / reserve.NAME).unlink()

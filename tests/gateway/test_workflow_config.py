@@ -83,7 +83,9 @@ def test_a_fault_is_named(tmp_path, changes, named):
     }
     home.config.write_text(tomlfile.dumps(config))
     with pytest.raises(Fatal, match=re.escape(named)):
-        checks.check(Toolbox(Shop(home, load(home, {}), None, None, ())).shop, ["memory_search"])
+        checks.check(
+            Toolbox(Shop(home, load(home, {}), None, None, (), None)).shop, ["memory_search"]
+        )
 
 
 def test_a_signature_is_that_of_the_standard():

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.store import conversations
-from gateway.store.database import Database
 from gateway.store.people import Peer
+from gateway.store.sqlite import Sqlite
 from runtime.entries import Call, Ended, Input, Recalled, Reply, Result, Started
 from runtime.history import History
 from runtime.providers.anthropic import Messages
@@ -58,7 +58,7 @@ def request_for():
 
 @pytest.fixture(scope="module")
 def database(tmp_path_factory):
-    with contextlib.closing(Database(tmp_path_factory.mktemp("history") / "test.db")) as opened:
+    with contextlib.closing(Sqlite(tmp_path_factory.mktemp("history") / "test.db")) as opened:
         yield opened
 
 

@@ -40,7 +40,7 @@ class Gateway:
     def __init__(self, folder, platform, model, wire="openai"):
         self.home = folder / "home"
         self.home.mkdir(parents=True)
-        self.process = None
+        self.process = self.postgres = None
         self.expect_traceback = False
         self.cold = "PEERGATE_PROGRAM" in os.environ  # run the command, rather than fork
         self.listen = f"127.0.0.1:{free_port()}"
@@ -181,13 +181,22 @@ class Gateway:
         await self._until(lambda: not self.running, timeout)
         return self.process.returncode
 
+    def use_cluster(self, postgres, redis):
+        """A new database, which `query` then reads."""
+        self.postgres, self.database = postgres, postgres.create()
+        self.configure(
+            cluster={"database_url": postgres.url(self.database), "redis_url": redis.url}
+        )
+
     def query(self, sql):
+        if self.postgres:
+            return self.postgres.query(sql, self.database)
         with contextlib.closing(sqlite3.connect(self.home / "peergate.db")) as database:
             return database.execute(sql).fetchall()
 
     async def delivered(self):
         """Wait until each send is known to have landed, so that a kill repeats none."""
-        if (self.home / "peergate.db").exists():
+        if self.postgres or (self.home / "peergate.db").exists():
             owed = "SELECT 1 FROM outbox WHERE state = 'waiting'"
             await self._until(lambda: not self.query(owed), PATIENCE)
 

@@ -8,8 +8,8 @@ import aiohttp
 from playwright.async_api import expect
 
 from channels.web import WebSettings
-from gateway.store.database import Database
 from gateway.store.notes import ChannelNotes
+from gateway.store.sqlite import Sqlite
 
 
 def link_in(text):
@@ -18,7 +18,7 @@ def link_in(text):
 
 @contextlib.contextmanager
 def notes_of(gateway):
-    with contextlib.closing(Database(gateway.home / "peergate.db")) as database:
+    with contextlib.closing(Sqlite(gateway.home / "peergate.db")) as database:
         yield ChannelNotes(database, "web")
 
 

@@ -14,7 +14,7 @@ import psutil
 from gateway.config.memory import MemorySettings
 from gateway.kits.memory_finder import Finder
 from gateway.store import memories
-from gateway.store.database import Database
+from gateway.store.sqlite import Sqlite
 from runtime.memory import ranking
 
 from .corpus import fillers, questions
@@ -124,7 +124,7 @@ async def main():
     given = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as home,
-        contextlib.closing(Database(Path(home, "bench.db"))) as database,
+        contextlib.closing(Sqlite(Path(home, "bench.db"))) as database,
     ):
         finder = Finder(database, MemorySettings(embedding_model=given.model), Path(home))
         try:

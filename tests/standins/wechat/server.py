@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from channels.wechat import WeChatSettings
-from gateway.store.database import Database
 from gateway.store.notes import ChannelNotes
+from gateway.store.sqlite import Sqlite
 
 from ..chats import Message
 from ..platform import Platform
@@ -76,7 +76,7 @@ class WeChat(Platform):
     async def prepare(self, gateway, channel):
         table = gateway.config["channels"][channel]
         settings = WeChatSettings(**self.settings(), proxy=table.get("proxy"))
-        database = Database(gateway.home / "peergate.db")
+        database = Sqlite(gateway.home / "peergate.db")
         with contextlib.closing(database), contextlib.redirect_stdout(io.StringIO()):
             await settings.sign_in(ChannelNotes(database, channel), ask=None)
 

@@ -1,0 +1,268 @@
+"""One node of a cluster: how it joins, what work is its own, and how it leaves."""
+
+import asyncio
+import contextlib
+import logging
+import socket
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from redis.asyncio import Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+
+from gateway.cluster.node import SWEEP, Node
+from gateway.cluster.notices import BLOCK, Notices
+from gateway.cluster.pulse import Pulse, clock
+from gateway.cluster.volume import Volume
+from gateway.config.cluster import ClusterSettings
+from gateway.home import Fatal, Home
+from gateway.store import leases
+from gateway.store.database import Scope, Signal, StoreError, Tx
+from gateway.store.postgres import NO_NODE, Postgres
+from gateway.waiting import nap
+
+if TYPE_CHECKING:
+    from gateway.app import Gateway
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_TICK = 1  # seconds
+_GLANCE = 0.05
+
+
+class Member(Node):
+    """It has joined once it is made, and is a member until `leave`."""
+
+    _gateway: "Gateway"
+
+    def __init__(
+        self, home: Home, database: Postgres, settings: ClusterSettings, listen: str
+    ) -> None:
+        super().__init__(database)
+        self._database, self._settings = database, settings
+        self.name = f"{socket.gethostname()} {listen}"
+        self.leaving = False
+        self._volume = Volume(home)
+        self._pulse = Pulse(database, settings.lease)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._waiting: set[asyncio.Event] = set()  # for a lease
+        self._due = asyncio.Event()
+        self._unheld: set[Signal] = set()  # at the last sweep
+        asked_at = clock()
+        try:
+            self.id, token, self._dismissed = database.run_now(self._join)
+        except StoreError as error:
+            raise Fatal(f"Cannot join the cluster: {error}") from None
+        except OSError as error:
+            raise Fatal(f"Cannot share {home.path}: {error.strerror}.") from None
+        self.prefix = f"peergate:{token}:"  # of its keys, so that clusters can share a Redis
+        self.redis = Redis.from_url(
+            settings.redis_url,
+            protocol=2,
+            retry=Retry(NoBackoff(), 0),
+            socket_timeout=2 * BLOCK,
+            socket_connect_timeout=BLOCK,
+        )
+        self.notices = Notices(self.redis, self.prefix, self._hear)
+        self._become(self.id, asked_at)
+        self._pulse.start()
+
+    def route(self, signal: Signal) -> None:
+        # Work goes by Redis even to this node, so one node runs as any number do.
+        if signal.kind == "work" or (signal.kind == "mail" and signal.holder not in self._us):
+            self.notices.offer(signal)
+            return
+        self._hear(signal, from_here=True)
+        if signal.kind != "mail":
+            self.notices.tell_others(signal)
+
+    def start(self, gateway: "Gateway") -> None:
+        self._gateway, loop = gateway, asyncio.get_running_loop()
+
+        def dismissed(node: int) -> None:
+            loop.call_soon_threadsafe(lambda: self._begin(self._clear_up_after(node)))
+
+        self._pulse.on_dismissal = dismissed
+        for node in self._dismissed:
+            dismissed(node)
+        self._reader = self._begin(self.notices.read_work())
+        for work in (self.notices.send(), self.notices.read_news(), self._tend()):
+            self._begin(work)
+
+    @property
+    def is_sure(self) -> bool:
+        return self._pulse.sure_for > 0
+
+    async def sure(self) -> None:
+        while not self.is_sure:  # noqa: ASYNC110 - the lease is renewed by another thread
+            await asyncio.sleep(_GLANCE)
+
+    async def alone(
+        self,
+        name: str,
+        work: Callable[[], Awaitable[T]],
+        elsewhere: Callable[[], None] | None = None,
+    ) -> T:
+        try:
+            while True:
+                node = await self._take(name, elsewhere)
+                task = asyncio.ensure_future(work())
+                try:
+                    while self.id == node and (seconds := self._pulse.sure_for) > 0:
+                        if (await asyncio.wait([task], timeout=seconds))[0]:
+                            return task.result()
+                finally:
+                    task.cancel()
+                    await asyncio.wait([task])
+        finally:
+            with contextlib.suppress(StoreError):
+                if await self._database.within(Scope(), leases.release, name):
+                    self.route(SWEEP)
+
+    def share(self, tx: Tx, found: list[Signal]) -> list[Signal]:
+        """What it holds, a part of what nobody holds, and all that has waited through a sweep."""
+        found, _ = leases.locate(tx, found)
+        overdue, self._unheld = self._unheld, {each for each in found if each.holder is None}
+        if self.leaving or not self._unheld:
+            return [each for each in found if each.holder == tx.node]
+        able = [m.id for m in leases.members(tx) if m.seconds_left > 0 and not m.leaving]
+        return [
+            each
+            for each in found
+            if (each.holder or (able and able[each.id % len(able)])) == tx.node or each in overdue
+        ]
+
+    async def hand_over(self) -> None:
+        """Steps that are under way may end. Each chat goes to another node as soon as it can."""
+        self.leaving, sessions = True, self._gateway.sessions
+        self._reader.cancel()
+        sessions.wind_down()
+        with contextlib.suppress(StoreError, TimeoutError):
+            async with asyncio.timeout(self._settings.handover):
+                await self._database.within(Scope(), leases.set_leaving)
+                while sessions.workers.tasks or self._gateway.lanes.is_sending:
+                    await self._release_idle()
+                    await asyncio.sleep(_GLANCE)
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.wait(self._tasks)
+        with contextlib.suppress(StoreError):
+            await self._database.read(lambda tx: None)  # what is still queued commits first
+        await asyncio.to_thread(self.leave)
+        await self._clear_up_after(self.id)
+        await self.notices.flush()
+        await self.redis.aclose()
+
+    def leave(self) -> None:
+        self._pulse.stop(self.id)
+
+    @property
+    def _us(self) -> tuple[int | None, ...]:
+        return None, self.id
+
+    def _join(self, tx: Tx) -> tuple[int, str, list[int]]:
+        others = leases.members(tx)
+        token = self._volume.verify(tx, others)
+        # After a crash and a restart in the same place, there is no need to wait out the lease.
+        ended = [m.id for m in others if m.name == self.name and self._volume.has_ended(m.id)]
+        for node in ended:
+            leases.dismiss(tx, node)
+        return self._sign_on(tx), token, ended
+
+    def _sign_on(self, tx: Tx) -> int:
+        self._volume.sign(node := leases.join(tx, self.name, self._settings.lease))
+        return node
+
+    def _become(self, node: int, asked_at: float) -> None:
+        self.id = self._database.node = self.notices.node = node
+        self._pulse.renewed(node, asked_at)
+        log.info("This is node %s of the cluster", node)
+
+    def _begin(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._ended)
+        return task
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.error("This node has failed, and leaves the cluster", exc_info=error)
+            self._gateway.switchboard.over.set()
+
+    def _hear(self, signal: Signal, from_here: bool = False) -> None:
+        if signal.kind == "interrupt" and not from_here:
+            self._due.set()  # it may come late, when the next turn is running already
+            return
+        if signal.kind == SWEEP.kind:
+            for news in self._waiting:
+                news.set()
+        self.on_signal(signal)
+
+    async def _take(self, name: str, elsewhere: Callable[[], None] | None) -> int:
+        self._waiting.add(news := asyncio.Event())
+        try:
+            while True:
+                with contextlib.suppress(StoreError):
+                    if self.is_sure and not self.leaving:
+                        node, lease = (
+                            self.id,
+                            await self._database.within(Scope(), leases.take, name),
+                        )
+                        if lease:
+                            return node
+                        if elsewhere:
+                            elsewhere()
+                await nap(news, _TICK)
+        finally:
+            self._waiting.discard(news)
+
+    async def _tend(self) -> None:
+        while True:
+            await nap(self._due, _TICK)
+            self._pulse.loop_turned_at = clock()
+            try:
+                if self._pulse.lost == self.id or self._database.node != self.id:
+                    await self._rejoin()
+                await self._gateway.sessions.drop_overtaken()
+                await self._release_idle()
+            except (StoreError, OSError) as error:
+                log.debug("The node's leases were not tended: %s", error)
+
+    async def _release_idle(self) -> None:
+        """Work that begins later is queued behind this, and takes its chat again."""
+        in_use = self._gateway.in_use()
+        if await self._database.within(Scope(), leases.release_chats, *in_use) and self.leaving:
+            self.route(SWEEP)
+
+    async def _rejoin(self) -> None:
+        """As a new node, once nothing is left that believes in the old one's leases."""
+        former = self.id
+        if self._database.node != NO_NODE:
+            log.error("This node has lost its lease, so it drops its work and joins again")
+        self._database.node = NO_NODE
+        await self._gateway.abandon()
+        if self.leaving:
+            return
+        asked_at = clock()
+
+        def again(tx: Tx) -> int:
+            leases.dismiss(tx, former)
+            return self._sign_on(tx)
+
+        await self._database.read(lambda tx: None)  # so that all the old work has been fenced
+        self._become(await asyncio.to_thread(self._database.run_unfenced, again), asked_at)
+        self._gateway.resume()
+        self._reader.cancel()
+        self._reader = self._begin(self.notices.read_work())
+        await self._clear_up_after(former)
+
+    async def _clear_up_after(self, node: int) -> None:
+        self.route(SWEEP)
+        await self.notices.forget(node)
+        with contextlib.suppress(OSError):
+            await asyncio.to_thread(self._volume.forget, node)
