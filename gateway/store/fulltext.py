@@ -1,8 +1,8 @@
-"""A full-text index with a scope for each owner. All that is particular to SQLite's FTS5 is here.
+"""A full-text index with a scope for each owner.
 
 A word is indexed under its scope's number, so a search reads no other scope's lists, and they have
-no say in its ranking. It is indexed as a digest, since FTS5 keeps deleted words until it next
-merges its pages. So nothing that a person wrote is ever part of a query's syntax, either.
+no say in its ranking. It is indexed as a digest, since an index keeps deleted words until it
+is next tidied. So nothing that a person wrote is ever part of a query's syntax, either.
 """
 
 import functools
@@ -16,15 +16,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from py_rust_stemmers import SnowballStemmer
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection
 
 from gateway.store.database import Tx
+from gateway.store.fulltext_sql import fts5, gin
 
-SUFFIX = "_fts"  # in the name of every table that FTS5 makes for an index
+SUFFIX = "_fts"  # in the name of every table that an index is made of
 
 _MAX_QUERY = 2000  # characters
 _MAX_TERMS = 96
 _MAX_POSTINGS = 12_000  # past this many, a query's commonest words are left out
+_ONE = 1 << 48  # weights are whole numbers, so that equals tie in whatever order they are summed
 
 # Thai, Lao, Burmese, Khmer, kana, Han and Hangul: each character counts as a word.
 _UNSPACED = (
@@ -33,6 +35,7 @@ _UNSPACED = (
 )
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # whose vowel signs are not letters to `\w`
 _RUN = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[{_INDIC}])+)")
+_PAIR = re.compile(f"[{_UNSPACED}]{{2}}")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u0652]")
 _STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 # Left out of a ranked query that has other words. They are indexed all the same.
@@ -57,57 +60,39 @@ class Index:
     """Texts by key. A key is any 63-bit number that is unique in the whole index."""
 
     def __init__(self, name: str) -> None:
-        table = name + SUFFIX
-        self._create = text(
-            f"CREATE VIRTUAL TABLE {table} USING fts5(terms, tokenize=ascii, columnsize=0)"
-        )
-        self._put = text(f"INSERT OR REPLACE INTO {table} (rowid, terms) VALUES (:key, :terms)")
-        self._remove = text(f"DELETE FROM {table} WHERE rowid = :key")
-        self._erase = text(f"DELETE FROM {table} WHERE {table} MATCH :terms")
-        self._newest = text(
-            f"SELECT rowid FROM {table} WHERE {table} MATCH :terms ORDER BY rowid DESC LIMIT :limit"
-        )
-        self._count = text(
-            f"SELECT term.value, (SELECT count(*) FROM {table} WHERE {table} MATCH term.value) "
-            "FROM json_each(:terms) AS term"
-        )
-        self._rank = text(
-            f"SELECT {table}.rowid, sum(term.value) FROM json_each(:weights) AS term "
-            f"CROSS JOIN {table} WHERE {table} MATCH term.key "
-            "GROUP BY 1 ORDER BY 2 DESC, 1 DESC LIMIT :limit"
-        )
+        self._sql = {"sqlite": fts5(name + SUFFIX), "postgresql": gin(name + SUFFIX)}
 
     def create(self, connection: Connection) -> None:
         """For a migration: `Index("name").create(op.get_bind())`."""
-        if connection.dialect.name == "sqlite":
-            connection.execute(self._create)
+        for statement in self._sql[connection.dialect.name].create:
+            connection.execute(statement)
 
     def put(self, tx: Tx | Connection, scope: int, key: int, content: str) -> None:
         """Add a text, or replace the one with this key. A migration passes its connection."""
-        found = [word for run in _runs(content) for word in run]
+        tx = Tx(tx) if isinstance(tx, Connection) else tx
+        sql, found = self._sql[tx.dialect], [word for run in _runs(content) for word in run]
         terms = f"{_whole(scope)} {_phrase(scope, *found)}"
-        if isinstance(tx, Connection):
-            tx.execute(self._put, {"key": key, "terms": terms})
-        else:
-            tx.run(self._put, key=key, terms=terms)
+        listed = "" if sql.knows_positions else _listed(scope, found)
+        tx.run(sql.put, key=key, terms=terms, listed=listed)
 
     def remove(self, tx: Tx, key: int) -> None:
-        tx.run(self._remove, key=key)
+        tx.run(self._sql[tx.dialect].remove, key=key)
 
     def erase(self, tx: Tx, scope: int) -> None:
-        tx.run(self._erase, terms=_whole(scope))
+        tx.run(self._sql[tx.dialect].erase, terms=_whole(scope))
 
     def match_all(self, tx: Tx, scope: int, query: str, limit: int) -> list[int]:
         """The keys of texts that hold every word of the query, the highest first."""
-        terms = " ".join(f'"{_phrase(scope, *run)}"' for run in _runs(query[:_MAX_QUERY]))
-        return [key for (key,) in tx.all(self._newest, terms=terms, limit=limit)] if terms else []
+        phrases = [_phrase(scope, *run) for run in _runs(query[:_MAX_QUERY])]
+        return self._newest(tx, phrases, limit) if phrases else []
 
     def match(self, tx: Tx, scope: int, query: str, limit: int) -> list[Hit]:
         """Texts that hold any of the query: the best first, and of equals the highest key."""
-        asked = {f'"{_phrase(scope, *term)}"': weight for term, weight in _terms(query).items()}
+        asked = {_phrase(scope, *term): weight for term, weight in _terms(query).items()}
         if not asked:
             return []
-        counted = tx.all(self._count, terms=json.dumps([_whole(scope), *asked]))
+        sql = self._sql[tx.dialect]
+        counted = tx.all(sql.tally, phrases=json.dumps([_whole(scope), *asked]))
         counts: dict[str, int] = {row[0]: row[1] for row in counted}
         size = counts.pop(_whole(scope))
         worth = {t: asked[t] * math.log(1 + (size + 1) / (n + 1)) for t, n in counts.items()}
@@ -117,15 +102,19 @@ class Index:
             return []
         costs = itertools.accumulate(counts[term] for term in rarest)
         weights = {
-            t: worth[t] / total
+            t: int(worth[t] / total * _ONE)
             for t, cost in zip(rarest, costs, strict=True)
             if cost <= _MAX_POSTINGS
         }
         if not weights:  # every word is too common to rank by
-            rows = tx.all(self._newest, terms=" ".join(rarest), limit=limit)
-            rows = rows or tx.all(self._newest, terms=rarest[0], limit=limit)
-            return [Hit(key, worth[rarest[0]] / total) for (key,) in rows]
-        return [Hit(*row) for row in tx.all(self._rank, weights=json.dumps(weights), limit=limit)]
+            keys = self._newest(tx, rarest, limit) or self._newest(tx, rarest[:1], limit)
+            return [Hit(key, worth[rarest[0]] / total) for key in keys]
+        ranked = tx.all(sql.rank, weights=json.dumps(weights), limit=limit)
+        return [Hit(key, int(weight) / _ONE) for key, weight in ranked]
+
+    def _newest(self, tx: Tx, phrases: list[str], limit: int) -> list[int]:
+        rows = tx.all(self._sql[tx.dialect].newest, terms=" ".join(phrases), limit=limit)
+        return [key for (key,) in rows]
 
 
 def fold(content: str) -> str:
@@ -164,7 +153,13 @@ def _whole(scope: int) -> str:
 
 def _phrase(scope: int, *words: str) -> str:
     prefix = _whole(scope)
-    return " ".join([prefix + _digest(word[:64]) for word in words])
+    return "+".join([prefix + _digest(word[:64]) for word in words])
+
+
+def _listed(scope: int, words: list[str]) -> str:
+    """Once each: the scope, the words, and the pairs that `_terms` can ask for."""
+    pairs = (pair for pair in itertools.pairwise(words) if _PAIR.fullmatch("".join(pair)))
+    return " ".join([_whole(scope), *(_phrase(scope, *term) for term in {*zip(words), *pairs})])
 
 
 @functools.lru_cache(maxsize=4096)

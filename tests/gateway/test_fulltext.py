@@ -3,7 +3,6 @@
 import random
 
 import pytest
-from sqlalchemy import create_engine
 
 from gateway.store.database import Tx
 from gateway.store.fulltext import Index
@@ -20,12 +19,11 @@ TEXTS = [
 
 
 @pytest.fixture
-def tx():
-    with create_engine("sqlite://").connect() as connection:
-        INDEX.create(connection)
-        for key, text in enumerate(TEXTS):
-            INDEX.put(connection, 1, key, text)
-        yield Tx(connection)
+def tx(connection):
+    INDEX.create(connection)
+    for key, text in enumerate(TEXTS):
+        INDEX.put(connection, 1, key, text)
+    return Tx(connection)
 
 
 @pytest.mark.parametrize(
