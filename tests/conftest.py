@@ -63,7 +63,7 @@ def wire():
 
 @pytest.fixture(scope="session")
 def postgres():
-    with PostgresServer() as server:
+    with PostgresServer(autovacuum=False, wal_level="minimal", max_wal_senders=0) as server:
         yield server
 
 
@@ -80,12 +80,21 @@ def backend(pytestconfig):
 
 
 @pytest.fixture
-def gateway(request, tmp_path, telegram, model, wire, backend):
+def prepared():
+    """Whether PostgreSQL has the tables already, which saves making them at each first start."""
+    return True
+
+
+@pytest.fixture
+def gateway(request, tmp_path, telegram, model, wire, backend, prepared):
     """Configured, not started."""
     with Gateway(tmp_path / "gateway", telegram, model, wire) as program:
         if backend == "postgresql":
-            program.use_cluster(*map(request.getfixturevalue, ["postgres", "shared_redis"]))
+            postgres, redis = map(request.getfixturevalue, ["postgres", "shared_redis"])
+            program.use_cluster(postgres, redis, prepared)
         yield program
+    if backend == "postgresql":
+        postgres.drop(program.database)
     print(program.output)  # pytest shows it when the test fails
     _fail_on(program.problems())
 

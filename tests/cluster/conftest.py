@@ -13,6 +13,11 @@ def backend():
 
 
 @pytest.fixture
+def prepared():
+    return False
+
+
+@pytest.fixture
 def nodes(gateway):
     """Make some, not started, on the gateway's home."""
     with contextlib.ExitStack() as stack:

@@ -15,6 +15,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from .serving import PATIENCE
+from .tether import tether
 
 FLAGS = [
     "--headless",
@@ -49,6 +50,7 @@ def _chromium():
     command = [program, *FLAGS, *as_root, f"--user-data-dir={profile}", "about:blank"]
     with (profile / "output.log").open("wb") as log:
         process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
+    tether(process, folder=profile)
 
     @atexit.register
     def end():

@@ -19,6 +19,7 @@ from . import tomlfile
 from .launching import Forked
 from .screen import Screen
 from .serving import PATIENCE, free_port, until
+from .tether import tether
 
 START_PATIENCE = 90  # the SDKs take seconds to import, and far longer on a busy machine
 
@@ -181,9 +182,9 @@ class Gateway:
         await self._until(lambda: not self.running, timeout)
         return self.process.returncode
 
-    def use_cluster(self, postgres, redis):
+    def use_cluster(self, postgres, redis, prepared=False):
         """A new database, which `query` then reads."""
-        self.postgres, self.database = postgres, postgres.create()
+        self.postgres, self.database = postgres, postgres.create(prepared)
         self.configure(
             cluster={"database_url": postgres.url(self.database), "redis_url": redis.url}
         )
@@ -193,6 +194,16 @@ class Gateway:
             return self.postgres.query(sql, self.database)
         with contextlib.closing(sqlite3.connect(self.home / "peergate.db")) as database:
             return database.execute(sql).fetchall()
+
+    def alter(self, sql, rows=((),)):
+        """As another process would, or as time passing does. Each `?` takes a value of a row."""
+        if self.postgres:
+            database = self.postgres.connection(self.database)
+            with database.transaction():
+                database.cursor().executemany(sql.replace("%", "%%").replace("?", "%s"), rows)
+            return
+        with contextlib.closing(sqlite3.connect(self.home / "peergate.db")) as database, database:
+            database.executemany(sql, rows)
 
     async def delivered(self):
         """Wait until each send is known to have landed, so that a kill repeats none."""
@@ -257,7 +268,7 @@ class Gateway:
 
     def _launch(self, arguments, **streams):
         place = {"env": self.env, "cwd": self._folder, "start_new_session": True}
-        return subprocess.Popen(self._command(arguments), **place, **streams)
+        return tether(subprocess.Popen(self._command(arguments), **place, **streams))
 
     async def _until(self, condition, timeout):
         try:

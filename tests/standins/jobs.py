@@ -1,8 +1,6 @@
 """A model for scheduled jobs, and a way to change what a gateway has stored about them."""
 
-import contextlib
 import json
-import sqlite3
 
 from .models import call, say
 
@@ -36,9 +34,7 @@ def asks(person, tool="schedule", within=None, **arguments):
 
 
 def alter(gateway, sql, rows=((),)):
-    """As another process would, or as time passing does."""
-    with contextlib.closing(sqlite3.connect(gateway.home / "peergate.db")) as database, database:
-        database.executemany(sql, rows)
+    gateway.alter(sql, rows)
 
 
 async def after_a_break(gateway, days, **changes):

@@ -8,6 +8,8 @@ import os
 import signal
 import sys
 
+from .tether import tether
+
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["tests.standins.preloaded"])
 
@@ -18,6 +20,7 @@ class Forked:
     def __init__(self, arguments, env, cwd, log):
         self._process = _context.Process(target=_run, args=(arguments, env, cwd, log))
         self._process.start()
+        tether(self._process)
         self.pid, self.terminate = self._process.pid, self._process.terminate
         self.kill, self.wait = self._process.kill, self._process.join
 

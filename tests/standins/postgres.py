@@ -1,5 +1,7 @@
 """A real PostgreSQL server on a free loopback port, with a database for each test."""
 
+import contextlib
+import functools
 import itertools
 import os
 import pwd
@@ -13,6 +15,7 @@ from pathlib import Path
 import psycopg
 
 from .serving import PATIENCE, free_port
+from .tether import tether
 
 
 def _programs():
@@ -28,6 +31,7 @@ class PostgresServer:
 
     def __init__(self, durable=False, **settings):
         self.port, self._names = free_port(), itertools.count()
+        self._connections = {}  # making one costs more than most queries
         self._settings = {"fsync": durable, "shared_buffers": "32MB"} | settings
 
     def __enter__(self):
@@ -55,6 +59,7 @@ class PostgresServer:
         with (self._folder / "log").open("ab") as log:
             command = [_programs() / "postgres", "-D", "data", "-k", "", *options]
             self.process = subprocess.Popen(command, stdout=log, stderr=log, **self._as)
+        tether(self.process, signal.SIGQUIT, self._folder)
         deadline = time.monotonic() + PATIENCE
         while True:
             try:
@@ -65,6 +70,8 @@ class PostgresServer:
 
     def stop(self, how=signal.SIGINT):
         """SIGQUIT is a crash."""
+        for database in list(self._connections):
+            self._disconnect(database)
         self.process.send_signal(how)
         self.process.wait()
 
@@ -76,14 +83,36 @@ class PostgresServer:
         return f"postgresql://peergate:{self.password}@127.0.0.1:{self.port}/{database}"
 
     def query(self, sql, database="postgres"):
-        with psycopg.connect(self.url(database), autocommit=True) as connection:
-            cursor = connection.execute(sql)
-            return cursor.fetchall() if cursor.description else []
+        cursor = self.connection(database).execute(sql)
+        return cursor.fetchall() if cursor.description else []
 
-    def create(self):
-        """Return the name of a new, empty database."""
-        self.query(f"CREATE DATABASE {(name := f'test_{next(self._names)}')}")
+    def connection(self, database):
+        """It commits each statement, and is kept until the database is dropped."""
+        with contextlib.suppress(KeyError, psycopg.OperationalError):
+            self._connections[database].execute("")  # a test may have cut it
+            return self._connections[database]
+        self._disconnect(database)
+        made = psycopg.connect(self.url(database), autocommit=True, prepare_threshold=None)
+        return self._connections.setdefault(database, made)
+
+    def create(self, prepared=False):
+        """Return the name of a new database: an empty one, or as a first start leaves it."""
+        name = f"test_{next(self._names)}"
+        template = self._prepared if prepared else "template1"
+        self.query(f"CREATE DATABASE {name} TEMPLATE {template}")
         return name
 
     def drop(self, name):
-        self.query(f"DROP DATABASE {name} WITH (FORCE)")
+        self._disconnect(name)
+        self.query(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+    @functools.cached_property
+    def _prepared(self):
+        from gateway.store.postgres import Postgres
+
+        Postgres(self.url(name := self.create())).close()
+        return name
+
+    def _disconnect(self, database):
+        if connection := self._connections.pop(database, None):
+            connection.close()

@@ -12,6 +12,8 @@ _channels = os.environ.get("PRELOAD_CHANNELS", "telegram").split()
 for name in ("gateway.cli.serve", "alembic.command", "httpcore2", "runtime.providers.openai"):
     importlib.import_module(name)
 importlib.import_module("runtime.providers.anthropic")
+for name in ("gateway.cluster.member", "sqlalchemy.dialects.postgresql.psycopg"):
+    importlib.import_module(name)
 for name in _channels:
     if importlib.util.find_spec(f"channels.{name}.channel"):
         importlib.import_module(f"channels.{name}.channel")

@@ -9,6 +9,7 @@ from playwright.async_api import expect
 
 from channels.web import WebSettings
 from gateway.store.notes import ChannelNotes
+from gateway.store.postgres import Postgres
 from gateway.store.sqlite import Sqlite
 
 
@@ -18,7 +19,11 @@ def link_in(text):
 
 @contextlib.contextmanager
 def notes_of(gateway):
-    with contextlib.closing(Sqlite(gateway.home / "peergate.db")) as database:
+    if gateway.postgres:
+        database = Postgres(gateway.postgres.url(gateway.database))
+    else:
+        database = Sqlite(gateway.home / "peergate.db")
+    with contextlib.closing(database):
         yield ChannelNotes(database, "web")
 
 

@@ -13,6 +13,7 @@ import redis
 from aiohttp import web
 
 from .serving import Server, free_port, until
+from .tether import tether
 
 TOKEN = "a-token-for-the-routes-0123456789"
 SECRET = "a-secret-for-signatures-0123456789"
@@ -118,7 +119,7 @@ class RedisServer:
         options = {"bind": "127.0.0.1", "port": self._port, "requirepass": self.password}
         options |= {"dir": self._folder, "logfile": log, "save": ""}
         arguments = [word for key, value in options.items() for word in (f"--{key}", str(value))]
-        self._process = subprocess.Popen(["redis-server", *arguments])
+        self._process = tether(subprocess.Popen(["redis-server", *arguments]))
         await until(lambda: "ready to accept connections" in log.read_text().lower())
 
     def stop(self):
