@@ -55,7 +55,11 @@ class Section(BaseModel):
     """A table of the configuration file."""
 
     model_config = ConfigDict(
-        extra="forbid", frozen=True, coerce_numbers_to_str=True, str_strip_whitespace=True
+        extra="forbid",
+        frozen=True,
+        coerce_numbers_to_str=True,
+        str_strip_whitespace=True,
+        defer_build=True,  # few homes use most tables
     )
 
 

@@ -1,40 +1,11 @@
-"""The parts of lark-oapi that we use, imported without the rest.
-
-Its packages import all their children: 11,000 modules, which take seconds and 140 MB. So each
-package above our modules runs its `__init__` only if other code asks it for a name.
-"""
+"""The parts of lark-oapi that we use, each from its own module: its packages hold 11,000."""
 
 import importlib
-import importlib.util
-import sys
 from typing import Any
 
 
-def _postpone(name: str) -> None:
-    spec = importlib.util.find_spec(name)
-    assert spec, f"{name} is missing"
-    package = sys.modules[name] = importlib.util.module_from_spec(spec)
-
-    def on_first_use(attribute: str) -> Any:
-        if attribute.startswith("_") and attribute != "__all__":  # a tool looking around
-            raise AttributeError(attribute)
-        del vars(package)["__getattr__"]
-        assert spec.loader
-        spec.loader.exec_module(package)
-        return getattr(package, attribute)
-
-    vars(package)["__getattr__"] = on_first_use
-    parent, _, child = name.rpartition(".")
-    if parent:
-        setattr(sys.modules[parent], child, package)
-
-
 def _load(module: str) -> Any:
-    path = ["lark_oapi", *module.split(".")]
-    for depth in range(1, len(path)):
-        if (package := ".".join(path[:depth])) not in sys.modules:
-            _postpone(package)
-    return importlib.import_module(".".join(path))
+    return importlib.import_module(f"lark_oapi.{module}")
 
 
 def _builder(service: str, name: str) -> Any:

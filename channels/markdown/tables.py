@@ -1,7 +1,5 @@
 """Tables for dialects that cannot draw them."""
 
-from wcwidth import wcswidth
-
 from channels.markdown.blocks import (
     BOLD,
     Block,
@@ -20,6 +18,8 @@ _WIDEST = 60  # columns; a wider grid wraps on a phone and stops being one
 def as_text(table: Table) -> list[Block]:
     """Aligned monospace if the table is narrow, else one paragraph a row."""
     grid = [[spelt_out(cell) for cell in row] for row in (table.header, *table.rows)]
+    from wcwidth import wcswidth  # its tables take 2 MB
+
     sizes = [[wcswidth(cell) for cell in row] for row in grid]  # -1 for a line break
     widths = [max(column) for column in zip(*sizes, strict=True)]
     if sum(widths) + 2 * len(widths) > _WIDEST or min(map(min, sizes)) < 0:

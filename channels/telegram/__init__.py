@@ -36,17 +36,11 @@ class TelegramSettings(ChannelSettings):
         return [*super().secrets(), self.token.partition(":")[2]]
 
     def open(self, notes: Notes) -> Channel:
-        from channels.telegram.sdk import load_aiogram
-
-        load_aiogram()
         from channels.telegram.channel import Telegram
 
         return Telegram(self)
 
     def check(self, recall: Recall) -> AsyncIterator[Finding]:
-        from channels.telegram.sdk import load_aiogram
-
-        load_aiogram()
         from channels.telegram.checks import check
 
         return check(self)

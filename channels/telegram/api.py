@@ -1,10 +1,10 @@
 """Bot API calls through aiogram, with its errors turned into ours."""
 
 import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
-from aiogram import Bot, exceptions
+from aiogram import exceptions
 from aiogram.client.session.aiohttp import AiohttpSession
 from aiogram.client.telegram import PRODUCTION, TelegramAPIServer
 from aiogram.methods import TelegramMethod
@@ -13,6 +13,9 @@ from aiogram.types import InputFile
 from channels import errors
 from channels.http import reaching
 from channels.telegram import TelegramSettings
+
+if TYPE_CHECKING:
+    from aiogram import Bot
 
 MAX_DOWNLOAD = 20 << 20
 
@@ -40,9 +43,9 @@ class Api:
     def __init__(self, settings: TelegramSettings) -> None:
         base = settings.api_base
         server = TelegramAPIServer.from_base(base) if base else PRODUCTION
-        session = AiohttpSession(api=server, proxy=settings.proxy)
-        self._bot = Bot(settings.token, session=session)
-        self.bot_id = self._bot.id
+        self._session = AiohttpSession(api=server, proxy=settings.proxy)
+        self.token = settings.token
+        self.bot_id = int(self.token.partition(":")[0])
 
     async def call(self, method: str, deadline: int = 30, /, **given: object) -> Any:
         parameters: dict[str, Any] = {
@@ -51,9 +54,11 @@ class Api:
             for name, value in given.items()
             if value is not None
         }
+        # The session wants only a token of its `Bot`, whose import builds all of aiogram's types.
+        bot, request = cast("Bot", self), _method(method)(**parameters)
         try:
             with reaching():
-                return await self._bot(_method(method)(**parameters), request_timeout=deadline)
+                return await self._session.make_request(bot, request, deadline)
         except exceptions.TelegramAPIError as error:
             if "message is not modified" in error.message:
                 return None
@@ -66,9 +71,9 @@ class Api:
             path = (await self.call("getFile", file_id=file_id))["file_path"]
         except errors.Rejected as error:
             raise errors.TooLarge(MAX_DOWNLOAD) if "too big" in str(error) else error from None
-        session, data = self._bot.session, bytearray()
+        session, data = self._session, bytearray()
         with reaching():
-            url = session.api.file_url(self._bot.token, path)
+            url = session.api.file_url(self.token, path)
             async for chunk in session.stream_content(url, timeout=120):
                 data += chunk
                 if len(data) > MAX_DOWNLOAD:
@@ -76,7 +81,7 @@ class Api:
         return bytes(data)
 
     async def close(self) -> None:
-        await self._bot.session.close()
+        await self._session.close()
 
 
 def _encoded(value: object) -> str:

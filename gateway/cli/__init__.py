@@ -5,6 +5,7 @@ import gc
 import importlib
 import sys
 
+from gateway import imports
 from gateway.home import Fatal, Home
 
 
@@ -206,6 +207,7 @@ def main() -> None:
     options = _parser().parse_args()
     module, _, function = options.run.partition(".")
     gc.disable()  # imports make no garbage, and collecting during them is a third of start-up
+    imports.install()
     try:
         home = Home.from_environment()
         getattr(importlib.import_module(f"gateway.cli.{module}"), function)(home, options)

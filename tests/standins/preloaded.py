@@ -4,10 +4,10 @@ import gc
 import importlib.util
 import os
 
-from channels.telegram.sdk import load_aiogram
+from gateway import imports
 
 gc.disable()
-load_aiogram()
+imports.install()
 _channels = os.environ.get("PRELOAD_CHANNELS", "telegram").split()
 for name in ("gateway.cli.serve", "alembic.command", "httpcore2", "runtime.providers.openai"):
     importlib.import_module(name)

@@ -1,0 +1,82 @@
+"""Imports only those parts of the SDKs that are used.
+
+Their packages import thousands of typed models, which takes seconds and some 200 MB, and none has
+a setting against it. So the `__init__` of each package listed here is put off. A name that it only
+passes on is fetched from its own module, and asking for any other runs the whole `__init__`. Code
+elsewhere imports as usual, and works the same without this.
+"""
+
+import ast
+import importlib
+import importlib.util
+import re
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType
+from typing import Any
+
+# Packages, and which names may be fetched without the rest of their `__init__`.
+_PUT_OFF = {
+    r"(openai|anthropic)\.(types|lib)(\..+)?|aiogram\.methods": ".*",
+    r"openai|anthropic": r"Async(OpenAI|Anthropic)|Default\w+Client|API\w*Error|omit",
+    # Its other types can be used only once `__init__` has built them all.
+    r"aiogram\.types": r"\w*InputFile|ResponseParameters|TelegramObject",
+    r"aiogram|lark_oapi(\.api(\..+)?|\.ws)?": "",
+}
+_SDKS = ("openai", "anthropic", "aiogram", "lark_oapi")
+
+
+def install() -> None:
+    """Before any SDK is imported, or another thread starts."""
+    if _Finder not in sys.meta_path:
+        sys.meta_path.insert(0, _Finder)
+
+
+class _Finder:
+    @staticmethod
+    def find_spec(
+        name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name.partition(".")[0] not in _SDKS:
+            return None
+        spec = PathFinder.find_spec(name, path)
+        if spec and spec.origin and spec.submodule_search_locations:
+            for packages, names in _PUT_OFF.items():
+                if re.fullmatch(packages, name):
+                    spec.loader = _Loader(name, spec.origin, names)
+        return spec
+
+
+class _Loader(SourceFileLoader):
+    def __init__(self, name: str, path: str, quick: str) -> None:
+        super().__init__(name, path)
+        self._quick = quick
+
+    def exec_module(self, module: ModuleType) -> None:
+        origins = self._origins() if self._quick else {}
+
+        def on_first_use(name: str) -> Any:
+            if name in origins:
+                place, original = origins[name]
+                return getattr(importlib.import_module(place, self.name), original)
+            if name.startswith("__") and name not in ("__all__", "__version__"):
+                raise AttributeError(name)  # a tool is looking around
+            if name.islower() and importlib.util.find_spec(f"{self.name}.{name}"):
+                return importlib.import_module(f"{self.name}.{name}")
+            vars(module).pop("__getattr__", None)
+            assigned = {k: v for k, v in vars(module).items() if not isinstance(v, ModuleType)}
+            SourceFileLoader.exec_module(self, module)
+            vars(module).update(assigned)  # such as `openai.api_key`, by an operator's tool
+            return getattr(module, name)
+
+        vars(module)["__getattr__"] = on_first_use
+
+    def _origins(self) -> dict[str, tuple[str, str]]:
+        return {
+            alias.asname or alias.name: ("." * line.level + line.module, alias.name)
+            for line in ast.parse(self.get_data(self.path)).body
+            if isinstance(line, ast.ImportFrom) and line.level and line.module
+            for alias in line.names
+            if re.fullmatch(self._quick, alias.asname or alias.name)
+        }
