@@ -27,14 +27,23 @@ settings.load_profile("quick")
 def pytest_addoption(parser):
     parser.addoption("--platform", action="append", help="run the contract suite on these only")
     parser.addoption("--backend", default="sqlite", choices=["sqlite", "postgresql"])
+    parser.addoption("--both", action="store_true", help="repeat part of e2e on PostgreSQL")
     parser.addoption("--kills", type=int, default=6, help="how often the crash test kills")
     parser.addoption("--seed", type=int, default=1, help="the crash test's seed")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs: the traits of a platform that a contract test needs")
+    config.addinivalue_line("markers", "sqlite_only: about SQLite's file; deselected on PostgreSQL")
     os.environ["PRELOAD_CHANNELS"] = " ".join(config.option.platform or CLASSES)
     os.environ["PYTHONPATH"] = str(config.rootpath)  # for the fork server
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.backend == "postgresql":
+        left_out = [item for item in items if item.get_closest_marker("sqlite_only")]
+        items[:] = [item for item in items if item not in left_out]
+        config.hook.pytest_deselected(items=left_out)
 
 
 def _fail_on(problems):

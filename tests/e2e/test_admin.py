@@ -152,7 +152,9 @@ async def test_a_turn_is_followed_approved_and_traced_with_none_of_its_text(
 
     ann.says("/forget")
     await ann.taps("Erase")
-    await until(lambda: not gateway.query("SELECT 1 FROM conversations WHERE id = 1 AND peer_id"))
+    await until(
+        lambda: not gateway.query("SELECT 1 FROM conversations WHERE id = 1 AND peer_id > 0")
+    )
     assert (await admin.send("POST", "/conversations/1/open")).status == 404
     assert (await admin.send("GET", "/traces/1")).status == 404
 

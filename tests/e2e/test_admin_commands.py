@@ -96,5 +96,5 @@ async def test_an_operator_works_from_the_command_line(gateway, model, telegram)
         )
     assert (stopped.status, "No gateway is running" in stopped.stderr) == (1, True)
     assert ("paused: asked" in listed, admitted) == (True, "Admitted telegram:99 as a member.\n")
-    assert gateway.query("SELECT actor, action FROM audit")[-1] == ("command", "admit")
+    assert gateway.query("SELECT actor, action FROM audit ORDER BY id")[-1] == ("command", "admit")
     assert not knocks

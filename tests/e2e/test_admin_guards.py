@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import sqlite3
 import stat
 
 import aiohttp
@@ -124,9 +123,7 @@ async def test_a_link_becomes_one_session_until_it_is_ended(gateway):
 
     late, _ = await signed_in(admin)
     code = (await admin.link()).partition("#code=")[2]
-    with sqlite3.connect(gateway.home / "peergate.db") as database:
-        database.execute("UPDATE codes SET expires_at = expires_at - 13 * 3600")
-    database.close()
+    gateway.alter("UPDATE codes SET expires_at = expires_at - 13 * 3600")
     assert (await admin.send("GET", "/session", late)).status == 401
     assert (await admin.send("POST", "/session", {}, json={"code": code})).status == 401
 

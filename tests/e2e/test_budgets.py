@@ -1,8 +1,6 @@
 """What calls cost, and the budgets that hold them."""
 
-import contextlib
 import json
-import sqlite3
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -61,19 +59,18 @@ async def answer(person, command, match):
 
 
 def calls_by_model(gateway):
-    own = "SELECT model, sum(calls) FROM spending WHERE peer_id AND person_id GROUP BY 1"
+    own = "SELECT model, sum(calls) FROM spending WHERE peer_id * person_id != 0 GROUP BY 1"
     return dict(gateway.query(own))
 
 
 def a_day_passes(gateway, days=1):
     earlier = f"{datetime.now(UTC) - timedelta(days):%Y%m%d}"
-    with contextlib.closing(sqlite3.connect(gateway.home / "peergate.db")) as database, database:
-        database.execute(f"UPDATE spending SET day = {earlier}")
-        database.execute(f"UPDATE budget_marks SET last_day = {earlier}")
-        database.execute(
-            "UPDATE cards SET body = replace(body, ?, '2020-01-01')",
-            [f"{datetime.now(UTC):%Y-%m-%d}"],
-        )
+    gateway.alter(f"UPDATE spending SET day = {earlier}")
+    gateway.alter(f"UPDATE budget_marks SET last_day = {earlier}")
+    gateway.alter(
+        "UPDATE cards SET body = replace(body, ?, '2020-01-01')",
+        [f"{datetime.now(UTC):%Y-%m-%d}"],
+    )
 
 
 async def test_anyone_gets_two_dollars_a_day_and_an_owner_can_raise_it(

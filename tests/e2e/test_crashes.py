@@ -160,5 +160,6 @@ def what_was_interrupted(gateway):
 
 def first_in_each_outbox(gateway):
     """Only these can have been in mid-send, so only these may arrive twice."""
-    rows = gateway.query("SELECT body, min(id) FROM outbox GROUP BY chat_id")
-    return [json.loads(body).get("markdown") for body, _ in rows]
+    firsts = "SELECT min(id) FROM outbox GROUP BY chat_id"
+    rows = gateway.query(f"SELECT body FROM outbox WHERE id IN ({firsts})")
+    return [json.loads(body).get("markdown") for (body,) in rows]

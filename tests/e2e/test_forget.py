@@ -7,6 +7,7 @@ from pathlib import Path
 from tests.e2e.test_history import tells, uses
 from tests.e2e.test_sandbox import running
 from tests.standins.jobs import alter
+from tests.standins.marks import sqlite_only
 from tests.standins.models import call, hold, say
 from tests.standins.serving import until
 
@@ -14,9 +15,13 @@ MARK = "quetzalcoatl"
 
 
 def holding(gateway, text):
-    """The files in the home with these bytes, in their names or in them."""
+    """The files in the home with these bytes, in their names or in them, and such tables."""
     files = [path for path in gateway.home.rglob("*") if path.is_file()]
-    return [path.name for path in files if text in str(path) or text.encode() in path.read_bytes()]
+    found = [path.name for path in files if text in str(path) or text.encode() in path.read_bytes()]
+    if gateway.postgres:
+        tables = gateway.query("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+        found += [name for (name,) in tables if text in str(gateway.query(f"TABLE {name}"))]
+    return found
 
 
 async def forgets(person, chat=None):
@@ -58,7 +63,9 @@ async def test_everything_goes_while_work_is_running(gateway, model, ann, bob):
     ann.says("/forget")
     ann.says("do wipe it all")
     await ann.sees("Nothing was erased")
-    assert {"peergate.db-wal", "log"} <= set(holding(gateway, MARK))
+    assert {"entries" if gateway.postgres else "peergate.db-wal", "log"} <= set(
+        holding(gateway, MARK)
+    )
 
     await forgets(ann)
     model.will(call("write_file", path="new.txt", content="new"), say("Hello, stranger"))
@@ -73,6 +80,7 @@ async def test_everything_goes_while_work_is_running(gateway, model, ann, bob):
     assert "kept 3" in await uses(model, bob, "history_search", query="kept")
 
 
+@sqlite_only
 async def test_a_released_home_is_searched_and_erased_across_a_crash(
     gateway, model, telegram, ann, bob
 ):

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from gateway.store import reserve
+from tests.standins.marks import sqlite_only
 from tests.standins.models import call, hold, say
 from tests.standins.serving import until
 
@@ -28,7 +29,7 @@ async def test_an_answer_that_cannot_be_stored_waits_and_is_not_bought_again(
     await gateway.start()
     ann.says("think")
     await gate.reached
-    gateway.limit_file_size(0)
+    gateway.refuse_writes(True)
     gate.release()
     await is_ready(gateway, False)
     bob.says("keep this")
@@ -36,7 +37,7 @@ async def test_an_answer_that_cannot_be_stored_waits_and_is_not_bought_again(
     assert telegram.updates.pending
     assert not ann.replies()
 
-    gateway.limit_file_size(None)
+    gateway.refuse_writes(False)
     await ann.sees("Paid for once")
     await bob.sees("You said: keep this")
     await is_ready(gateway, True)
@@ -44,6 +45,7 @@ async def test_an_answer_that_cannot_be_stored_waits_and_is_not_bought_again(
     assert gateway.query("SELECT max(calls) FROM spending") == [(2,)]
 
 
+@sqlite_only
 async def test_a_start_on_a_full_disk_prints_its_pairing_code_once_there_is_room(gateway, ann, sam):
     del gateway.channel["owners"]
     await gateway.start()
@@ -68,6 +70,7 @@ def fill(path):
             file.write(bytes(1 << 16))
 
 
+@sqlite_only
 async def test_on_a_real_small_disk_there_is_room_left_to_free_some(
     gateway, model, monkeypatch, tmp_path, ann
 ):

@@ -1,5 +1,6 @@
 """Earlier conversations are found, resumed, tried again and exported, each by its own peer."""
 
+import json
 import re
 
 from markdown_it import MarkdownIt
@@ -229,16 +230,20 @@ async def test_an_export_is_whole_and_all_of_it_is_text(gateway, model, telegram
     assert any(text.startswith("Notes so far") for text in said)
     assert b"a mistake" not in file.data
 
-    grown = "json_set(body, '$.text', ?) WHERE conversation_id = 1 AND body LIKE ?"
-    rows = [("Q" * (11 << 20), '%"Finished"%'), ("Z" * (11 << 20), '%"The folder is empty."%')]
-    alter(gateway, f"UPDATE entries SET body = {grown}", rows)
+    def grow(sign, text):
+        rows = gateway.query(f"SELECT body FROM entries WHERE body LIKE '%{sign}%'")
+        grown = [(json.dumps(json.loads(body) | {"text": text}), body) for (body,) in rows]
+        alter(gateway, "UPDATE entries SET body = ? WHERE conversation_id = 1 AND body = ?", grown)
+
+    grow('"Finished"', "Q" * (11 << 20))
+    grow('"The folder is empty."', "Z" * (11 << 20))
     eve.says("/export", group)
     await group.sees("comes in 2 parts")
     parts = [(await group.sees(lambda message: message.file)).file.data for _ in range(2)]
     assert (b"Z" * (11 << 20) in parts[0], b"Q" * (11 << 20) in parts[1]) == (True, True)
     assert b"the last word" in parts[1]
 
-    alter(gateway, f"UPDATE entries SET body = {grown}", [("Y" * (20 << 20), '%"key %')])
+    grow('"key ', "Y" * (20 << 20))
     eve.says("/export", group)
     await group.sees("so I sent nothing")
 

@@ -1,10 +1,8 @@
 """What the agent remembers, of whom, and who can change it."""
 
-import contextlib
 import json
 import os
 import re
-import sqlite3
 
 import psutil
 import pytest
@@ -299,8 +297,7 @@ async def test_the_real_model_fills_in_vectors_and_finds_by_meaning(gateway, mod
     }
     await gateway.delivered()
     gateway.kill()
-    with contextlib.closing(sqlite3.connect(gateway.home / "peergate.db")) as database, database:
-        database.execute("UPDATE memories SET model = 'earlier', vector = x'00' WHERE id % 2")
+    gateway.alter("UPDATE memories SET model = 'earlier', vector = ? WHERE id % 2 = 1", [(b"\0",)])
     await gateway.start(memory={"embedding_model": "Xenova/all-MiniLM-L6-v2", "unload_after": 0.5})
     waiting = "SELECT 1 FROM memories WHERE model NOT LIKE 'Xenova%'"
     await until(lambda: not gateway.query(waiting) or "cannot be had" in gateway.output, 150)

@@ -1,10 +1,9 @@
 """Starting, stopping and failing as a program."""
 
-import contextlib
 import socket
-import sqlite3
 import stat
 
+from tests.standins.marks import sqlite_only
 from tests.standins.models import call, hold, say
 from tests.standins.serving import until
 
@@ -44,6 +43,7 @@ async def test_a_message_that_keeps_crashing_the_process_is_given_up(gateway, mo
     await ann.sees("Fine")
 
 
+@sqlite_only  # in a cluster it is another node
 async def test_a_second_run_on_one_home_is_refused(gateway, ann):
     gateway.cold = True
     await gateway.start()
@@ -70,12 +70,14 @@ async def test_what_stops_a_start_is_named(gateway, telegram):
     gateway.channel["token"] = "1:wrong"
     await refused("Telegram refused the token; copy it from @BotFather")
 
-    database = gateway.home / "peergate.db"
-    with contextlib.closing(sqlite3.connect(database)) as connection, connection:
-        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    gateway.alter("UPDATE alembic_version SET version_num = '9999'")
     await refused("written by a newer Peergate")
-    database.write_text("not a database" * 100)
-    await refused("file is not a database")
+    if gateway.postgres:
+        gateway.postgres.drop(gateway.database)
+        await refused(f'database "{gateway.database}" does not exist')
+    else:
+        (gateway.home / "peergate.db").write_text("not a database" * 100)
+        await refused("file is not a database")
 
     del gateway.config["providers"]
     await refused("set ANTHROPIC_API_KEY")
@@ -95,12 +97,12 @@ async def test_nothing_is_acknowledged_or_lost_while_the_database_cannot_be_writ
     gateway, telegram, ann
 ):
     await gateway.start()
-    gateway.limit_file_size(0)
+    gateway.refuse_writes(True)
     ann.says("keep this")
     await until(lambda: telegram.updates.long_polls > 1 or len(telegram.called("getMe")) > 1)
     assert telegram.updates.pending
     assert not ann.replies()
-    gateway.limit_file_size(None)
+    gateway.refuse_writes(False)
     await ann.sees("You said: keep this")
 
 

@@ -353,12 +353,8 @@ async def test_old_runs_are_pruned_and_a_chats_own_conversation_is_not(gateway, 
     child = "INSERT INTO conversations (id, peer_id, chat_id, created_at) VALUES (?, 1, 1, 0)"
     parents = [(101, chat), *((number, old) for number in range(102, 127))]  # two batches
     alter(gateway, child, [(number,) for number, _ in parents])
-    under = "INSERT INTO errands SELECT :child, min(id), :child, 1, 'accepted', '', NULL FROM turns"
-    alter(
-        gateway,
-        f"{under} WHERE conversation_id = :parent",
-        [{"child": c, "parent": p} for c, p in parents],
-    )
+    under = "INSERT INTO errands SELECT ?, min(id), ?, 1, 'accepted', '', NULL FROM turns"
+    alter(gateway, f"{under} WHERE conversation_id = ?", [(c, str(c), p) for c, p in parents])
     alter(gateway, f"UPDATE conversations SET active_at = 1 WHERE id != {recent}")
     await gateway.start()
     await until(lambda: len(gateway.query("SELECT 1 FROM errands")) == 2)

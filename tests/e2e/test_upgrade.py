@@ -13,6 +13,7 @@ from gateway.home import Fatal
 from gateway.store import migrate
 from gateway.store.schema import REVISION
 from gateway.store.sqlite import Sqlite
+from tests.standins.marks import sqlite_only
 
 
 def released(path):
@@ -32,6 +33,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
+@sqlite_only
 async def test_the_first_format(gateway, model, telegram, ann, bob, olga):
     telegram.expect_refusal("message to edit not found")  # this one never showed the old cards
     entries = query(released(gateway.home / "peergate.db"), "SELECT * FROM entries")
@@ -56,6 +58,7 @@ async def test_the_first_format(gateway, model, telegram, ann, bob, olga):
     assert json.loads(model.requests[-1].results[0]) == {"city": "Lyon", "sure": True}
 
 
+@sqlite_only
 async def test_a_command_does_not_migrate_under_an_older_gateway(gateway):
     path = released(gateway.home / "peergate.db")
     with contextlib.closing(sqlite3.connect(path)) as older:

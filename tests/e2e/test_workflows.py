@@ -2,9 +2,7 @@
 
 import asyncio
 import base64
-import contextlib
 import json
-import sqlite3
 import time
 from urllib.parse import urlencode
 
@@ -30,11 +28,6 @@ KIND = {"type": "object", "required": ["kind"], "properties": {"kind": {"enum": 
 @pytest.fixture
 def caller(gateway):
     return Caller(gateway)
-
-
-def alter(gateway, sql):
-    with contextlib.closing(sqlite3.connect(gateway.home / "peergate.db")) as database, database:
-        database.execute(sql)
 
 
 async def test_a_github_issue_is_triaged_approved_in_slack_and_filed(gateway, model, caller):
@@ -310,14 +303,14 @@ async def test_missed_occurrences_are_one_late_run_and_old_runs_are_deleted(gate
     await gateway.delivered()
 
     gateway.kill()
-    down_since_2020 = "value = '1600000000' || substr(value, instr(value, ' '))"
-    alter(gateway, f"UPDATE notes SET {down_since_2020} WHERE channel = 'workflow'")
+    down_since_2020 = "value = '1600000000' || ltrim(value, '0123456789.')"
+    gateway.alter(f"UPDATE notes SET {down_since_2020} WHERE channel = 'workflow'")
     await gateway.start()
     await ann.sees("Greet 2021-01-01T08:30:00-08:00")
     await gateway.delivered()
 
     gateway.kill()
-    alter(gateway, "UPDATE workflow_runs SET expires_at = 1")
+    gateway.alter("UPDATE workflow_runs SET expires_at = 1")
     await gateway.start()
     await until(lambda: not gateway.query("SELECT * FROM workflow_runs"))
     assert not gateway.query("SELECT * FROM errands")
@@ -329,11 +322,11 @@ async def test_missed_occurrences_are_one_late_run_and_old_runs_are_deleted(gate
     assert len(model.requests) == 1
 
     # A reload restarts its clock. A new rule has missed nothing, and the same one is still owed.
-    alter(gateway, f"UPDATE notes SET {down_since_2020} WHERE channel = 'workflow'")
+    gateway.alter(f"UPDATE notes SET {down_since_2020} WHERE channel = 'workflow'")
     assert await gateway.reload(workflows={"yearly": {"trigger": {"cron": "0 9 2 Feb *"}}})
     await until(lambda: gateway.query("SELECT 1 FROM notes WHERE value LIKE '% 0 9 2 %'"))
     assert not gateway.query("SELECT * FROM workflow_runs")
-    alter(gateway, f"UPDATE notes SET {down_since_2020} WHERE channel = 'workflow'")
+    gateway.alter(f"UPDATE notes SET {down_since_2020} WHERE channel = 'workflow'")
     assert await gateway.reload(
         workflows={"yearly": {"steps": [step("w", "Wave {{payload.time}}")]}}
     )

@@ -99,6 +99,8 @@ class Gateway:
     def use_variables(self, **more):
         """Do without a configuration file."""
         vendor = self.provider["provider"].upper()
+        if cluster := self.config.get("cluster"):
+            self.env |= {f"PEERGATE_{key.upper()}": value for key, value in cluster.items()}
         self.config = None
         self.env |= {
             f"{vendor}_API_KEY": self.provider["api_key"],
@@ -173,6 +175,13 @@ class Gateway:
         unlimited = psutil.RLIM_INFINITY
         limits = (unlimited if size is None else size, unlimited)
         psutil.Process(self.process.pid).rlimit(psutil.RLIMIT_FSIZE, limits)
+
+    def refuse_writes(self, refusing):
+        """As the database does when its disk is full."""
+        if self.postgres:
+            self.postgres.refuse_writes(self.database, refusing)
+        else:
+            self.limit_file_size(0 if refusing else None)
 
     async def stop(self):
         self.process.terminate()

@@ -14,8 +14,21 @@ from pathlib import Path
 
 import psycopg
 
+from gateway.store.postgres import Postgres
+from gateway.store.postgres_format import ALONE
+
 from .serving import PATIENCE, free_port
 from .tether import tether
+
+_FILL = """
+CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS
+    $$ BEGIN RAISE disk_full USING MESSAGE = 'could not extend file: No space left'; END $$;
+DO $$ DECLARE name text; BEGIN
+    FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND tablename != 'nodes'
+    LOOP EXECUTE format('CREATE TRIGGER no_room BEFORE INSERT OR UPDATE ON %I '
+        'FOR EACH ROW EXECUTE FUNCTION no_room()', name);
+    END LOOP;
+END $$"""
 
 
 def _programs():
@@ -106,10 +119,13 @@ class PostgresServer:
         self._disconnect(name)
         self.query(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
 
+    def refuse_writes(self, name, refusing):
+        """With a full disk's error. A node's own row still fits on its page."""
+        change = _FILL if refusing else "DROP FUNCTION no_room CASCADE"
+        self.query(f"{ALONE}; {change}", name)
+
     @functools.cached_property
     def _prepared(self):
-        from gateway.store.postgres import Postgres
-
         Postgres(self.url(name := self.create())).close()
         return name
 
