@@ -69,7 +69,7 @@ def a_day_passes(gateway, days=1):
     gateway.alter(f"UPDATE budget_marks SET last_day = {earlier}")
     gateway.alter(
         "UPDATE cards SET body = replace(body, ?, '2020-01-01')",
-        [f"{datetime.now(UTC):%Y-%m-%d}"],
+        [(f"{datetime.now(UTC):%Y-%m-%d}",)],
     )
 
 

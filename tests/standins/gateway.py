@@ -97,11 +97,9 @@ class Gateway:
         self.channel["allow"] += [str(each.id) for each in people_or_groups]
 
     def use_variables(self, **more):
-        """Do without a configuration file."""
+        """Do without a configuration file, or in a cluster with one that has nothing else."""
         vendor = self.provider["provider"].upper()
-        if cluster := self.config.get("cluster"):
-            self.env |= {f"PEERGATE_{key.upper()}": value for key, value in cluster.items()}
-        self.config = None
+        self.config = {"cluster": self.config["cluster"]} if self.postgres else None
         self.env |= {
             f"{vendor}_API_KEY": self.provider["api_key"],
             f"{vendor}_BASE_URL": self.provider["base_url"],
