@@ -134,9 +134,9 @@ async def test_a_turn_is_followed_approved_and_traced_with_none_of_its_text(
 
     # No text is given unless its opening has been stored.
     await gateway.delivered()
-    gateway.limit_file_size(0)
+    gateway.refuse_writes(True)
     refused = await admin.send("POST", "/conversations/1/open")
-    gateway.limit_file_size(None)
+    gateway.refuse_writes(False)
     assert (refused.status, list(refused.body)) == (503, ["error"])
     first = await admin.post("/conversations/1/open", limit=2)
     assert (first["title"], first["next"]) == (f"A {PRIVATE}", "2")
