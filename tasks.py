@@ -2,7 +2,7 @@
 
 python3 tasks.py run             serve; any other `peergate` command works too
 python3 tasks.py test            lint, types, import contract and tests
-python3 tasks.py test ARGS...    pytest alone, with these arguments
+python3 tasks.py test ARGS...    pytest alone, with these arguments; a folder runs in parallel
 python3 tasks.py bench [ARGS...] timings through each platform
 """
 
@@ -21,10 +21,20 @@ BIN = VENV / "bin"
 
 CHECKS = [["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports"]]
 # More workers than cores, since a test spends much of its time waiting.
-TESTS = ["pytest", "-n", 2 * min(os.cpu_count() or 1, 8), "--dist", "worksteal"]
+PARALLEL = ["-n", 2 * min(os.cpu_count() or 1, 8), "--dist", "worksteal"]
 # What the tests need of a Debian system, beside Python's own packages.
 SYSTEM = ["bubblewrap", "chromium", "curl", "fonts-noto-cjk", "git", "libseccomp2", "npm"]
-SYSTEM += ["postgresql", "python3", "redis-server"]
+SYSTEM += ["postgresql", "python3", "redis-tools"]  # which has Redis's server, but no service
+# The tests start PostgreSQL themselves. While this file is there, installing it makes no cluster.
+NO_CLUSTER = "/etc/postgresql-common/createcluster.d/peergate-tests.conf"
+INSTALL = f"""set -e
+trap 'rm -f {NO_CLUSTER}' EXIT
+trap exit INT TERM HUP
+mkdir -p {Path(NO_CLUSTER).parent}
+echo 'create_main_cluster = false' > {NO_CLUSTER}
+apt-get -qq update
+DEBIAN_FRONTEND=noninteractive apt-get -qq install --yes --no-install-recommends "$@"
+"""
 
 
 def call(*command: object) -> None:
@@ -71,9 +81,15 @@ def install_system() -> None:
     missing = [name for name in SYSTEM if not (has(name) or (name == "npm" and shutil.which(name)))]
     if missing:
         print(f"The tests need these packages: {' '.join(missing)}", file=sys.stderr, flush=True)
-        apt = ["apt-get", "-qq"] if os.geteuid() == 0 else ["sudo", "apt-get", "-qq"]
-        call(*apt, "update")
-        call(*apt, "install", "--yes", "--no-install-recommends", *missing)
+        if os.geteuid() and not shutil.which("sudo"):
+            sys.exit("There is no sudo here, so install them as root and try again.")
+        call(*(["sudo"] if os.geteuid() else []), "sh", "-c", INSTALL, "sh", *missing)
+
+
+def names_a_suite(arguments: list) -> bool:
+    """A whole folder, with nothing that needs the terminal or the machine to itself."""
+    folders = any(word.startswith("tests") and (ROOT / word).is_dir() for word in arguments)
+    return folders and not {"-s", "--pdb", "tests/real"} & {word.rstrip("/") for word in arguments}
 
 
 def main(arguments: list) -> None:
@@ -91,9 +107,9 @@ def main(arguments: list) -> None:
     if arguments[0] == "bench":
         call(BIN / "python", "-m", "tests.bench", *arguments[1:])
     elif arguments[1:]:
-        run_each(["pytest", *arguments[1:]])
+        run_each(["pytest", *(PARALLEL if names_a_suite(arguments) else []), *arguments[1:]])
     else:
-        together(lambda: run_each(*CHECKS), lambda: run_each(TESTS))
+        together(lambda: run_each(*CHECKS), lambda: run_each(["pytest", *PARALLEL, "--both"]))
 
 
 if __name__ == "__main__":

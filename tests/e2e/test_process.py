@@ -11,6 +11,8 @@ from tests.standins.serving import until
 async def test_sigterm_stops_cleanly_and_the_next_start_resumes(gateway, model, ann):
     gates = [hold(say("Never finished"), 1) for _ in range(5)]
     model.will(call("write_file", path="a.txt", content="x"), *gates, say("Finished"))
+    if gateway.postgres:
+        gateway.configure(cluster={"handover": 0})  # or a node would wait for the held answer
     ann.says("go")
     for gate in gates:  # more often than a turn may crash
         await gateway.start()

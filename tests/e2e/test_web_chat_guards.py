@@ -132,7 +132,7 @@ async def test_a_link_admits_nobody(gateway, model, client):
     assert (await sam.request("POST", "api/upload", data=b"x")).ok
 
     await gateway.delivered()
-    gateway.limit_file_size(0)
+    gateway.refuse_writes(True)
     assert (await sam.says("not stored, so not acknowledged")).status == 503
 
 

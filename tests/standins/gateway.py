@@ -9,6 +9,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,6 +69,7 @@ class Gateway:
         self._log.touch()
         self._written = None
         self._cli_output = ""
+        self._commands_used, self._usual_variables = {"run"}, self._python_variables()
         self.channel = self.add(platform)
 
     def __enter__(self):
@@ -249,13 +251,39 @@ class Gateway:
         return Screen(self._command(arguments), env=self.env | {"TERM": "xterm"}, cwd=self._folder)
 
     async def cli(self, *arguments, stdin=""):
+        """A command starts cold when a test first uses it, so a missing import is still found."""
+        is_new = arguments[0] not in self._commands_used
+        self._commands_used.add(arguments[0])
+        for_python = self._python_variables() != self._usual_variables  # a fork ignores them
+        run = self._run_cold if self.cold or is_new or for_python else self._run_forked
+        finished = await run([str(word) for word in arguments], stdin)
+        self._cli_output += finished.stdout + finished.stderr
+        return finished
+
+    def _python_variables(self):
+        return {name: value for name, value in self.env.items() if name.startswith("PYTHON")}
+
+    async def _run_forked(self, arguments, stdin):
+        self._write_config()
+        with tempfile.TemporaryDirectory() as folder:
+            given, *printed = (Path(folder, name) for name in ("stdin", "stdout", "stderr"))
+            given.write_text(stdin, "utf-8")
+            for path in printed:
+                path.touch()
+            process = Forked(arguments, self.env, self._folder, *printed, given)
+            try:
+                await self._until(lambda: process.poll() is not None, START_PATIENCE)
+            finally:
+                process.kill()
+            return Finished(process.returncode, *(path.read_text("utf-8") for path in printed))
+
+    async def _run_cold(self, arguments, stdin):
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         with self._launch(arguments, **pipes, encoding="utf-8") as process:
             try:
                 stdout, stderr = await asyncio.to_thread(process.communicate, stdin, START_PATIENCE)
             finally:
                 process.kill()
-        self._cli_output += stdout + stderr
         return Finished(process.returncode, stdout, stderr)
 
     async def get(self, path, **options):

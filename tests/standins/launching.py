@@ -15,10 +15,11 @@ _context.set_forkserver_preload(["tests.standins.preloaded"])
 
 
 class Forked:
-    """Has as much of `subprocess.Popen` as the harness uses."""
+    """Has as much of `subprocess.Popen` as the harness uses. Its three streams are files."""
 
-    def __init__(self, arguments, env, cwd, log):
-        self._process = _context.Process(target=_run, args=(arguments, env, cwd, log))
+    def __init__(self, arguments, env, cwd, log, errors=None, given=os.devnull):
+        streams = given, log, errors or log
+        self._process = _context.Process(target=_run, args=(arguments, env, cwd, streams))
         self._process.start()
         tether(self._process)
         self.pid, self.terminate = self._process.pid, self._process.terminate
@@ -32,16 +33,16 @@ class Forked:
         return self.returncode
 
 
-def _run(arguments, env, cwd, log):
+def _run(arguments, env, cwd, streams):
     from gateway.cli import main
 
     os.setsid()
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
-    output = os.open(log, os.O_WRONLY | os.O_APPEND)
-    for stream in (1, 2):
-        os.dup2(output, stream)
+    for number, path in enumerate(streams):
+        os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND if number else os.O_RDONLY), number)
+    sys.stdin = open(0, encoding="utf-8", closefd=False)  # noqa: SIM115 - multiprocessing closed it
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)  # as Python does when it starts
     sys.argv = ["peergate", *arguments]
     main()

@@ -4,7 +4,9 @@ import gc
 import importlib.util
 import os
 
+from channels.catalogue import LANGUAGES, voice
 from gateway import imports
+from runtime.tools.tool import FunctionTool
 
 gc.disable()
 imports.install()
@@ -17,4 +19,13 @@ for name in ("gateway.cluster.member", "sqlalchemy.dialects.postgresql.psycopg")
 for name in _channels:
     if importlib.util.find_spec(f"channels.{name}.channel"):
         importlib.import_module(f"channels.{name}.channel")
+for name in ("anyio._backends._asyncio", "encodings.idna", "gateway.store.migrate"):
+    importlib.import_module(name)
+
+# What is worked out on first use, the same for every configuration.
+for language in LANGUAGES:
+    voice(language)
+for each in gc.get_objects():
+    if type(each) is FunctionTool:
+        assert each.schema
 gc.freeze()

@@ -4,6 +4,7 @@ import base64
 import hmac
 import json
 import re
+import shutil
 import subprocess
 import time
 from typing import NamedTuple
@@ -119,7 +120,10 @@ class RedisServer:
         options = {"bind": "127.0.0.1", "port": self._port, "requirepass": self.password}
         options |= {"dir": self._folder, "logfile": log, "save": ""}
         arguments = [word for key, value in options.items() for word in (f"--{key}", str(value))]
-        self._process = tether(subprocess.Popen(["redis-server", *arguments]))
+        # Debian's redis-server is a link to this program, which goes by the name that it is given.
+        program = shutil.which("redis-server") or shutil.which("redis-check-rdb")
+        assert program, "The tests need Redis's server: `python3 tasks.py test` installs it."
+        self._process = tether(subprocess.Popen(["redis-server", *arguments], executable=program))
         await until(lambda: "ready to accept connections" in log.read_text().lower())
 
     def stop(self):
