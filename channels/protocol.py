@@ -1,6 +1,7 @@
 """The contract between a platform adapter and the gateway."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, runtime_checkable
@@ -93,6 +94,20 @@ class Inbox(Protocol):
         """Wait until this channel has nothing left to answer or send."""
 
 
+class Others(Protocol):
+    """The other processes that serve the same channel. As a rule there are none."""
+
+    def tell(self, topic: str, word: bytes) -> None:
+        """To those that are `hearing` just now. It may be lost, so it can only spare a wait."""
+
+    def hearing(
+        self, topic: str, listener: Callable[[bytes], None]
+    ) -> AbstractContextManager[None]: ...
+
+    def place(self, name: str, most: int) -> AbstractAsyncContextManager[bool]:
+        """Hold one of `most` places that all share. False if the others have left none."""
+
+
 class Channel(Protocol):
     """Each method makes one attempt, and raises a `ChannelError`. The gateway owns retries.
 
@@ -167,6 +182,9 @@ class Composite(Protocol):
 @runtime_checkable
 class Serving(Protocol):
     """A channel that browsers reach through the gateway's own listener."""
+
+    def serve_with(self, others: Others, name: str) -> None:
+        """Before `run`. `name` is the channel's, which keeps its topics and places apart."""
 
     async def serve(self, request: "web.Request", path: str) -> "web.StreamResponse":
         """Answer a request for `/chat/NAME/` and the `path` after that."""

@@ -58,6 +58,8 @@ class Gateway:
         links = {f"channel {name}": link.works for name, link in self.links.items()}
         for link in self.links.values():
             links |= link.channel.parts if isinstance(link.channel, Composite) else {}
+        if (trouble := self.shop.node.troubles().get("node")) is not None:  # Redis is not needed
+            links["node"] = not trouble
         return {"database": self._store_works and not self._database.trouble} | links
 
     async def run(self) -> None:

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 _STEADY = 60  # seconds; a link that lasted this long starts its backoff afresh
 STANDBY = "standby"  # another node receives
+_UNRECEIVED = "unreceived"  # none does
 
 
 class Link:
@@ -29,7 +30,10 @@ class Link:
         self.channel = channel
         self.up = False
         self.cause = "connecting"  # why it is not up
-        self.since = time.time()  # when it last went up or down
+        self.trouble = self.cause  # why the channel does not work, on whichever node receives it
+        self.since = time.time()  # when it last began or ceased to work
+        self._elsewhere: str | None = None  # the cause on the other node that receives
+        self._patient_until = 0.0
         self._router = router
         self._busy = busy
         self._complaint = ""
@@ -48,11 +52,17 @@ class Link:
 
     @property
     def works(self) -> bool:
-        """As far as this node knows."""
-        return self.up or self.cause == STANDBY
+        return not self.trouble
 
     def stand_by(self) -> None:
-        self._become(STANDBY)
+        self.up, self.cause = False, STANDBY
+
+    def hear_of(self, cause: str | None, patience: float) -> None:
+        """How it is on another node, if one receives. A move may take `patience` seconds."""
+        self._elsewhere = cause
+        if cause == "" or self.up:
+            self._patient_until = time.monotonic() + patience
+        self._judge()
 
     def connected(self) -> None:
         if not self.up:
@@ -67,6 +77,8 @@ class Link:
     async def run(self) -> bool:
         """Reconnect for ever. Return True if the channel ended, False if it cannot work."""
         failures = 0
+        if self.cause == STANDBY:
+            self.cause, self._elsewhere = "connecting", None
         while True:
             began, wait = time.monotonic(), 0.0
             cause = "stopped"
@@ -99,8 +111,18 @@ class Link:
 
     def _become(self, cause: str) -> None:
         """Down for this cause, or up if there is none."""
-        if self.up == bool(cause):
-            self.since = time.time()
         before, self.up, self.cause = self.cause, not cause, cause
+        self._judge()
         if cause != before:
             self._router.shop.feed.publish(ChannelChanged(self.name, self.up, cause))
+
+    def _judge(self) -> None:
+        trouble = _UNRECEIVED if self.cause == STANDBY else self.cause
+        if trouble and self._elsewhere is not None:
+            trouble = self._elsewhere
+        is_moving = trouble in (_UNRECEIVED, "connecting") and self.works
+        if is_moving and time.monotonic() < self._patient_until:
+            return
+        if self.works == bool(trouble):
+            self.since = time.time()
+        self.trouble = trouble

@@ -94,7 +94,8 @@ class Router:
         return bool(await self.database.read(standing, self.config, self.channel, chat, sender.id))
 
     async def folder(self, chat: Chat, sender: Sender) -> Path | None:
-        seat = await self.database.run(take_seat, self.config, self.channel, chat, sender)
+        scope = Scope(places=[f"{self.channel}:{chat.id}"])
+        seat = await self.database.within(scope, take_seat, self.config, self.channel, chat, sender)
         return self.shop.home.peer(seat.peer.id) / "channels" / self.channel if seat else None
 
     def _scope(self, batch: Sequence[Event]) -> Scope | None:

@@ -50,6 +50,8 @@ class Switchboard:
         for name in removed:
             del self.channels[name], self.links[name]
         for name, channel in opened.items():
+            if isinstance(channel, Serving):
+                channel.serve_with(self._shop.node, name)
             router = Router(self._shop, name, channel.capabilities)
             self.channels[name], self.links[name] = channel, Link(channel, router, self._busy)
 

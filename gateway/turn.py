@@ -91,7 +91,7 @@ class TurnRun:
         if self._progress.turn.id in self._history.open:  # a tool is next, and not the model
             yield
             return
-        async with self._services.pacer.place(seat) as waited:
+        async with self._services.pacer.place(self._shop.node, seat) as waited:
             if waited:
                 spent = await self._shop.database.read(spending.is_spent, seat)
                 self._progress = replace(self._progress, spent=spent)

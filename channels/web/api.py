@@ -8,7 +8,7 @@ import re
 import secrets
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple, TypeVar
 from urllib.parse import quote
 
@@ -30,7 +30,7 @@ T = TypeVar("T")
 _COOKIE = "peergate_chat"
 _TOKEN = "X-CSRF-Token"
 _HOLD = 25  # seconds that a page's request waits for news; proxies often cut at 30
-_LOOK_EVERY = 1  # seconds, for what another process wrote
+_LOOK_EVERY = 1  # seconds, for what another process wrote and could not tell
 _STALLED = 60  # seconds without a byte of an upload
 _AT_ONCE = 24  # one person's requests
 _PRIVATE = {
@@ -87,7 +87,7 @@ class Api:
 
     def close(self) -> None:
         self._closed = True
-        self._transcript.stir()
+        self._transcript.wake()
 
     async def shelf(self, chat: str) -> Shelf | None:
         folder = await self._inbox.folder(Chat(chat), Sender(chat, ""))
@@ -117,7 +117,7 @@ class Api:
             raise _Refused(404, "invalid")
         if not hmac.compare_digest(digest(request.headers.get(_TOKEN, "")), digest(_token(secret))):
             raise _Refused(403, "stale")
-        with self._counted(visit.visitor.id):
+        async with self._counted(visit.visitor.id):
             return await self._actions[path](visit)
 
     async def _holder(self, secret: str) -> Visitor | None:
@@ -126,13 +126,16 @@ class Api:
         admitted = await self._inbox.admits(Chat(visitor.id), Sender(visitor.id, ""))
         return visitor if await self._door.lasts(secret, admitted) else None
 
-    @contextlib.contextmanager
-    def _counted(self, account: str) -> Iterator[None]:
+    @contextlib.asynccontextmanager
+    async def _counted(self, account: str) -> AsyncIterator[None]:
         if self._open[account] >= _AT_ONCE:
             raise _Refused(429, "offline")
         self._open[account] += 1
         try:
-            yield
+            async with self._transcript.company.place(account, _AT_ONCE) as entered:
+                if not entered:
+                    raise _Refused(429, "offline")
+                yield
         finally:
             self._open[account] -= 1
             if not self._open[account]:

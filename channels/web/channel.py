@@ -12,7 +12,7 @@ from channels.events import Attachment, Chat
 from channels.forms.widgets import ButtonLimits, Input
 from channels.markdown.blocks import Block, Code, Paragraph, Span, Table
 from channels.outgoing import Outgoing, Upload
-from channels.protocol import Capabilities, Command, Inbox, Notes
+from channels.protocol import Capabilities, Command, Inbox, Notes, Others
 from channels.web.api import Api
 from channels.web.files import MAX_FILE, Shelf
 from channels.web.transcript import Entry, Transcript, busy
@@ -78,11 +78,16 @@ class WebChat:
     def capabilities(self, chat: Chat) -> Capabilities:
         return _CAPABILITIES
 
+    def serve_with(self, others: Others, name: str) -> None:
+        company = self._transcript.company
+        company.others, company.channel = others, name
+
     async def run(self, inbox: Inbox, menu: Sequence[Command]) -> None:
         api = self._api = Api(inbox, menu, self._door, self._transcript)
         inbox.connected()
         try:
-            await asyncio.Event().wait()
+            with self._transcript.company.stirring(self._transcript.wake):
+                await asyncio.Event().wait()
         finally:
             api.close()
 

@@ -18,6 +18,7 @@ from msgspec import Raw, Struct, json
 from channels.forms.widgets import Keyboard, Sheet
 from channels.markdown.blocks import Block
 from channels.protocol import Note, Notes
+from channels.web.company import Company, sign
 
 MAX_ENTRIES = 500
 MAX_BYTES = 4 << 20
@@ -72,7 +73,8 @@ _decode_mark = json.Decoder(Mark).decode
 class Transcript:
     def __init__(self, notes: Notes) -> None:
         self._notes = notes
-        self._watchers: dict[str, set[asyncio.Event]] = {}  # by chat; only to spare them a wait
+        self._watchers: dict[bytes, set[asyncio.Event]] = {}  # by sign; only to spare them a wait
+        self.company = Company()
 
     async def prepare(self, chat: str, entry: Entry) -> tuple[str, list[Note]]:
         """A new entry's id, and the notes that add it. There are none if it is there already."""
@@ -137,17 +139,22 @@ class Transcript:
 
     @contextlib.contextmanager
     def watching(self, chat: str) -> Iterator[asyncio.Event]:
-        self._watchers.setdefault(chat, set()).add(stirred := asyncio.Event())
+        self._watchers.setdefault(key := sign(chat), set()).add(stirred := asyncio.Event())
         try:
             yield stirred
         finally:
-            self._watchers[chat].remove(stirred)
-            if not self._watchers[chat]:
-                del self._watchers[chat]
+            self._watchers[key].remove(stirred)
+            if not self._watchers[key]:
+                del self._watchers[key]
 
-    def stir(self, chat: str | None = None) -> None:
-        """Wake the pages that wait on a chat, or on any."""
-        for each in self._watchers if chat is None else [chat]:
+    def stir(self, chat: str) -> None:
+        """Wake the pages that wait on a chat, in every process."""
+        self.wake(sign(chat))
+        self.company.stir(chat)
+
+    def wake(self, key: bytes | None = None) -> None:
+        """Those that wait here, on the chats with this sign or on any."""
+        for each in self._watchers if key is None else [key]:
             for stirred in self._watchers.get(each, ()):
                 stirred.set()
 

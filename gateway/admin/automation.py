@@ -95,7 +95,7 @@ async def list_schedules(call: Call, asked: OfPeer) -> Page[Schedule]:
             listed = schedules.page(tx, after, most)
         return listed, survey.names(tx, [job.peer_id for job in listed])
 
-    listed, names = await call.database.run(read)
+    listed, names = await call.database.read(read)
     # Putting a cron line in words takes a while.
     return await asyncio.to_thread(
         asked.page, listed, lambda job: _schedule(job, names), lambda job: job.id
@@ -134,7 +134,7 @@ async def delete_schedule(call: Call, asked: One) -> Changed:
 
 async def list_workflows(call: Call, asked: Asked) -> Page[Workflow]:
     """Each workflow, with how many of its runs are in each state."""
-    listed: list[Any] = await call.database.run(runs.overview, call.config)
+    listed: list[Any] = await call.database.read(runs.overview, call.config)
     return Page([Workflow(**each) for each in listed])
 
 
@@ -142,7 +142,7 @@ async def list_runs(call: Call, asked: Runs) -> Page[Run]:
     """A workflow's runs, newest first and without their results."""
     _flow(call, asked.name)
     states = [asked.status] if asked.status else get_args(State)
-    rows = await call.database.run(
+    rows = await call.database.read(
         survey.runs_page, asked.name, states, asked.number(), asked.limit + 1
     )
 
@@ -156,7 +156,7 @@ async def list_runs(call: Call, asked: Runs) -> Page[Run]:
 async def get_run(call: Call, asked: OneRun) -> Outcome:
     """How far a run has got, without its result."""
     _flow(call, asked.name)
-    run = await call.database.run(_run, asked.name, asked.id)
+    run = await call.database.read(_run, asked.name, asked.id)
     return Outcome(run.id, run.workflow, run.state)
 
 

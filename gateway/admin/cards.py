@@ -94,7 +94,7 @@ async def list_cards(call: Call, asked: OfKind) -> Page[Card]:
         names = survey.names(tx, [row.peer_id for row in rows])
         return asked.page(rows, lambda row: _card(row, names), lambda r: f"{r.created_at}:{r.id}")
 
-    return await call.database.run(read)
+    return await call.database.read(read)
 
 
 async def open_card(call: Call, asked: OneCard) -> Content:
@@ -144,7 +144,7 @@ async def list_dead_letters(call: Call, asked: Paged) -> Page[DeadLetter]:
             for r in rows
         ]
 
-    return asked.page(await call.database.run(read), lambda each: each, lambda each: each.id)
+    return asked.page(await call.database.read(read), lambda each: each, lambda each: each.id)
 
 
 async def open_dead_letter(call: Call, asked: One) -> Content:

@@ -61,13 +61,13 @@ class Transcript(Struct):
 
 async def list_conversations(call: Call, asked: OfPeer) -> Page[Conversation]:
     """Newest first, with neither titles nor text."""
-    listed = await call.database.run(_read, asked.number(), asked.limit + 1, asked.peer)
+    listed = await call.database.read(_read, asked.number(), asked.limit + 1, asked.peer)
     return asked.page(listed, lambda each: each, lambda each: each.id)
 
 
 async def get_conversation(call: Call, asked: One) -> Conversation:
     """One conversation, with neither title nor text."""
-    return await call.database.run(_one, asked.id)
+    return await call.database.read(_one, asked.id)
 
 
 async def open_conversation(call: Call, asked: Opening) -> Transcript:
@@ -87,7 +87,7 @@ async def open_conversation(call: Call, asked: Opening) -> Transcript:
     last = min(head, done + asked.limit)
     while done < last and sum(len(line.text) for line in lines) < _PAGE_SIZE:
         after, done = done, min(done + _AT_ONCE, last)
-        for number, turn, entry in await call.database.run(read, after, done):
+        for number, turn, entry in await call.database.read(read, after, done):
             lines += [Line(number, turn, *said) for said in _said(entry, tools, call.config.redact)]
     return Transcript(title, lines, str(done) if done < head else None)
 

@@ -62,7 +62,11 @@ async def stream_events(call: Live, asked: Asked) -> web.StreamResponse:
     streams.add(task)
     ends = ConnectionError, TimeoutError, Refused, StoreError
     try:
-        with shop.feed.listening(backlog.add), contextlib.suppress(*ends):
+        with (
+            shop.feed.listening(backlog.add),
+            shop.node.following(backlog.add),
+            contextlib.suppress(*ends),
+        ):
             await response.prepare(call.request)
             check_at = time.monotonic() + _HEARTBEAT
             while True:

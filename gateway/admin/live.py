@@ -1,15 +1,12 @@
 """What a route is given that needs the running gateway."""
 
+import asyncio
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from aiohttp import web
 
 from gateway.admin.calls import Call
 from gateway.app import Gateway
-
-if TYPE_CHECKING:
-    from gateway.admin.channels import Attempt
 
 
 @dataclass(frozen=True)
@@ -18,7 +15,7 @@ class Live(Call):
     request: web.Request
     session: str  # the cookie's value; empty for a token
     headers: dict[str, str]  # for the response
-    attempts: dict[str, "Attempt"]  # at signing in, by channel
+    attempts: set[asyncio.Task[None]]  # at signing channels in
 
     @property
     def origin(self) -> str:

@@ -30,7 +30,7 @@ class Naming:
 
     async def _run(self) -> None:
         for name, link in list(self._gateway.links.items()):
-            if link.up and isinstance(link.channel, Directory):
+            if link.works and isinstance(link.channel, Directory):
                 try:
                     await self._ask(name, link.channel)
                 except (RateLimited, Unavailable, StoreError) as error:
@@ -40,7 +40,10 @@ class Naming:
         shop = self._gateway.shop
         settings = shop.config.channels.get(channel)
         listed = sorted((settings.allow | settings.owners) - {"*"}) if settings else []
-        for address in await shop.database.run(names.wanted, channel, listed[:_CONFIGURED], _MOST):
+        wanted = await shop.database.read(names.wanted, channel, listed[:_CONFIGURED], _MOST)
+        if not wanted or await shop.node.reserve(f"names {channel}", _EVERY, 0):
+            return
+        for address in wanted:
             try:
                 name = shorten(await directory.name_of(address), 60)
             except (RateLimited, Unavailable):

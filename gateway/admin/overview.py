@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 from gateway.admin import channels
 from gateway.admin.calls import Asked, Call, Id, Page, Paged, Time
 from gateway.admin.live import Live
+from gateway.cluster.node import Listed
 from gateway.observing import health
 from gateway.server import STARTED_AT
 from gateway.spending import budgets
@@ -47,6 +48,7 @@ class Status(Struct):
     components: Annotated[dict[str, health.Component], Meta(description="As at /health")]
     parts: Annotated[dict[str, bool], Meta(description="As at /ready")]
     channels: list[channels.Channel]
+    nodes: Annotated[list[Listed], Meta(description="Of a cluster; one is answering this")]
     counts: Annotated[Counts | None, Meta(description="None if the database fails")]
     model: str
     timezone: str
@@ -114,9 +116,10 @@ class Audited(Struct):
 
 async def get_status(call: Live, asked: Asked) -> Status:
     """Health by component, the channels, and how much of everything there is."""
-    report, counts = await health.report(call.gateway), None
+    report, counts, nodes = await health.report(call.gateway), None, []
     if report.components["database"].status == "ok":
-        counts = Counts(**await call.database.run(survey.counts))
+        counts = Counts(**await call.database.read(survey.counts))
+        nodes = await call.database.read(call.gateway.shop.node.listed)
     return Status(
         version=_VERSION,
         started_at=call.request.app[STARTED_AT],
@@ -124,6 +127,7 @@ async def get_status(call: Live, asked: Asked) -> Status:
         components=report.components,
         parts=call.gateway.parts(),
         channels=channels.describe(call),
+        nodes=nodes,
         counts=counts,
         model=call.config.defaults.chat_model,
         timezone=call.config.defaults.timezone,
@@ -133,11 +137,13 @@ async def get_status(call: Live, asked: Asked) -> Status:
 
 async def get_usage(call: Call, asked: Period) -> Usage:
     """Model calls, tokens and cost by day and model, in the operator's time zone."""
-    today = await call.database.run(budgets.today, call.config)
+    today = await call.database.read(budgets.today, call.config)
     days = [today - timedelta(back) for back in reversed(range(asked.days))]
     by_day: dict[date, dict[str, spending.Used]] = {day: {} for day in days}
     by_model = defaultdict(list)
-    for day, model, used in await call.database.run(survey.usage, days, asked.peer or spending.ALL):
+    for day, model, used in await call.database.read(
+        survey.usage, days, asked.peer or spending.ALL
+    ):
         by_day[day][model] = used
         by_model[model].append(used)
     models = {model: spending.total(parts) for model, parts in by_model.items()}
@@ -148,7 +154,7 @@ async def get_usage(call: Call, asked: Period) -> Usage:
 async def list_spenders(call: Call, asked: Asked) -> Spenders:
     """The people and the groups that have cost most this month."""
 
-    today = await call.database.run(budgets.today, call.config)
+    today = await call.database.read(budgets.today, call.config)
 
     def costliest(tx: Tx, groups: bool, after: int) -> tuple[survey.Rows, int]:
         if not (some := survey.payers(tx, groups, after, _AT_ONCE)):
@@ -159,9 +165,9 @@ async def list_spenders(call: Call, asked: Asked) -> Spenders:
         """A few peers in each transaction, so that turns go on in between."""
         ranked, after = list[tuple[float, int, int]](), None
         while after != 0:
-            rows, after = await call.database.run(costliest, groups, after or 0)
+            rows, after = await call.database.read(costliest, groups, after or 0)
             ranked += rows
-        return await call.database.run(named, groups, [row[2] for row in nlargest(_TOP, ranked)])
+        return await call.database.read(named, groups, [row[2] for row in nlargest(_TOP, ranked)])
 
     def named(tx: Tx, groups: bool, ids: list[int]) -> list[Spender]:
         if groups:
@@ -183,7 +189,7 @@ async def list_spenders(call: Call, asked: Asked) -> Spenders:
 
 async def list_roles(call: Call, asked: Paged) -> Page[Role]:
     """The operator's roles, by name. Those that peers have made are private."""
-    chosen = await call.database.run(survey.peers_by_role)
+    chosen = await call.database.read(survey.peers_by_role)
 
     def read(folder: Path) -> Page[Role]:
         names = sorted(name for name in role_files(folder) if name > asked.after)
@@ -194,7 +200,7 @@ async def list_roles(call: Call, asked: Paged) -> Page[Role]:
 
 async def list_audit(call: Call, asked: Paged) -> Page[Audited]:
     """Every change that was made here, and every opening of private text. Newest first."""
-    rows = await call.database.run(audit.page, asked.number(), asked.limit + 1)
+    rows = await call.database.read(audit.page, asked.number(), asked.limit + 1)
     return asked.page(rows, lambda row: Audited(*row), lambda row: row.id)
 
 

@@ -88,12 +88,12 @@ async def list_peers(call: Call, asked: Search) -> Page[Peer]:
         rows = survey.peers_page(tx, asked.number(), asked.limit + 1, asked.search.strip())
         return _peers(tx, call.config, rows)
 
-    return asked.page(await call.database.run(read), lambda peer: peer, lambda peer: peer.id)
+    return asked.page(await call.database.read(read), lambda peer: peer, lambda peer: peer.id)
 
 
 async def get_peer(call: Call, asked: One) -> Peer:
     """One peer."""
-    peers = await call.database.run(
+    peers = await call.database.read(
         lambda tx: _peers(tx, call.config, survey.peers_page(tx, asked.id + 1, 1))
     )
     return found(next((peer for peer in peers if peer.id == asked.id), None), f"peer {asked.id}")
@@ -117,7 +117,7 @@ async def list_pairing(call: Call, asked: WithState) -> Page[Pairing]:
         _name(tx, [pairing for _, pairing in rows])
         return rows
 
-    rows = await call.database.run(read)
+    rows = await call.database.read(read)
     return asked.page(rows, lambda row: row[1], lambda row: f"{row[0]}:{row[1].who}")
 
 

@@ -48,7 +48,7 @@ async def identify(shop: Shop, request: web.Request) -> str:
         return ""
     if not (session := request.cookies.get(cookie_name(request, _COOKIE), "")):
         raise Refused(401, "Send a bearer token, or open the link that `peergate console` prints.")
-    if not await shop.database.run(audit.is_valid, _digest(_SESSION, session)):
+    if not await shop.database.read(audit.is_valid, _digest(_SESSION, session)):
         raise Refused(401, "The session has ended. Run `peergate console` for a new link.")
     if request.method != "GET" and not _same(request.headers.get(CSRF, ""), _csrf(session)):
         raise Refused(403, f"The header {CSRF} is missing or wrong.")

@@ -1,5 +1,6 @@
 """Serves /admin/: credentials first, then the route, and secrets taken out of what it answers."""
 
+import asyncio
 from typing import Any
 
 import msgspec
@@ -7,7 +8,6 @@ from aiohttp import web
 
 from gateway.admin import routes, sessions
 from gateway.admin.calls import Failure, Refused
-from gateway.admin.channels import Attempt
 from gateway.admin.live import Live
 from gateway.admin.naming import Naming
 from gateway.app import Gateway
@@ -18,7 +18,7 @@ _MAX_BODY = 64 << 10  # besides a workflow's payload
 
 
 def handler(gateway: Gateway) -> Handler:
-    shop, attempts, naming = gateway.shop, dict[str, Attempt](), Naming(gateway)
+    shop, attempts, naming = gateway.shop, set[asyncio.Task[None]](), Naming(gateway)
 
     async def answer(request: web.Request, headers: dict[str, str]) -> Any:
         path, config, session = request.rel_url.raw_path.removeprefix("/admin"), shop.config, ""

@@ -91,7 +91,7 @@ async def list_traces(call: Call, asked: Filter) -> Page[Turn]:
         ids = asked.page(traces.page(tx, asked.number(), asked.limit + 1, *wanted), int, str)
         return Page(_turns(tx, traces.with_ids(tx, ids.items)), ids.next)
 
-    return await call.database.run(read)
+    return await call.database.read(read)
 
 
 async def get_trace(call: Call, asked: One) -> Trace:
@@ -103,9 +103,9 @@ async def get_trace(call: Call, asked: One) -> Trace:
         turn, *others = _turns(tx, [row, *children])
         return turn, others, _deliveries(tx, row)
 
-    turn, children, sends = await call.database.run(read)
+    turn, children, sends = await call.database.read(read)
     steps, after = list[tuple[float, _Outline]](), 0
-    while rows := await call.database.run(traces.entries_of, turn.id, after, _AT_ONCE):
+    while rows := await call.database.read(traces.entries_of, turn.id, after, _AT_ONCE):
         steps += [(row.at, _outline(row.body)) for row in rows]
         after = rows[-1].number
     spans = sorted([*_timeline(turn, steps), *sends], key=lambda span: span.started_at)

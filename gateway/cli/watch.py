@@ -21,6 +21,14 @@ _TURNS: Columns = {
     "NAME": "name",
 }
 
+_NODES: Columns = {
+    "NODE": "name",
+    "STATE": "state",
+    "JOINED": "joined_at",
+    "RECEIVES": lambda node: ", ".join(node["receives"]),
+    "CHATS": "chats",
+}
+
 
 def console(home: Home, options: argparse.Namespace) -> None:
     client = Client(home, options)
@@ -39,6 +47,9 @@ def status(home: Home, options: argparse.Namespace) -> None:
         print(f"running since {when(now['started_at'])}\n")
         parts = [{"name": name, "reason": ""} | part for name, part in now["components"].items()]
         print_items(parts, {"COMPONENT": "name", "STATE": "status", "WHY": "reason"})
+        if now.get("nodes"):
+            print()
+            print_items(now["nodes"], _NODES)
         if now["config_problem"]:
             print(f"\n{harmless(now['config_problem'])}")
         print()

@@ -5,18 +5,24 @@ import contextlib
 import logging
 import socket
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
-from gateway.cluster.node import SWEEP, Node
+from gateway.cluster import roster
+from gateway.cluster.bus import Bus
+from gateway.cluster.node import SWEEP, Listed, Node
 from gateway.cluster.notices import BLOCK, Notices
 from gateway.cluster.pulse import Pulse, clock
+from gateway.cluster.rates import Rates
+from gateway.cluster.relay import Relay
 from gateway.cluster.volume import Volume
 from gateway.config.cluster import ClusterSettings
 from gateway.home import Fatal, Home
+from gateway.observing.feed import Listener
 from gateway.store import leases
 from gateway.store.database import Scope, Signal, StoreError, Tx
 from gateway.store.postgres import NO_NODE, Postgres
@@ -67,6 +73,16 @@ class Member(Node):
             socket_connect_timeout=BLOCK,
         )
         self.notices = Notices(self.redis, self.prefix, self._hear)
+        self._roster = roster.Roster(settings.lease)
+        self._bus = Bus(self.redis, self.prefix, self.id)
+        self._relay = Relay(self._bus)
+        self._rates = Rates(
+            self.redis,
+            self.prefix,
+            is_down=lambda: bool(self.notices.trouble),
+            size=lambda: self.size,
+            begin=self._begin,
+        )
         self._become(self.id, asked_at)
         self._pulse.start()
 
@@ -90,6 +106,10 @@ class Member(Node):
             dismissed(node)
         self._reader = self._begin(self.notices.read_work())
         for work in (self.notices.send(), self.notices.read_news(), self._tend()):
+            self._begin(work)
+        for work in (self._relay.answer(gateway.shop.feed), self._relay.keep_asking()):
+            self._begin(work)
+        for work in (self._bus.send(), self._bus.read(), self._roster.run(gateway)):
             self._begin(work)
 
     @property
@@ -134,6 +154,46 @@ class Member(Node):
             for each in found
             if (each.holder or (able and able[each.id % len(able)])) == tx.node or each in overdue
         ]
+
+    @property
+    def size(self) -> int:
+        return len({self.id, *self._roster.able})
+
+    @property
+    def leads(self) -> bool:
+        return self._roster.able[:1] == [self.id] and not self.troubles()["node"]
+
+    def troubles(self) -> dict[str, str]:
+        if not self._tasks:  # it listens before it starts
+            return {"node": "starting"}
+        stops = self._gateway.switchboard.over.is_set()
+        return {
+            "node": "leaving" if stops else "" if self.is_sure else "no_lease",
+            "redis": "unreachable" if self.notices.trouble else "",
+        }
+
+    def listed(self, tx: Tx) -> list[Listed]:
+        return roster.listed(tx)
+
+    def tell(self, topic: str, word: bytes) -> None:
+        self._bus.tell(topic, word)
+
+    def hearing(
+        self, topic: str, listener: Callable[[bytes], None]
+    ) -> AbstractContextManager[None]:
+        return self._bus.hearing(topic, listener)
+
+    def following(self, listener: Listener) -> AbstractContextManager[None]:
+        return self._relay.following(listener)
+
+    async def reserve(self, name: str, gap: float, patience: float) -> float:
+        return await self._rates.reserve(name, gap, patience)
+
+    def hold_back(self, name: str, seconds: float) -> None:
+        self._rates.hold_back(name, seconds)
+
+    def place(self, name: str, most: int) -> AbstractAsyncContextManager[bool]:
+        return self._rates.place(name, most)
 
     async def hand_over(self) -> None:
         """Steps that are under way may end. Each chat goes to another node as soon as it can."""

@@ -1,8 +1,13 @@
 """This process among those that serve the bot. By default it is the only one."""
 
+import contextlib
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, TypeVar
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from typing import TYPE_CHECKING, Literal, TypeVar
 
+from msgspec import Struct
+
+from gateway.observing.feed import Listener
 from gateway.store.database import Database, Signal, Tx
 
 if TYPE_CHECKING:
@@ -11,6 +16,18 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 SWEEP = Signal("sweep", 0)  # work or a lease has been left for whoever finds it
+
+
+class Listed(Struct):
+    """A node, as the operator sees it."""
+
+    id: int
+    name: str
+    state: Literal["up", "leaving", "silent"]
+    joined_at: float
+    receives: list[str]
+    chats: int
+    answering: bool
 
 
 class Node:
@@ -48,6 +65,48 @@ class Node:
     def share(self, tx: Tx, found: list[Signal]) -> list[Signal]:
         """What a sweep should begin here, of the work that it has found."""
         return found
+
+    @property
+    def size(self) -> int:
+        """How many nodes take work."""
+        return 1
+
+    @property
+    def leads(self) -> bool:
+        """True on one node, which speaks for all in alerts and metrics."""
+        return True
+
+    def troubles(self) -> dict[str, str]:
+        """For health: why each part that only a cluster has does not work, if it does not."""
+        return {}
+
+    def listed(self, tx: Tx) -> list[Listed]:
+        return []
+
+    def tell(self, topic: str, word: bytes) -> None:
+        """To the other nodes that are `hearing` just now. It may be lost."""
+
+    def hearing(
+        self, topic: str, listener: Callable[[bytes], None]
+    ) -> AbstractContextManager[None]:
+        return contextlib.nullcontext()
+
+    def following(self, listener: Listener) -> AbstractContextManager[None]:
+        """The other nodes' feeds."""
+        return contextlib.nullcontext()
+
+    # A caller keeps its limit within its own process. These three extend it to all nodes.
+
+    async def reserve(self, name: str, gap: float, patience: float) -> float:
+        """Seconds until a call may go, of one in each `gap`. Beyond `patience`, none is booked."""
+        return 0
+
+    def hold_back(self, name: str, seconds: float) -> None:
+        """So long, no call that is reserved under this name may go."""
+
+    def place(self, name: str, most: int) -> AbstractAsyncContextManager[bool]:
+        """Hold one of `most` places. False if none is free."""
+        return contextlib.nullcontext(True)
 
     async def hand_over(self) -> None:
         """The process is about to stop."""

@@ -71,6 +71,7 @@ class Lanes:
     def slow_down(self, channel: str, error: errors.RateLimited) -> None:
         if error.everywhere:
             self.limited_until[channel] = time.monotonic() + error.seconds
+            self._shop.node.hold_back(f"previews {channel}", error.seconds)
 
     async def _drain(self, chat_id: int) -> None:
         if preview := self.previews.get(chat_id):  # or it could land on top of the answer

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 _TICK = 0.25  # seconds; a reply that is done sooner needs no preview
 _PATIENCE = 2  # an answer waits behind a draft for at most this long
+_QUEUE = 0.5  # the longest wait behind other nodes' calls
 _REFRESH = 20  # drafts fade
 _TAIL = 3000  # characters
 
@@ -57,6 +58,17 @@ class Previews:
             return False
         self._free_at[chat.channel] = max(self._free_at[chat.channel], now - 1) + 1 / per_second
         return True
+
+    async def our_turn(self, chat: ChatRow, per_second: float) -> bool:
+        """After `may_call`: wait for the calls that other nodes have booked, if they are few."""
+        name, gap = chat.channel, 1 / per_second
+        if not (wait := await self._node.reserve(f"previews {name}", gap, _QUEUE)):
+            return True
+        self._free_at[name] = max(self._free_at[name], time.monotonic() + wait)
+        if wait > _QUEUE:
+            return False
+        await asyncio.sleep(wait)
+        return chat.id not in self._lanes.workers.tasks and self._node.is_sure
 
     def text_is_due(self, chat: ChatRow, every: float) -> bool:
         return time.monotonic() - self._shown_at.get((chat.channel, chat.address), -every) >= every
@@ -151,10 +163,16 @@ class Preview:
 
     async def _type(self) -> None:
         assert isinstance(self._channel, Typing)
+        if not await self._previews.our_turn(self._chat, self._can.previews_per_second):
+            self._typing_at -= self._can.typing_every or 0  # so it is due again
+            return
         async with asyncio.timeout(_PATIENCE):
             await self._channel.typing(self._chat.on_platform, self._turn.reply_to)
 
     async def _show(self, text: str) -> None:
+        if not await self._previews.our_turn(self._chat, self._can.previews_per_second):
+            self._text = ""  # so it is due again
+            return
         can, text = self._can, self._previews.redact(text)
         if (
             can.previews == "streams"

@@ -1,6 +1,7 @@
 """Tells owners in chat of a channel that stays down, and of messages that went dead.
 
-What they have been told is stored, so a restart neither repeats an alert nor loses one.
+What they have been told is stored, so a restart neither repeats an alert nor loses one. Of several
+nodes, each adds its dead messages to one toll, and the one that leads judges the channels.
 """
 
 import asyncio
@@ -43,15 +44,15 @@ class _Toll(Struct):
 
 
 class Alerts:
-    def __init__(self, shop: Shop, links: Mapping[str, Link]) -> None:
+    def __init__(self, shop: Shop, links: Mapping[str, Link], news: asyncio.Event) -> None:
         self._shop = shop
         self._links = links
         self._dead = Counter[str]()  # by channel, and not stored yet
-        self._news = asyncio.Event()
+        self._news = news
 
     async def run(self) -> None:
         """It sleeps while all is well."""
-        shop, pending = self._shop, not all(link.up for link in self._links.values())
+        shop, pending = self._shop, not all(link.works for link in self._links.values())
         with shop.feed.listening(self._hear, to_trouble=True):
             while True:
                 pause = min(max(shop.config.observability.alert_after / 4, 0.1), 30)
@@ -59,9 +60,11 @@ class Alerts:
                     await asyncio.wait_for(self._news.wait(), pause if pending else None)
                 self._news.clear()
                 dead, self._dead = self._dead, Counter()
-                states = {name: _Channel(k.cause, k.since) for name, k in self._links.items()}
+                states = {name: _Channel(k.trouble, k.since) for name, k in self._links.items()}
                 try:
-                    pending = await shop.database.run(_review, shop.config, states, dead)
+                    pending = await shop.database.run(
+                        _review, shop.config, states, dead, shop.node.leads
+                    )
                 except StoreError:
                     self._dead, pending = self._dead + dead, True
 
@@ -73,10 +76,12 @@ class Alerts:
             self._news.set()
 
 
-def _review(tx: Tx, config: Config, states: dict[str, _Channel], dead: Counter[str]) -> bool:
+def _review(
+    tx: Tx, config: Config, states: dict[str, _Channel], dead: Counter[str], leads: bool
+) -> bool:
     """Return whether something may yet have to be told."""
     review = _Review(tx, config, states)
-    return any([*(review.channel(*each) for each in states.items()), review.deaths(dead)])
+    return any([*(review.channel(*each) for each in states.items() if leads), review.deaths(dead)])
 
 
 class _Review:

@@ -86,7 +86,7 @@ def looking(gateway: Gateway) -> Callable[[], Awaitable[Look]]:
 async def _look(gateway: Gateway) -> Look:
     census = None
     try:
-        census = await asyncio.wait_for(gateway.shop.database.run(watching.census), _PATIENCE)
+        census = await asyncio.wait_for(gateway.shop.database.read(watching.census), _PATIENCE)
         database = _either(gateway.parts()["database"], "failing")
     except StoreError:
         database = Component("down", "failing")
@@ -96,12 +96,14 @@ async def _look(gateway: Gateway) -> Look:
     if census:
         parts["outbox"] = _outbox(census)
     parts |= {**dict(_channels(gateway)), **dict(_services(gateway))}
+    troubles = gateway.shop.node.troubles()
+    parts |= {name: _either(not why, why) for name, why in troubles.items()}
     parts["configuration"] = (
         Component("degraded", "invalid") if gateway.config_problem else Component("ok")
     )
     status: Status = "ok" if all(part.status == "ok" for part in parts.values()) else "degraded"
-    connected = any(link.up for link in gateway.links.values())
-    if not connected or "down" in (database.status, parts["disk"].status):
+    connected = any(link.works for link in gateway.links.values())
+    if troubles.get("node") or not connected or "down" in (database.status, parts["disk"].status):
         status = "down"
     return Look(Report(status, parts), census)
 
@@ -131,7 +133,7 @@ def _outbox(census: Census) -> Component:
 def _channels(gateway: Gateway) -> Iterator[tuple[str, Component]]:
     for name, link in gateway.links.items():
         figures = {"for_seconds": round(time.time() - link.since)}
-        yield f"channel {name}", Component("ok" if link.up else "down", link.cause, figures)
+        yield f"channel {name}", Component("ok" if link.works else "down", link.trouble, figures)
         if isinstance(link.channel, Composite):
             for part, works in link.channel.parts.items():
                 yield part, _either(works, "unreachable")

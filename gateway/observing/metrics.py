@@ -114,7 +114,7 @@ class _Meters:
         yield _gauge("component_up", "0 while /health calls it down.", "component", up)
         if (free := report.components["disk"].figures.get("free_mb")) is not None:
             yield GaugeMetricFamily("peergate_disk_free_bytes", "Under the home.", free << 20)
-        if census:
+        if census and self._gateway.shop.node.leads:  # or a sum over nodes would multiply it
             yield GaugeMetricFamily("peergate_inbox_messages", "Awaiting a turn.", census.queued)
             yield _gauge("live_turns", "Turns that have not ended.", "state", census.turns)
             yield GaugeMetricFamily("peergate_open_cards", "Awaiting an answer.", census.cards)

@@ -38,6 +38,7 @@ class Observer:
         self._tasks: set[asyncio.Task[None]] = set()  # those on their way out too
         self.last_calls: dict[str, str] = {}  # how each provider's ended
         self.tracers: dict[str, Tracer] = {}
+        self.news = asyncio.Event()  # that may call for an alert
 
     def start(self) -> None:
         self.refresh()
@@ -51,7 +52,8 @@ class Observer:
         if keepers := secrets.keepers(shop.config):
             wanted["secrets"] = keepers, lambda: secrets.keep_up(shop.database, shop.config)
         if settings.alerts and TERMINAL not in shop.served:
-            wanted["alerts"] = settings.alert_after, Alerts(shop, self._gateway.links).run
+            alerts = Alerts(shop, self._gateway.links, self.news)
+            wanted["alerts"] = settings.alert_after, alerts.run
         if settings.log_events:
             wanted["events"] = None, self._log_events
         self.tracers = {name: t for name, t in self.tracers.items() if name in settings.collectors}

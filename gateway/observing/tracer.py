@@ -90,7 +90,7 @@ class Tracer:
         batch = [self._waiting.popleft() for _ in range(min(_BATCH, len(self._waiting)))]
         again = True
         try:
-            lineages = await shop.database.run(_lineages, {event.turn for event, _ in batch})
+            lineages = await shop.database.read(_lineages, {event.turn for event, _ in batch})
             async with http.session.post(
                 settings.url,
                 data=spans.encode(shop.config, batch, lineages),

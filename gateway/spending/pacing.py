@@ -2,11 +2,14 @@
 
 import asyncio
 import contextlib
+import itertools
 from collections.abc import AsyncIterator
 from weakref import WeakValueDictionary
 
 from gateway.access import Seat
+from gateway.cluster.node import Node
 from gateway.spending import budgets
+from gateway.waiting import backoff
 
 _AT_ONCE = 2  # model calls, over all of a person's chats, threads, children and jobs
 
@@ -16,12 +19,17 @@ class Pacer:
         self._places = WeakValueDictionary[int, asyncio.Semaphore]()
 
     @contextlib.asynccontextmanager
-    async def place(self, seat: Seat) -> AsyncIterator[bool]:
-        """To hold until the call is charged. True after a wait, in which others have spent."""
+    async def place(self, node: Node, seat: Seat) -> AsyncIterator[bool]:
+        """To hold until the call is charged. True if others may have spent meanwhile."""
         if not (seat.unvetted and budgets.of_person(seat.config, seat.person.id, seat.who, True)):
             yield False
             return
         places = self._places.setdefault(seat.person.id, asyncio.Semaphore(_AT_ONCE))
         waits = places.locked()
         async with places:
-            yield waits
+            for tries in itertools.count():
+                async with node.place(f"calls {seat.person.id}", _AT_ONCE) as entered:
+                    if entered:
+                        yield waits or tries > 0 or node.size > 1
+                        return
+                await asyncio.sleep(backoff(tries, 0.05, 1))

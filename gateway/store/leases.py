@@ -42,7 +42,13 @@ nodes = Table(
     Column("left_at", Double),
     counter("commits"),  # the number of its last
 )
-leases = Table("leases", metadata, key("name"), required("node_id", BigInteger))
+leases = Table(
+    "leases",
+    metadata,
+    key("name"),
+    required("node_id", BigInteger),
+    Column("cause", Text),  # of a channel's: why it is not up, once its node has said
+)
 volume = Table("volume", metadata, key("token"))  # which the shared home has too
 
 

@@ -8,8 +8,8 @@ import { named, t } from "./words.js";
 const TONES = {
   good: ["ok", "up", "active", "done", "sent", "approved"],
   info: ["running", "ready", "queued", "owner", "open", "connecting"],
-  warn: ["degraded", "waiting", "parked", "paused", "pending", "held", "signed_out", "cut_off", "unknown"],
-  bad: ["down", "failed", "error", "dead", "denied"],
+  warn: ["degraded", "waiting", "parked", "paused", "pending", "held", "signed_out", "cut_off", "unknown", "leaving"],
+  bad: ["down", "failed", "error", "dead", "denied", "silent"],
 };
 
 export const badge = (text, tone) => h("span.badge", { class: tone }, text);

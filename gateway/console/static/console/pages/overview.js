@@ -1,7 +1,7 @@
 import { h } from "../../dom.js";
 import { get } from "../api.js";
 import { bars } from "../charts.js";
-import { compact, count, dollars, duration, NONE } from "../format.js";
+import { compact, count, dollars, duration, NONE, when } from "../format.js";
 import { actions, facts, figure, lines, link, none, panel, state, table } from "../parts.js";
 import { address } from "../route.js";
 import { signChannelIn } from "../signing.js";
@@ -24,6 +24,17 @@ function channels(rows) {
     ["", (row) => actions(signer(row))],
   ];
   return panel(t("channels"), null, table(rows, columns, (row) => row.name));
+}
+
+function nodes(rows) {
+  const columns = [
+    [t("node"), (row) => lines(row.name, row.answering && t("node.answering")), "wide"],
+    [t("state"), (row) => state(row.state === "up" ? "active" : row.state), "corner"],
+    [t("node.receives"), (row) => row.receives.join(", ") || NONE],
+    [t("node.chats"), (row) => count(row.chats)],
+    [t("node.joined"), (row) => when(row.joined_at)],
+  ];
+  return rows.length > 0 && panel(t("nodes"), null, table(rows, columns));
 }
 
 function component([name, { status, reason }]) {
@@ -73,6 +84,7 @@ export async function show(route) {
       waiting("dead", status.counts.dead_letters, "bad"),
     ),
     top,
+    nodes(status.nodes),
     panel(t("calls.daily"), link(address("usage"), t("usage")),
       usage.total.calls ? bars(usage.days, calls, compact) : none("usage"),
     ),

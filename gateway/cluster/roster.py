@@ -1,0 +1,77 @@
+"""Which nodes there are, and how each channel fares on the one that receives it.
+
+It goes through PostgreSQL, so health and alerts are right while Redis is down.
+"""
+
+import asyncio
+import contextlib
+from typing import TYPE_CHECKING
+
+from gateway.cluster.node import Listed
+from gateway.observing.events import ChannelChanged, Event
+from gateway.store import leases, roster
+from gateway.store.database import Scope, StoreError, Tx
+from gateway.waiting import nap
+
+if TYPE_CHECKING:
+    from gateway.app import Gateway
+
+_TICK = 1  # seconds
+_TO_CONNECT = 4  # for a node that has taken a channel over
+
+
+class Roster:
+    def __init__(self, lease: float) -> None:
+        self._patience = lease + _TO_CONNECT
+        self.able: list[int] = []  # the nodes that take work, oldest first
+
+    async def run(self, gateway: "Gateway") -> None:
+        due = asyncio.Event()
+
+        def hear(event: Event) -> None:
+            if isinstance(event, ChannelChanged):
+                due.set()
+
+        with gateway.shop.feed.listening(hear, to_trouble=True):
+            while True:
+                with contextlib.suppress(StoreError):
+                    await self._look(gateway)
+                await nap(due, _TICK)
+
+    async def _look(self, gateway: "Gateway") -> None:
+        database, before = gateway.shop.database, self._view(gateway)
+        us, members, receivers = await database.read(
+            lambda tx: (tx.node, leases.members(tx), roster.receivers(tx))
+        )
+        alive = {each.id for each in members if each.seconds_left > 0}
+        self.able = [each.id for each in members if each.id in alive and not each.leaving]
+        untold = {}
+        for name, link in gateway.links.items():
+            node, cause = receivers.get(name, (None, ""))
+            if node == us and cause != link.cause:
+                untold[name] = link.cause
+            is_elsewhere = node in alive and node != us and cause != "stopped"
+            link.hear_of(cause if is_elsewhere else None, self._patience)
+        if self._view(gateway) != before:
+            gateway.observer.news.set()
+        if untold:
+            await database.within(Scope(), roster.report, untold)
+
+    def _view(self, gateway: "Gateway") -> object:
+        return self.able, [link.trouble for link in gateway.links.values()]
+
+
+def listed(tx: Tx) -> list[Listed]:
+    receivers, chats = roster.receivers(tx), roster.chats_held(tx)
+    return [
+        Listed(
+            each.id,
+            each.name,
+            "silent" if each.seconds_left <= 0 else "leaving" if each.leaving else "up",
+            each.joined_at,
+            sorted(name for name, (node, _) in receivers.items() if node == each.id),
+            chats.get(each.id, 0),
+            each.id == tx.node,
+        )
+        for each in leases.members(tx)
+    ]
