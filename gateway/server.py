@@ -128,7 +128,8 @@ async def listening(gateway: Gateway) -> AsyncIterator[None]:
     async def listen(server: Server) -> None:
         if await door.move(server.listen):
             announcement.close()
-            announcement.enter_context(local.announced(gateway.shop.home, server.local_url))
+            home, shared = gateway.shop.home, gateway.shop.config.cluster is not None
+            announcement.enter_context(local.announced(home, server.local_url, shared))
 
     try:
         with announcement:

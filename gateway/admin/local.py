@@ -38,24 +38,37 @@ def make_token(home: Home) -> str:
 
 
 @contextlib.contextmanager
-def announced(home: Home, origin: str) -> Iterator[None]:
-    """Locked while it is true, so no token goes to whatever has the port after a crash."""
-    with (home.path / _LOCK).open("wb", buffering=0) as file:
+def announced(home: Home, origin: str, shared: bool) -> Iterator[None]:
+    """Locked while it is true, so no token goes to whatever has the port after a crash.
+
+    In a `shared` home each node has a file, and only commands on its own machine heed it.
+    """
+    path = home.path / (f"{_here()}.{os.getpid()}.lock" if shared else _LOCK)
+    with path.open("wb", buffering=0) as file:
         with contextlib.suppress(OSError):  # a full disk must not keep the gateway from starting
             file.write(origin.encode())
         fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+        try:
+            yield
+        finally:
+            if shared:
+                path.unlink(missing_ok=True)
 
 
 def running_at(home: Home) -> str | None:
-    try:
-        with (home.path / _LOCK).open() as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return file.read() or None
-    except FileNotFoundError:
-        pass
-    except OSError as error:
-        raise Fatal(f"Cannot read {error.filename}: {error.strerror}.") from None
+    for path in (home.path / _LOCK, *sorted(home.path.glob(f"{_here()}.*.lock"))):
+        try:
+            with path.open() as file:
+                try:
+                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    return file.read() or None
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            raise Fatal(f"Cannot read {error.filename}: {error.strerror}.") from None
     return None
+
+
+def _here() -> str:
+    return f"listen@{os.uname().nodename}"
