@@ -16,7 +16,7 @@ from gateway import directory, queueing, spending, uploads
 from gateway.access import Seat
 from gateway.home import Home
 from gateway.store import inbox, people
-from gateway.store.database import Database
+from gateway.store.database import Database, Scope
 from gateway.store.inbox import Letter, Queued
 from runtime.entries import Enclosure, Picture
 from runtime.media.pdf import read_pdf
@@ -57,7 +57,8 @@ class Intake:
             pictures=tuple(self._pictures),
             enclosures=tuple(self._enclosures),
         )
-        await self.database.insist(inbox.rewrite, queued.id, Letter(letter.message_id, said))
+        whole = Letter(letter.message_id, said)
+        await self.database.insist_within(Scope(queued.chat_id), inbox.rewrite, queued.id, whole)
         await asyncio.sleep(max(0, letter.album_until - time.time()))
         return self._problems
 
@@ -111,7 +112,7 @@ class Intake:
         tab: list[Charge] = []
         try:
             is_billed = self.listener.model is not None
-            if is_billed and await self.database.run(spending.is_spent, self.seat):
+            if is_billed and await self.database.read(spending.is_spent, self.seat):
                 raise Untranscribed("budget")
             self._spoken.append(await self.listener.transcribe(name, data, tab.append))
             self._notes.append("The message is a transcript of that voice note.")
@@ -121,7 +122,7 @@ class Intake:
             self._notes.append("It could not be transcribed. The person has been told.")
         finally:
             if tab:
-                await self.database.insist(spending.charge, self.seat, tab)
+                await self.database.insist_within(Scope(self.seat.chat.id), spending.charge, self.seat, tab)
 
     async def _show(self, path: str, data: bytes) -> None:
         if data[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-"):

@@ -111,6 +111,7 @@ class Member(Node):
             self._begin(work)
         for work in (self._bus.send(), self._bus.read(), self._roster.run(gateway)):
             self._begin(work)
+        self._watch()
 
     @property
     def is_sure(self) -> bool:
@@ -132,7 +133,7 @@ class Member(Node):
                 task = asyncio.ensure_future(work())
                 try:
                     while self.id == node and (seconds := self._pulse.sure_for) > 0:
-                        if (await asyncio.wait([task], timeout=seconds))[0]:
+                        if (await asyncio.wait([task], timeout=min(seconds, _TICK)))[0]:
                             return task.result()
                 finally:
                     task.cancel()
@@ -280,6 +281,12 @@ class Member(Node):
                 await nap(news, _TICK)
         finally:
             self._waiting.discard(news)
+
+    def _watch(self) -> None:
+        """For as long as the loop runs, since every other task may be waiting for the database."""
+        self._database.stopping = self._gateway.switchboard.over.is_set()
+        self._pulse.cut_if_silent()
+        asyncio.get_running_loop().call_later(_TICK, self._watch)
 
     async def _tend(self) -> None:
         while True:

@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from msgspec import json
+from msgspec import DecodeError, json
 from redis.asyncio import Redis
 from redis.exceptions import RedisError, ResponseError
 
@@ -102,7 +102,7 @@ class Notices:
                     )
                     failures = 0
                     for _, fields in (entry for _, entries in read for entry in entries):
-                        self._hear(_decode(fields[b"signal"])[1])
+                        self._take_in(fields, own=True)
             except FAILURES as error:
                 if failures or not isinstance(error, ResponseError):  # else it was only flushed
                     self._note(error)
@@ -119,9 +119,7 @@ class Notices:
                 await asyncio.sleep(_PATIENCE / 2)
                 continue
             for after, fields in read[0][1] if read else ():  # noqa: B007
-                sender, signal = _decode(fields[b"signal"])
-                if sender != self.node:
-                    self._hear(signal)
+                self._take_in(fields, own=False)
 
     async def forget(self, node: int) -> None:
         with contextlib.suppress(*FAILURES):
@@ -135,6 +133,14 @@ class Notices:
         except ResponseError as error:
             if not str(error).startswith("BUSYGROUP"):
                 raise
+
+    def _take_in(self, fields: dict[bytes, bytes], own: bool) -> None:
+        try:
+            sender, signal = _decode(fields.get(b"signal", b""))
+        except DecodeError:  # such as from a newer version, while the nodes are upgraded
+            return
+        if own or sender != self.node:
+            self._hear(signal)
 
     def _keep(self, signal: Signal) -> None:
         if signal.holder in (None, self.node):  # another's sweep finds its own

@@ -55,6 +55,7 @@ class Courier:
         ):
             chat, (stub, line) = self.mail.chat.on_platform, last
             can = self.channel.capabilities(chat)
+            await self.shop.node.sure()
             await self.channel.send(
                 chat,
                 Outgoing(with_prefix([line], can), can.dialects[0], attempt=Attempt(stub=stub)),
@@ -155,6 +156,7 @@ class Courier:
                     return replaces
         shape = (index, message.dialect.name, len(message.buttons), bool(message.sheet))
         attempt = await self._attempt(can, shape)
+        await self.shop.node.sure()  # again, since that can wait for the database
         return await channel.send(chat, replace(message, attempt=attempt))
 
     async def _send_file(self, chat: Chat, can: Capabilities, file: File) -> None:

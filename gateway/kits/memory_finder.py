@@ -94,7 +94,7 @@ class Finder:
             async with child.loading:
                 await self._load(child, shelves)
                 meanings = await child.ask("nearest", ids, query, _CANDIDATES, matched)
-            notes = await self._database.run(memories.get, {*meanings, *matched})
+            notes = await self._database.read(memories.get, {*meanings, *matched})
             # The child hears of a deletion, which any process may make, only when it matters.
             if not (gone := meanings.keys() - {note.id for note in notes}):
                 return meanings, notes
@@ -106,7 +106,7 @@ class Finder:
             await child.clear()
         for shelf in shelves:
             while (after := child.loaded.get(shelf.id, 0)) < shelf.embedded:
-                rows = await self._database.run(
+                rows = await self._database.read(
                     memories.vectors, self.model, shelf.id, after, _PAGE
                 )
                 child.loaded[shelf.id] = rows[-1][2] if rows else shelf.embedded

@@ -6,6 +6,7 @@ fails in any way, it is run again with the whole database to itself.
 """
 
 import logging
+import math
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -35,6 +36,7 @@ T = TypeVar("T")
 
 _PATIENCE = 10  # seconds for which work waits out a restart of the server, before it fails
 _PAUSE = 0.2
+_RESPITE = 2  # between the tries of a process that is stopping, since each can take seconds
 NO_NODE = 0  # the id of one that has given up its lease
 
 # All at once and in one order, so that two batches never wait for each other.
@@ -46,13 +48,16 @@ _LOCK_CHATS = text(
 
 
 class _Tx(Tx):
-    def __init__(self, connection: Connection, node: int | None, narrow: bool) -> None:
+    def __init__(self, connection: Connection, node: int | None, narrow: bool, probes: bool) -> None:
         super().__init__(connection, node)
         self.narrow, self.wrote = narrow, False
 
         def execute(statement: Executable, values: dict[str, object]) -> Any:
-            self.wrote = self.wrote or not statement.is_select
-            return connection.execute(statement, values)
+            result = connection.execute(statement, values)
+            # What changed no row needs no fence, and so no wait for the disk.
+            if not statement.is_select and (probes or result.rowcount):
+                self.wrote = True
+            return result
 
         self._execute = execute
 
@@ -69,6 +74,8 @@ class Postgres(Database):
         self.url = url
         self.node: int | None = None  # set by a process that has joined the cluster
         self._line = Line(url)
+        self.stopping = False  # then no work waits for a server that is away
+        self._cut_at = -math.inf
         self._commits = 0
         self._is_full = False  # then reading proves nothing
         postgres_format.prepare(self._line)
@@ -77,6 +84,9 @@ class Postgres(Database):
         """Blocks. For a node that has lost its lease, to join again."""
         with self._using, self._line.transaction(ALONE) as connection:
             return work(Tx(connection))
+
+    def cut(self) -> None:
+        self._line.cut()
 
     def scrub(self, rewrite: bool = True) -> None:
         """The server reuses the room of deleted rows in its own time."""
@@ -91,9 +101,13 @@ class Postgres(Database):
         node, narrow = self.node, batch[0].scope is not None
         deadline = time.monotonic() + (0 if self.trouble else _PATIENCE)
         while True:
+            if self.stopping and self.trouble and time.monotonic() < self._cut_at + _RESPITE:
+                raise Busy(self.trouble)
             try:
                 return self._commit_once(batch, node, narrow)
             except (Busy, NoRoom) as error:
+                if isinstance(error, Cut) and self.trouble:  # so it has tried to connect again
+                    self._cut_at = time.monotonic()
                 if isinstance(error, Cut | NoRoom):
                     self._is_full = isinstance(error, NoRoom)
                     self._note(str(error))
@@ -111,7 +125,7 @@ class Postgres(Database):
         ready = None
         try:
             with self._line.transaction(SHARING if narrow else ALONE) as connection:
-                tx = _Tx(connection, node, narrow)
+                tx = _Tx(connection, node, narrow, probes=self._is_full)
                 locked = _lock(tx, [work.scope for work in batch if work.scope]) if narrow else None
                 results = [work.do(tx) for work in batch]
                 signals, told = leases.locate(tx, tx.signals)
@@ -136,6 +150,8 @@ class Postgres(Database):
                 return self._line.run(lambda tx: leases.last_commit(tx, node)) == self._commits
             except StoreError as error:
                 self._note(str(error))
+                if self.stopping:
+                    break
                 time.sleep(_PAUSE)
         if node is not None:  # so it forgets all that it knew, and goes by what is stored
             self.node = NO_NODE

@@ -1,6 +1,9 @@
 """One connection to PostgreSQL, which is made again whenever it has been cut."""
 
 import contextlib
+import os
+import socket
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -44,6 +47,7 @@ class Line:
             options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
             options["client_encoding"] = "utf8"
             connection = psycopg.connect(**options, autocommit=True)
+            self._hold(socket.socket(fileno=os.dup(connection.fileno())))
             connection.execute(f"{_SETTINGS}; {settings}".encode())
             return connection
 
@@ -57,6 +61,8 @@ class Line:
             execution_options={"preserve_rowcount": True},  # of an INSERT too
         )
         self._connection: Connection | None = None
+        self._socket: socket.socket | None = None  # the connection's, for `cut`
+        self._holding = threading.Lock()
 
     @contextlib.contextmanager
     def transaction(self, first: str = "") -> Iterator[Connection]:
@@ -82,6 +88,19 @@ class Line:
             self._connection.invalidate()
             self._connection.close()
         self._connection = None
+        self._hold(None)
+
+    def cut(self) -> None:
+        """From any thread. A frozen server, or a proxy, keeps a connection that never answers."""
+        with self._holding, contextlib.suppress(OSError):
+            if self._socket:
+                self._socket.shutdown(socket.SHUT_RDWR)
+
+    def _hold(self, new: socket.socket | None) -> None:
+        with self._holding:
+            if self._socket:
+                self._socket.close()
+            self._socket = new
 
     def _roll_back(self) -> bool:
         if self._connection and not self._connection.invalidated:

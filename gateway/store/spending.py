@@ -2,7 +2,8 @@
 
 Each call is added to four rows: its own, its person's, its peer's and everyone's, with `ALL` in
 place of the ids that a row sums over. So a budget reads a row for each day and model, however many
-people and however much history there is.
+people and however much history there is. In a cluster each node has its own part of everyone's row,
+or each model call would wait for the commit of every other.
 """
 
 from collections.abc import Iterable
@@ -60,7 +61,7 @@ spending = Table(
     key("day", Integer),  # 20270314, in the operator's time zone
     key("peer_id", Id),
     key("person_id", Id),
-    key("carried_from", Id),  # 0, but in a copy: see `carry`
+    key("carried_from", Id),  # 0; in a copy, see `carry`; in a node's part, minus its id
     key("model"),
     *(required(name, BigInteger) for name in Used._fields[:-1]),
     required("dollars", Double),
@@ -75,7 +76,7 @@ _OR_SET = f" ON CONFLICT ({_KEY}) DO UPDATE SET "
 _ADD = text(
     _INTO
     + ", ".join(
-        f"(:day, {peer}, {person}, 0, :model, {_AMOUNTS})"
+        f"(:day, {peer}, {person}, {':part' if peer == person else 0}, :model, {_AMOUNTS})"
         for peer in (ALL, ":peer_id")
         for person in (ALL, ":person_id")
     )
@@ -99,7 +100,7 @@ _in_month = _c.day.in_(
     .scalar_subquery()
 )
 _on_day = _c.day == bindparam("day")
-_real = _c.carried_from == 0
+_real = _c.carried_from <= 0
 _USED = {
     whole: select(*_sums).where(days, _payer)
     for whole, days in ((False, _on_day), (True, _in_month))
@@ -143,7 +144,8 @@ def number(day: date) -> int:
 
 
 def add(tx: Tx, day: date, payer: Payer, model: str, used: Used) -> None:
-    tx.run(_ADD, day=number(day), model=model, **payer._asdict(), **used._asdict())
+    part = -(tx.node or 0)
+    tx.run(_ADD, day=number(day), model=model, part=part, **payer._asdict(), **used._asdict())
 
 
 def counted(tx: Tx, payer: Payer, day: date, whole_month: bool) -> Used:

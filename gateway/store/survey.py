@@ -180,7 +180,7 @@ def usage(tx: Tx, days: Sequence[date], peer: int) -> list[tuple[date, str, spen
     """By day and model, from the rows that are sums already."""
     s, numbered = spending.spending.c, {spending.number(day): day for day in days}
     rows = select(s.day, s.model, *s[spending.Used._fields]).where(
-        s.day.in_(numbered), s.peer_id == peer, s.person_id == spending.ALL, s.carried_from == 0
+        s.day.in_(numbered), s.peer_id == peer, s.person_id == spending.ALL, s.carried_from <= 0
     )
     return [(numbered[row.day], row.model, spending.Used(*row[2:])) for row in tx.all(rows)]
 
