@@ -122,7 +122,9 @@ class Intake:
             self._notes.append("It could not be transcribed. The person has been told.")
         finally:
             if tab:
-                await self.database.insist_within(Scope(self.seat.chat.id), spending.charge, self.seat, tab)
+                await self.database.insist_within(
+                    Scope(self.seat.chat.id), spending.charge, self.seat, tab
+                )
 
     async def _show(self, path: str, data: bytes) -> None:
         if data[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-"):

@@ -44,7 +44,9 @@ class Lulls:
                     log.warning("A quiet conversation could not be digested: %r", error)
                     whole = False
         if whole:
-            await self._shop.database.within(Scope(seat.chat.id), lulls.set_digested, conversation.id, conversation.head)
+            await self._shop.database.within(
+                Scope(seat.chat.id), lulls.set_digested, conversation.id, conversation.head
+            )
 
     def _take(
         self, tx: Tx, conversation_id: int

@@ -80,7 +80,9 @@ class TurnRun:
                         on_progress()
         finally:
             if outfitter.tab and seat:  # the step was cut short, and is billed all the same
-                await self._shop.database.within(Scope(seat.chat.id), spending.charge, seat, outfitter.tab)
+                await self._shop.database.within(
+                    Scope(seat.chat.id), spending.charge, seat, outfitter.tab
+                )
 
     async def fail(self) -> None:
         if self._progress.seat:

@@ -29,6 +29,7 @@ def pytest_addoption(parser):
     parser.addoption("--backend", default="sqlite", choices=["sqlite", "postgresql"])
     parser.addoption("--both", action="store_true", help="repeat part of e2e on PostgreSQL")
     parser.addoption("--kills", type=int, default=6, help="how often the crash test kills")
+    parser.addoption("--rounds", type=int, default=1, help="how often each fault strikes a cluster")
     parser.addoption("--seed", type=int, default=1, help="the crash test's seed")
 
 

@@ -48,7 +48,9 @@ _LOCK_CHATS = text(
 
 
 class _Tx(Tx):
-    def __init__(self, connection: Connection, node: int | None, narrow: bool, probes: bool) -> None:
+    def __init__(
+        self, connection: Connection, node: int | None, narrow: bool, probes: bool
+    ) -> None:
         super().__init__(connection, node)
         self.narrow, self.wrote = narrow, False
 

@@ -19,6 +19,14 @@ PATIENCE = 120
 _WORDS = [f"word{number} " for number in range(49)]
 
 
+def cpu_of(pid):
+    """Seconds, over all its threads."""
+    tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    if exact := [int(task.read_text().split()[0]) for task in tasks]:
+        return sum(exact) / 1e9
+    return sum(psutil.Process(pid).cpu_times()[:2])
+
+
 @dataclass
 class Stage:
     gateway: Gateway
@@ -55,11 +63,7 @@ class Stage:
 
     @property
     def cpu(self):
-        """Seconds, over all its threads."""
-        tasks = Path(f"/proc/{self.gateway.process.pid}/task").glob("*/schedstat")
-        if exact := [int(task.read_text().split()[0]) for task in tasks]:
-            return sum(exact) / 1e9
-        return sum(psutil.Process(self.gateway.process.pid).cpu_times()[:2])
+        return cpu_of(self.gateway.process.pid)
 
     @property
     def mebibytes(self):

@@ -2,15 +2,12 @@
 
 import asyncio
 
+from tests.standins.cluster import holder
 from tests.standins.serving import until
 
 
 def receiver(gateway, nodes):
-    found = gateway.query(
-        "SELECT nodes.name FROM leases JOIN nodes ON nodes.id = node_id "
-        "WHERE leases.name = 'channel telegram'"
-    )
-    return next((node for node in nodes if found and found[0][0].endswith(node.listen)), None)
+    return holder(gateway, nodes, "channel telegram")
 
 
 async def test_three_nodes_start_together_and_outlive_each_other(gateway, telegram, nodes):

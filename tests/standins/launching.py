@@ -40,6 +40,7 @@ def _run(arguments, env, cwd, streams):
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
+    sys.path += filter(None, env.get("PYTHONPATH", "").split(os.pathsep))
     for number, path in enumerate(streams):
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND if number else os.O_RDONLY), number)
     sys.stdin = open(0, encoding="utf-8", closefd=False)  # noqa: SIM115 - multiprocessing closed it

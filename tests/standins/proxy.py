@@ -1,4 +1,4 @@
-"""A SOCKS5 proxy that leads to loopback only."""
+"""Proxies that lead to loopback only: SOCKS5, and a plain relay."""
 
 import asyncio
 import contextlib
@@ -12,7 +12,8 @@ class Proxy:
 
     async def __aenter__(self):
         self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0)
-        self.url = f"socks://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+        self.port = self._server.sockets[0].getsockname()[1]
+        self.url = f"socks://127.0.0.1:{self.port}"
         self._clients = set()
         return self
 
@@ -46,7 +47,28 @@ class Proxy:
         await asyncio.gather(_pump(reader, far_writer), _pump(far_reader, writer))
 
 
-async def _pump(reader, writer):
+class Relay(Proxy):
+    """To one port."""
+
+    def __init__(self, target):
+        super().__init__()
+        self._target, self._frozen = target, set()
+
+    def freeze(self):
+        """The connections that are open stay so, and never carry anything again."""
+        self._frozen |= self._clients
+
+    async def _relay(self, reader, writer):
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._target)
+
+        def flows():
+            return writer not in self._frozen
+
+        await asyncio.gather(_pump(reader, far_writer, flows), _pump(far_reader, writer, flows))
+
+
+async def _pump(reader, writer, flows=lambda: True):
     with contextlib.closing(writer), contextlib.suppress(OSError):
         while data := await reader.read(65536):
-            writer.write(data)
+            if flows():
+                writer.write(data)
