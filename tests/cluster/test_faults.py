@@ -116,7 +116,7 @@ async def test_a_node_that_is_cut_off_from_postgresql_stops_receiving_and_comes_
 async def test_stop_ends_a_turn_on_another_node_with_redis_and_without(
     gateway, telegram, model, nodes, shared_redis
 ):
-    people = [telegram.person(100 + number, f"P{number}") for number in range(30)]
+    people = [telegram.person(100 + number, f"P{number}") for number in range(200)]
     gateway.allow(*people)
     receiver, other = everyone = nodes(2)
     await receiver.start()
@@ -129,6 +129,7 @@ async def test_stop_ends_a_turn_on_another_node_with_redis_and_without(
             elsewhere.append((person, gate))
         else:
             gate.release()
+            await asyncio.sleep(0.05)  # the other may still be starting
 
     async def stops(person, gate):
         person.says("/stop")
