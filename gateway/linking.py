@@ -10,8 +10,8 @@ from gateway.automation.schedules import jobs
 from gateway.cards import lifecycle
 from gateway.cards.kinds import Merge, Outcome
 from gateway.config.model import Config
-from gateway.store import admissions, cards, chats, inbox, limits, links, outbox, people
-from gateway.store.database import Signal, Tx
+from gateway.store import admissions, cards, chats, inbox, leftovers, limits, links, outbox, people
+from gateway.store.database import Tx
 from gateway.store.links import Account
 
 _MINUTES = 10
@@ -135,7 +135,7 @@ def undo(tx: Tx, config: Config, account: Account) -> None:
         for card in cards.in_chat(tx, chat.id):
             cards.remove(tx, card)
         outbox.drop(tx, chat.id, lambda post: True)
-        tx.signals.append(Signal("halt", chat.id))
+        leftovers.halt(tx, chat.id)
     links.remove(tx, account)
     restored = people.find(tx, *account)
     assert restored is not None

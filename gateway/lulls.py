@@ -7,7 +7,7 @@ from gateway.access import Seat, resume_seat
 from gateway.kits.kit import Lull, Shop
 from gateway.store import chats, conversations, lulls, turns
 from gateway.store.conversations import Conversation
-from gateway.store.database import Tx
+from gateway.store.database import Scope, Tx
 from gateway.workers import Workers
 from runtime.entries import Input, Recorded
 from runtime.providers.errors import ModelError
@@ -24,12 +24,12 @@ class Lulls:
         self.workers = Workers(self._digest)
 
     async def _digest(self, conversation_id: int) -> None:
-        database = self._shop.database
+        database, scope = self._shop.database, Scope(conversation=conversation_id)
         try:
-            if taken := await database.run(self._take, conversation_id):
+            if taken := await database.within(scope, self._take, conversation_id):
                 await self._hand_round(*taken)
         except asyncio.CancelledError:  # the process is stopping
-            await database.run(lulls.put_back, conversation_id)
+            await database.within(scope, lulls.put_back, conversation_id)
             raise
 
     async def _hand_round(
@@ -44,7 +44,12 @@ class Lulls:
                     log.warning("A quiet conversation could not be digested: %r", error)
                     whole = False
         if whole:
-            await self._shop.database.run(lulls.set_digested, conversation.id, conversation.head)
+            await self._shop.database.within(
+                Scope(conversation=conversation.id),
+                lulls.set_digested,
+                conversation.id,
+                conversation.head,
+            )
 
     def _take(
         self, tx: Tx, conversation_id: int

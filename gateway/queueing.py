@@ -10,8 +10,8 @@ from gateway.access import Seat
 from gateway.cards import lifecycle
 from gateway.cards.kinds import Outcome
 from gateway.desk import Desk
-from gateway.store import cards, chats, conversations, inbox, limits, outbox, turns
-from gateway.store.database import Signal, Tx
+from gateway.store import cards, chats, conversations, inbox, leftovers, limits, outbox, turns
+from gateway.store.database import Tx
 from gateway.store.inbox import Letter
 from runtime.entries import Ended, Input
 
@@ -102,7 +102,7 @@ def stop(
     for errand in inbox.errands_in(tx, chat_id, person_id) - {t.conversation_id for t in stopped}:
         stop_errand(tx, errand)
     dropped = inbox.withdraw(tx, chat_id, person_id)
-    tx.signals.append(Signal("halt", chat_id, person_id))
+    leftovers.halt(tx, chat_id, person_id)
     if voice and (stopped or dropped or busy):
         running = next((turn.slot for turn in stopped if turn.state == "running"), None)
         outbox.add(tx, chat_id, outbox.Post(blocks=[voice.line("stop.done")]), slot=running)

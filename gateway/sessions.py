@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 from collections import OrderedDict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 from gateway import journal
@@ -27,6 +27,9 @@ class Histories:
     def __init__(self) -> None:
         self._kept: OrderedDict[int, tuple[History, int]] = OrderedDict()
         self._size = 0
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._kept)
 
     def take(self, conversation_id: int) -> History:
         history, size = self._kept.pop(conversation_id, (History(), 0))
@@ -96,6 +99,10 @@ class Sessions:
         for key, running in list(self._runs.items()):
             while running.channel == channel and self._runs.get(key) is running:  # noqa: ASYNC110
                 await asyncio.sleep(_LOOK_EVERY)
+
+    @property
+    def cached(self) -> list[int]:
+        return list(self._histories)
 
     def forget(self, conversation_id: int) -> None:
         self.workers.cancel(conversation_id)

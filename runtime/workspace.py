@@ -9,13 +9,13 @@ import errno
 import itertools
 import os
 import stat
-import threading
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from runtime import locks
 from runtime.sandbox import usage
 
 MAX_FILE = 50 << 20
@@ -34,7 +34,6 @@ _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 SCRATCH = ".peergate-tmp-"
 _MAX_DEPTH = 64
 _MAX_LINKS = 40
-_LOCKS = [threading.RLock() for _ in range(64)]
 
 
 class FileProblem(Exception):
@@ -120,10 +119,13 @@ class Workspace:
                     _make_room(root, folder, parts[-1], len(data), limit)
                 _replace(folder, parts[-1], data)
 
-    def locked(self, path: str) -> contextlib.AbstractContextManager[object]:
+    @contextlib.contextmanager
+    def locked(self, path: str) -> Iterator[None]:
         """Keeps other conversations out of the file's workspace between a read and a write."""
-        with _explained(path):
-            return _LOCKS[hash(self.locate(path)[0]) % len(_LOCKS)]
+        with contextlib.ExitStack() as stack:
+            with _explained(path):
+                stack.enter_context(locks.lock(self.locate(path)[0]))
+            yield
 
     def items(self, path: str) -> list[Item]:
         """What a folder holds, by name; for a file, that file. Links are listed as files."""

@@ -69,7 +69,7 @@ class Crew:
 
     @classmethod
     async def of(cls, context: ChatContext, at_once: int) -> "Crew":
-        children = await context.shop.database.run(errands.children, context.turn.id)
+        children = await context.shop.database.read(errands.children, context.turn.id)
         return cls(context, children, at_once)
 
     @property

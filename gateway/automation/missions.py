@@ -71,12 +71,12 @@ async def begin(kind: str, context: ChatContext, words: str) -> Told:
     if seat.trust == "guest":
         raise Problem("access.guest")
     most = seat.config.delegation.max_plans
-    if await context.shop.database.run(errands.under_way, seat.peer.id, _KEY) >= most:
+    if await context.shop.database.read(errands.under_way, seat.peer.id, _KEY) >= most:
         raise Problem("delegation.too_many", limit=most)
     background = _background(context)
     own = "\n".join(line for line in words.splitlines() if not line.startswith("> "))
     links = (*urls_in(own), *links_given(context, f"{words}\n{background}"))
-    waiting = await context.shop.database.run(doubts.waiting, conversation.id)
+    waiting = await context.shop.database.read(doubts.waiting, conversation.id)
     doubted = tuple(sorted(context.history.unknown.union(waiting)))
     brief = Brief("command", f"/{kind} {shorten(words, 60)}", doubted=doubted)
     context.on_commit(

@@ -7,7 +7,7 @@ from msgspec import structs
 from channels.catalogue import Problem
 from gateway import codes
 from gateway.access import Seat
-from gateway.cards.kinds import Approval, Body, Choice, Face, Outcome, Question
+from gateway.cards.kinds import Approval, Body, Choice, Face, Menu, Outcome, Question
 from gateway.store import cards, outbox
 from gateway.store.cards import Card
 from gateway.store.database import Tx
@@ -51,7 +51,11 @@ def change(tx: Tx, card: Card, body: Body, below: str | None = None) -> None:
 
 def close(tx: Tx, card: Card, outcome: Outcome, body: Body | None = None) -> None:
     """The one atomic change that settles a card. Its message loses its buttons."""
-    if card.subject or not isinstance(card.face.body, Question | Approval):
+    asked = card.face.body  # an answer to any other kind can act on other chats
+    is_local = isinstance(asked, Question | Approval) or (
+        isinstance(asked, Menu) and not asked.command
+    )
+    if card.subject or not (is_local or outcome.kind == "dropped"):
         tx.widen()
     if not cards.remove(tx, card):
         raise Problem("card.closed")

@@ -30,6 +30,7 @@ from gateway.store.notes import ChannelNotes
 from gateway.store.opening import open_database
 from gateway.switchboard import with_own_channels
 from gateway.toolbox import Toolbox
+from runtime import locks
 from runtime.providers.models import Models
 
 
@@ -101,6 +102,8 @@ def _serve(
         database = stack.enter_context(contextlib.closing(open_database(home, config)))
         node = Node(database) if on_terminal else _node(home, config, database)
         stack.callback(node.leave)
+        if config.cluster:
+            locks.share(home.path / "folders.lock")
         toolbox = Toolbox(Shop(home, config, database, models, tuple(served), node))
         channels = {name: each.open(ChannelNotes(database, name)) for name, each in served.items()}
         workflows = None

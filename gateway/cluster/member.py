@@ -4,8 +4,10 @@ import asyncio
 import contextlib
 import logging
 import socket
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from redis.asyncio import Redis
@@ -14,6 +16,8 @@ from redis.backoff import NoBackoff
 
 from gateway.cluster import roster
 from gateway.cluster.bus import Bus
+from gateway.cluster.erasing import let_go
+from gateway.cluster.leftovers import Leftovers
 from gateway.cluster.node import SWEEP, Listed, Node
 from gateway.cluster.notices import BLOCK, Notices
 from gateway.cluster.pulse import Pulse, clock
@@ -23,13 +27,14 @@ from gateway.cluster.volume import Volume
 from gateway.config.cluster import ClusterSettings
 from gateway.home import Fatal, Home
 from gateway.observing.feed import Listener
-from gateway.store import leases
+from gateway.store import erasures, leases, leftovers, memories
 from gateway.store.database import Scope, Signal, StoreError, Tx
 from gateway.store.postgres import NO_NODE, Postgres
 from gateway.waiting import nap
 
 if TYPE_CHECKING:
     from gateway.app import Gateway
+    from gateway.kits.kit import ChatContext
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +47,7 @@ _GLANCE = 0.05
 class Member(Node):
     """It has joined once it is made, and is a member until `leave`."""
 
+    look_every = _TICK
     _gateway: "Gateway"
 
     def __init__(
@@ -56,6 +62,8 @@ class Member(Node):
         self._tasks: set[asyncio.Task[None]] = set()
         self._waiting: set[asyncio.Event] = set()  # for a lease
         self._due = asyncio.Event()
+        self._erasing = asyncio.Event()
+        self._one_by_one = defaultdict[str, asyncio.Lock](asyncio.Lock)
         self._unheld: set[Signal] = set()  # at the last sweep
         asked_at = clock()
         try:
@@ -92,7 +100,7 @@ class Member(Node):
             self.notices.offer(signal)
             return
         self._hear(signal, from_here=True)
-        if signal.kind != "mail":
+        if signal.kind not in ("mail", memories.CHANGED):
             self.notices.tell_others(signal)
 
     def start(self, gateway: "Gateway") -> None:
@@ -101,6 +109,8 @@ class Member(Node):
         def dismissed(node: int) -> None:
             loop.call_soon_threadsafe(lambda: self._begin(self._clear_up_after(node)))
 
+        self._leftovers = Leftovers(gateway)
+        self._begin(let_go(self, gateway, self._erasing))
         self._pulse.on_dismissal = dismissed
         for node in self._dismissed:
             dismissed(node)
@@ -126,6 +136,13 @@ class Member(Node):
         work: Callable[[], Awaitable[T]],
         elsewhere: Callable[[], None] | None = None,
     ) -> T:
+        # Or a task that a reload has cancelled would give up its successor's lease.
+        async with self._one_by_one[name]:
+            return await self._while_held(name, work, elsewhere)
+
+    async def _while_held(
+        self, name: str, work: Callable[[], Awaitable[T]], elsewhere: Callable[[], None] | None
+    ) -> T:
         try:
             while True:
                 node = await self._take(name, elsewhere)
@@ -141,6 +158,15 @@ class Member(Node):
             with contextlib.suppress(StoreError):
                 if await self._database.within(Scope(), leases.release, name):
                     self.route(SWEEP)
+
+    def running(self, context: "ChatContext", lasting: bool) -> AbstractAsyncContextManager[object]:
+        return self._leftovers.running(context, lasting)
+
+    async def writes_elsewhere(self, context: "ChatContext", folder: Path) -> bool:
+        if folder == context.workspace.private:
+            return False
+        found = await self._database.read(leftovers.folders_elsewhere, context.seat.peer.id)
+        return any(folder.is_relative_to(f) or Path(f).is_relative_to(folder) for f in found)
 
     def share(self, tx: Tx, found: list[Signal]) -> list[Signal]:
         """What it holds, a part of what nobody holds, and all that has waited through a sweep."""
@@ -255,9 +281,11 @@ class Member(Node):
             self._gateway.switchboard.over.set()
 
     def _hear(self, signal: Signal, from_here: bool = False) -> None:
-        if signal.kind == "interrupt" and not from_here:
+        if signal.kind in ("interrupt", "halt") and not from_here:
             self._due.set()  # it may come late, when the next turn is running already
             return
+        if signal.kind == erasures.BEGUN:
+            self._erasing.set()
         if signal.kind == SWEEP.kind:
             for news in self._waiting:
                 news.set()
@@ -289,6 +317,7 @@ class Member(Node):
                 if self._pulse.lost == self.id or self._database.node != self.id:
                     await self._rejoin()
                 await self._gateway.sessions.drop_overtaken()
+                await self._leftovers.tend()
                 await self._release_idle()
             except (StoreError, OSError) as error:
                 log.debug("The node's leases were not tended: %s", error)

@@ -1,8 +1,10 @@
 """This process among those that serve the bot. By default it is the only one."""
 
 import contextlib
+import math
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from msgspec import Struct
@@ -12,6 +14,7 @@ from gateway.store.database import Database, Signal, Tx
 
 if TYPE_CHECKING:
     from gateway.app import Gateway
+    from gateway.kits.kit import ChatContext
 
 T = TypeVar("T")
 
@@ -31,6 +34,8 @@ class Listed(Struct):
 
 
 class Node:
+    look_every = math.inf  # seconds; the longest to wait for a signal, where one can be lost
+
     def __init__(self, database: Database) -> None:
         self.on_signal: Callable[[Signal], None] = lambda signal: None
         database.on_signal = self.route
@@ -61,6 +66,14 @@ class Node:
         `elsewhere` is called whenever another node is seen to run it.
         """
         return await work()
+
+    def running(self, context: "ChatContext", lasting: bool) -> AbstractAsyncContextManager[object]:
+        """Around a call that starts what `Kit.halt` ends. If `lasting`, that may write later."""
+        return contextlib.nullcontext()
+
+    async def writes_elsewhere(self, context: "ChatContext", folder: Path) -> bool:
+        """Whether another peer has left a program on another node that can change this folder."""
+        return False
 
     def share(self, tx: Tx, found: list[Signal]) -> list[Signal]:
         """What a sweep should begin here, of the work that it has found."""

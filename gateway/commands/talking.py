@@ -7,7 +7,7 @@ from channels.events import Act, Message
 from channels.markdown.blocks import CODE, Span
 from gateway import queueing, scope
 from gateway.desk import Desk, Handler
-from gateway.store import conversations, inbox, outbox, turns
+from gateway.store import conversations, inbox, leftovers, outbox, turns
 from runtime.entries import Usage
 
 
@@ -35,6 +35,7 @@ def stop(desk: Desk, event: Act) -> None:
     seat = desk.seat
     whose = None if seat.trust == "owner" else seat.person.id
     busy = desk.shop.is_busy(seat.chat.id, whose)
+    busy |= leftovers.any_elsewhere(desk.tx, seat.chat.id, whose)
     if event.ticket and not (seat.chat.is_group and whose):  # or a long answer would block the chat
         busy |= bool(
             outbox.drop(desk.tx, seat.chat.id, lambda post: bool(post.markdown or post.file))

@@ -1,6 +1,7 @@
 """The vault's tools, with a sync around each."""
 
 import asyncio
+import contextlib
 import functools
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +11,7 @@ from gateway.config.connections import VaultSettings
 from gateway.config.sharing import shared_folder
 from gateway.home import Fatal
 from gateway.kits.kit import ChatContext, Shop
+from runtime import locks
 from runtime.connections.sync import Clone
 from runtime.connections.vault import Vault
 from runtime.tools.files import Position
@@ -23,7 +25,7 @@ class VaultTools:
     names = ("vault_read", "vault_list", "vault_search", "vault_write", "vault_edit")
 
     def __init__(self, shop: Shop, settings: VaultSettings) -> None:
-        root = _root(shop, settings)
+        self._root = root = _root(shop, settings)
         self._settings, self._vault = settings, Vault(root)
         self._clone = Clone(root, settings.sync_timeout) if settings.sync else None
         self._turn = asyncio.Lock()  # so that those who wait hold no thread
@@ -69,7 +71,8 @@ class VaultTools:
 
     def _synced(self, work: Callable[[], str], writes: bool) -> str:
         if (clone := self._clone) is None:
-            return work()
+            with locks.lock(self._root) if writes else contextlib.nullcontext():
+                return work()
         with clone.held():
             clone.sync(0 if writes else self._settings.sync_every)
             try:

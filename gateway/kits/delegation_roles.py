@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import threading
 from dataclasses import replace
 from typing import Annotated
 
@@ -24,7 +23,6 @@ _NAME = re.compile(r"[^\W\d_][\w-]{0,39}")
 _TERM = re.compile(r"(?=([\u3040-\u9fff]{2}))|([^\W_\u3040-\u9fff]{2,})")
 _LISTED = 10
 _MAX_PROMPT = 10_000  # characters
-_COUNTING = threading.Lock()
 
 
 def usable(context: ChatContext, given: str) -> str:
@@ -44,7 +42,7 @@ def usable(context: ChatContext, given: str) -> str:
 @tool("read", repeatable=True)
 async def find_roles(context: ChatContext, query: str = "") -> str:
     """Search roles for spawn_agent."""
-    uses = await context.shop.database.run(roles.uses, context.seat.peer.id)
+    uses = await context.shop.database.read(roles.uses, context.seat.peer.id)
     return await in_thread(lambda: _search(context, query, uses))
 
 
@@ -108,7 +106,7 @@ def create_role(
         raise ToolError(
             "The description or the prompt holds a character that is not text."
         ) from None
-    with _COUNTING:
+    with Workspace(folder).locked("."):
         others, most = role_files(folder).keys() - {name}, seat.config.delegation.max_roles
         if len(others) >= most:
             raise ToolError(f"A chat can have {most} roles of its own. Replace or delete one.")

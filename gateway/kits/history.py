@@ -16,7 +16,7 @@ from gateway.kits.history_export import export
 from gateway.kits.history_forget import Eraser
 from gateway.kits.history_search import catch_up, conversations_with, history_search
 from gateway.kits.kit import ChatContext, Kit, Lull, Offer, Order, Shop, Told
-from gateway.store import conversations, listing
+from gateway.store import conversations, erasures, listing
 from gateway.store.database import Signal, Tx
 from gateway.store.turns import Turn
 from runtime.compaction import clipped, transcript
@@ -49,7 +49,7 @@ class Past(Kit):
         self._eraser.workers.wake(0)
 
     def signalled(self, signal: Signal) -> None:
-        if signal.kind == "erasing":
+        if signal.kind == erasures.BEGUN:
             self._eraser.workers.wake(0)
 
     def offer(self, seat: Seat, role: Role | None, workspace: Workspace) -> Offer:
@@ -87,7 +87,7 @@ async def _find(context: ChatContext, words: str) -> Told:
     if seat.trust == "guest":
         raise Problem("access.guest")
     ids, asked = await conversations_with(shop, seat.peer.id, words), shorten(words, 60)
-    if not (found := await shop.database.run(listing.among, seat.peer.id, ids, _FOUND + 1)):
+    if not (found := await shop.database.read(listing.among, seat.peer.id, ids, _FOUND + 1)):
         raise Problem("history.no_match", words=asked)
     key = "history.many_matches" if len(found) > _FOUND else "history.matches"
     title = seat.voice.text(key, words=asked, count=_FOUND)

@@ -10,7 +10,7 @@ from gateway.cards import menus
 from gateway.cards.view import visible
 from gateway.kits.kit import Lull, Shop
 from gateway.store import cards, chats, conversations, inbox, listing
-from gateway.store.database import StoreError, Tx
+from gateway.store.database import Scope, StoreError, Tx
 from gateway.store.turns import Turn
 from runtime import structured
 from runtime.compaction import clipped
@@ -35,8 +35,8 @@ _ADDRESS = re.compile(r"/|\S[.。．｡]\S")
 
 
 async def give_title(shop: Shop, lull: Lull) -> None:
-    run, root = shop.database.run, lull.conversation.root
-    if lull.flash.spent or not await run(listing.claim_title, root):
+    within, scope, root = shop.database.within, Scope(lull.seat.chat.id), lull.conversation.root
+    if lull.flash.spent or not await within(scope, listing.claim_title, root):
         return
     said = [entry for *_, entry in lull.news if isinstance(entry, Input | Reply) and entry.text]
     lines = [
@@ -49,7 +49,7 @@ async def give_title(shop: Shop, lull: Lull) -> None:
         log.warning("A conversation got no title: %r", error)
         return
     title = _LABEL.sub("", next(iter(_lines(shop.config.redact(answer))), "")).strip(_WRAPPING)
-    await run(listing.set_title, root, shorten(title, _LONGEST))
+    await within(scope, listing.set_title, root, shorten(title, _LONGEST))
 
 
 async def suggest(shop: Shop, seat: Seat, turn: Turn, head: int, exchange: str) -> None:
@@ -59,7 +59,7 @@ async def suggest(shop: Shop, seat: Seat, turn: Turn, head: int, exchange: str) 
         lines = (_MARKER.sub("", line).strip(_WRAPPING) for line in _lines(answer))
         fit = (line for line in lines if 0 < len(line) <= _LONGEST and visible(line) == line)
         if choices := list(dict.fromkeys(line for line in fit if not _ADDRESS.search(line))):
-            await shop.database.run(_offer, seat, turn, head, choices[:3])
+            await shop.database.within(Scope(turn.chat_id), _offer, seat, turn, head, choices[:3])
     except (ModelError, StoreError) as error:
         log.debug("Nothing was suggested: %r", error)
 

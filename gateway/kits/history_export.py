@@ -17,12 +17,12 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>&#~|$@]|:(?=//)|(?<=www)\.")
 
 
 async def export(context: ChatContext, words: str) -> Told:
-    seat, conversation, run = context.seat, context.conversation, context.shop.database.run
+    seat, conversation, read = context.seat, context.conversation, context.shop.database.read
     if seat.trust == "guest":
         raise Problem("access.guest")
     if not context.max_upload:
         raise Problem("export.no_files")
-    if not (listed := await run(listing.get, seat.peer.id, conversation.id)):
+    if not (listed := await read(listing.get, seat.peer.id, conversation.id)):
         raise Problem("export.nothing")
     writer, room = _Writer(seat.voice, seat.config.redact), min(context.max_upload, _PART)
     parts: list[Handout] = []
@@ -43,7 +43,9 @@ async def export(context: ChatContext, words: str) -> Told:
 
     for after in range(0, conversation.head, _ENTRIES):
         until = min(after + _ENTRIES, conversation.head)
-        await asyncio.to_thread(write, await run(conversations.read, conversation.id, after, until))
+        await asyncio.to_thread(
+            write, await read(conversations.read, conversation.id, after, until)
+        )
     await asyncio.to_thread(hand_out)
     name, count = f"conversation-{context.today}", len(parts)
     if count == 1:

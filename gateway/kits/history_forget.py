@@ -12,9 +12,9 @@ from gateway import queueing
 from gateway.cards.kinds import Choice, Menu
 from gateway.desk import Desk
 from gateway.kits.kit import Shop
-from gateway.store import cards, chats, erasures, outbox
+from gateway.store import cards, chats, erasures, leases, outbox
 from gateway.store.chats import ChatRow
-from gateway.store.database import Signal, StoreError, Tx
+from gateway.store.database import Scope, Signal, StoreError, Tx
 from gateway.store.erasures import Erasure
 from gateway.store.outbox import Post
 from gateway.workers import Workers
@@ -31,6 +31,7 @@ _SOONEST, _QUIET, _LATEST = 3600, 60, 86400
 
 def begin(desk: Desk) -> None:
     tx, seat, peer = desk.tx, desk.seat, desk.seat.peer
+    tx.widen()
     erasures.drop_cards(tx, erasures.cards_of_turns(tx, peer.id))
     for chat in chats.of_peer(tx, peer.id):
         _empty(tx, chat)
@@ -41,7 +42,7 @@ def begin(desk: Desk) -> None:
     for kit in desk.shop.kits:
         kit.erase(tx, peer.id)
     erasures.begin(tx, peer.id, seat.chat.id, seat.language)
-    tx.signals.append(Signal("erasing", peer.id))
+    tx.signals.append(Signal(erasures.BEGUN, peer.id))
 
 
 def _empty(tx: Tx, chat: ChatRow) -> None:
@@ -73,25 +74,30 @@ class Eraser:
         pause = _AGAIN
         while True:
             try:
-                if not await self._step():
-                    return
+                if await self._database.read(erasures.pending):
+                    await self._shop.node.alone("forget", self._steps)
+                return
             except (OSError, StoreError) as error:
                 log.error("/forget is not finished, and will be tried again: %s", error)
                 self._scrub_at, pause = time.monotonic() + pause, min(2 * pause, 3600)
                 await asyncio.sleep(_AGAIN)
 
+    async def _steps(self) -> None:
+        while await self._step():
+            pass
+
     async def _step(self) -> bool:
         """False if nothing is left for now. Files come first, since messages wait for them."""
-        if not (pending := await self._database.run(erasures.pending)):
+        if not (pending := await self._database.read(erasures.pending)):
             return False
         now = time.monotonic()
         due = [e for e in pending if e.has_files and self._stuck.get(e.id, 0) <= now]
         await asyncio.gather(*map(self._clear, due))
-        purging = await self._database.run(erasures.purge_some)
+        purging = await self._database.within(Scope(), erasures.purge_some)
         if due or purging:
             return True
         purged = [each for each in pending if not each.has_files]
-        rewrite = await self._database.run(_may_rewrite, purged)
+        rewrite = await self._database.read(_may_rewrite, purged)
         if not rewrite and all(each.told_at for each in pending):
             if self._later:
                 self._later.cancel()
@@ -109,9 +115,12 @@ class Eraser:
     async def _clear(self, erasure: Erasure) -> None:
         kits = (*self._shop.kits, *self._shop.retiring)
         await asyncio.gather(*(kit.release(erasure.peer_id) for kit in kits))
+        while not await self._database.read(leases.all_let_go, erasure.id):  # noqa: ASYNC110
+            await asyncio.sleep(_STRAGGLERS)
         await asyncio.sleep(_STRAGGLERS)
-        if erasure not in await self._database.run(erasures.pending):  # another process has done it
-            return
+        await self._shop.node.sure()
+        if erasure not in await self._database.read(erasures.pending):
+            return  # another process has done it
         if problem := await asyncio.to_thread(_remove, self._shop.home.peer(erasure.peer_id)):
             log.error("/forget cannot remove a folder, and its chats wait: %s", problem)
             self._stuck[erasure.id] = time.monotonic() + 60

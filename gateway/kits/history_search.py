@@ -8,6 +8,7 @@ from datetime import datetime
 
 from gateway.kits.kit import ChatContext, Shop
 from gateway.store import conversations, listing, passages
+from gateway.store.database import Scope
 from gateway.store.fulltext import fold
 from gateway.store.passages import Passage, Stored
 from runtime.compaction import clipped
@@ -34,7 +35,7 @@ async def history_search(context: ChatContext, query: str = "", read: int = 0) -
     shop, peer = context.shop, context.seat.peer.id
     await catch_up(shop, peer)
     hits: dict[str, str] = {}  # by text, since a retry says the same again
-    for passage in await shop.database.run(passages.best, peer, query, _CONSIDERED):
+    for passage in await shop.database.read(passages.best, peer, query, _CONSIDERED):
         if not _may_see(context, passage):
             continue
         for stored in await _around(context, passage, 0):
@@ -50,28 +51,29 @@ async def history_search(context: ChatContext, query: str = "", read: int = 0) -
 async def conversations_with(shop: Shop, peer_id: int, words: str) -> list[int]:
     """Those with all the words in one message, or in their title."""
     await catch_up(shop, peer_id)
-    found = await shop.database.run(passages.with_all, peer_id, words, _NEWEST_MATCHES)
-    titles, wanted = await shop.database.run(listing.titles, peer_id), fold(words[:200]).split()
+    found = await shop.database.read(passages.with_all, peer_id, words, _NEWEST_MATCHES)
+    titles, wanted = await shop.database.read(listing.titles, peer_id), fold(words[:200]).split()
     named = [key for key, title in titles.items() if all(word in fold(title) for word in wanted)]
     return list({*named[-_NEWEST_MATCHES:], *(passage.conversation_id for passage in found)})
 
 
 async def catch_up(shop: Shop, peer_id: int) -> None:
     """Index what has been said since the last time, in transactions that hold nobody up."""
-    run = shop.database.run
-    for conversation_id, done, head in await run(passages.behind, peer_id):
+    read, within = shop.database.read, shop.database.within
+    for conversation_id, done, head in await read(passages.behind, peer_id):
+        scope = Scope(conversation=conversation_id)
         for after in range(done, head, _ENTRIES):
             until = min(after + _ENTRIES, head)
-            stored = await run(passages.spoken, conversation_id, after, until)
+            stored = await read(passages.spoken, conversation_id, after, until)
             *batches, last = await asyncio.to_thread(_batches, stored, shop.config.redact)
             for batch in batches:
-                await run(passages.add, peer_id, conversation_id, batch, after)
-            await run(passages.add, peer_id, conversation_id, last, until)
+                await within(scope, passages.add, peer_id, conversation_id, batch, after)
+            await within(scope, passages.add, peer_id, conversation_id, last, until)
 
 
 async def _read(context: ChatContext, number: int) -> str:
     shop, wanted = context.shop, [number] if 0 < number < 1 << 62 else []
-    found = await shop.database.run(passages.get, context.seat.peer.id, wanted)
+    found = await shop.database.read(passages.get, context.seat.peer.id, wanted)
     if not found or not _may_see(context, passage := found[0]):
         raise ToolError(f"There is no hit #{number}. Search first.")
     near, lines = await _around(context, passage, _AROUND), {}
@@ -95,7 +97,7 @@ def _may_see(context: ChatContext, passage: Passage) -> bool:
 
 async def _around(context: ChatContext, passage: Passage, reach: int) -> list[Stored]:
     span = passage.number - reach - 1, passage.number + reach
-    return await context.shop.database.run(passages.spoken, passage.conversation_id, *span)
+    return await context.shop.database.read(passages.spoken, passage.conversation_id, *span)
 
 
 def _said(stored: Stored, redact: Redactor) -> tuple[str, str]:

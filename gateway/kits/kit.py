@@ -26,7 +26,7 @@ from gateway.config.model import Config
 from gateway.home import Home
 from gateway.observing.feed import Feed
 from gateway.store.conversations import Conversation
-from gateway.store.database import Database, Signal, Tx
+from gateway.store.database import Database, Scope, Signal, Tx
 from gateway.store.outbox import Post
 from gateway.store.turns import Turn
 from runtime.entries import Entry, Handout, Recalled, Recorded
@@ -95,7 +95,7 @@ class Shop:
             yield Caller(self.models, seat.side_models(seat.model), tab, spent)
         finally:
             if tab:
-                await self.database.run(spending.charge, seat, tab)
+                await self.database.within(Scope(seat.chat.id), spending.charge, seat, tab)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

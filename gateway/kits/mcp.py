@@ -10,6 +10,7 @@ from gateway.kits.kit import Kit, Offer, Shop
 from gateway.kits.mcp_calls import Calls
 from gateway.kits.mcp_servers import Source
 from gateway.kits.mcp_tools import Relay, Remote, Search
+from gateway.store.leftovers import Origin
 from runtime.roles import Role
 from runtime.tools.tool import Tool, in_thread
 from runtime.workspace import Workspace
@@ -76,10 +77,15 @@ class Mcp(Kit):
         return Offer(tools)
 
     def is_busy(self, chat_id: int, person_id: int | None) -> bool:
-        return any(
-            source.server.left_by(lambda origin: origin.is_within(chat_id, person_id))
-            for source in self._sources
-        )
+        def theirs(origin: Origin) -> bool:
+            return origin.is_within(chat_id, person_id)
+
+        left = (source.server.left_by(theirs) for source in self._sources)
+        return bool(self._calls.running(theirs)) or any(left)
+
+    def attached(self) -> set[int]:
+        left = (s.last for each in self._sources for s in each.server.left_by(lambda _: True))
+        return self._calls.chats() | {at.chat for at in left if isinstance(at, Origin)}
 
     def halt(self, chat_id: int, person_id: int | None) -> None:
         for call in self._calls.running(lambda origin: origin.is_within(chat_id, person_id)):

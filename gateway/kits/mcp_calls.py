@@ -4,10 +4,11 @@ import asyncio
 import json
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from gateway.kits.kit import ChatContext
 from gateway.kits.mcp_forms import Inquiry
+from gateway.store.leftovers import Origin
 from gateway.uploads import safe_name
 from runtime.mcp.calls import FORM_PATIENCE, Call, Question
 from runtime.mcp.catalogue import Listed
@@ -18,14 +19,6 @@ from runtime.tools.tool import OutcomeUnknown, Output, Suspend, ToolError, in_th
 
 _LATE = "[The server had stopped waiting, and did not get the person's answers.]\n"
 _MAX_FORMS = 20  # in one call
-
-
-class Origin(NamedTuple):
-    chat: int
-    person: int
-
-    def is_within(self, chat: int, person: int | None) -> bool:
-        return self.chat == chat and person in (None, self.person)
 
 
 @dataclass
@@ -95,6 +88,9 @@ class Calls:
         for state in self._open.values():
             if state.server in servers:
                 state.call.task.cancel()
+
+    def chats(self) -> set[int]:
+        return {s.origin.chat for s in self._open.values() if not s.call.task.cancelled()}
 
     def running(self, matches: Callable[[Origin], bool]) -> list[Call]:
         calls = (state.call for state in list(self._open.values()) if matches(state.origin))

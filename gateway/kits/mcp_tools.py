@@ -79,7 +79,8 @@ class Remote:
     async def run(self, context: Context, arguments: dict[str, Any]) -> Output:
         assert isinstance(context, ChatContext)
         route = self.source.route(context)
-        return await self.calls.run(context, self.source.server, route, self.listed, arguments)
+        async with context.shop.node.running(context, lasting=bool(self.source.sandbox)):
+            return await self.calls.run(context, self.source.server, route, self.listed, arguments)
 
 
 @dataclass(frozen=True, slots=True)

@@ -71,12 +71,11 @@ class Memory(Kit):
 
     def take_over(self, former: Self, before: Config) -> None:
         if former is not self:  # or each would embed again what the other has
-            former._finder.filling.closing = True
-            former._finder.filling.cancel(0)
+            former._finder.stop_filling()
             self.start()
 
     def start(self) -> None:
-        self._finder.fill()
+        self._finder.start_filling(self.shop.node)
 
     def offer(self, seat: Seat, role: Role | None, workspace: Workspace) -> Offer:
         return self._shared if workspace.shared else self._private
@@ -124,7 +123,7 @@ class Memory(Kit):
 
     def signalled(self, signal: Signal) -> None:
         if signal.kind == memories.CHANGED:
-            self._finder.fill()
+            self._finder.written.set()
             self._showing.wake(signal.id)
 
     def status(self, tx: Tx, seat: Seat) -> Sequence[Block]:
@@ -175,7 +174,7 @@ class Memory(Kit):
 
     async def _bearing_on(self, context: ChatContext) -> tuple[Shelves, list[Note]]:
         shelves, query = await Shelves.of(context), context.history.request_of(context.turn.id)
-        if self.config.memory.rewrite_query and await self.shop.database.run(
+        if self.config.memory.rewrite_query and await self.shop.database.read(
             _any_on, shelves.names
         ):
             query = await rewrite(context.flash, context.history.messages, query)
@@ -185,9 +184,12 @@ class Memory(Kit):
     async def _show(self, peer_id: int) -> None:
         notes = await self.shop.database.read(memories.summary, memories.own(peer_id))
         try:
-            await in_thread(
-                lambda: MemoryFile(self.home.peer(peer_id)).show([note.text for note in notes])
-            )
+            file, lines = MemoryFile(self.home.peer(peer_id)), [note.text for note in notes]
+            if await in_thread(lambda: file.show(lines)):
+                # Another process may have shown something newer, which this has just replaced.
+                latest = await self.shop.database.read(memories.summary, memories.own(peer_id))
+                if latest != notes:
+                    self._showing.wake(peer_id)
         except FileProblem as problem:
             log.warning("The MEMORY.md of peer %s was left as it is: %s", peer_id, problem)
 

@@ -140,7 +140,7 @@ class _Command:
                 and (notes := memories.newest(tx, shelf.id, most, skip))
             }
 
-        return await self._context.shop.database.run(read)
+        return await self._context.shop.database.read(read)
 
     def _offer(self, title: str, choices: list[tuple[str, str]], otherwise: str) -> Told:
         if not choices:

@@ -7,7 +7,7 @@ from datetime import datetime
 from gateway.kits.kit import Lull, Shop
 from gateway.kits.memory_finder import Finder
 from gateway.store import fulltext, memories
-from gateway.store.database import Tx
+from gateway.store.database import Scope, Tx
 from gateway.store.memories import Note, Trace
 from runtime.entries import Input
 from runtime.memory import ranking
@@ -20,7 +20,7 @@ Said = list[tuple[int, Input]]  # each with its turn
 
 
 async def digest(shop: Shop, finder: Finder, lull: Lull) -> None:
-    peer_id, name, run = lull.seat.peer.id, memories.own(lull.seat.peer.id), shop.database.run
+    peer_id, name, database = lull.seat.peer.id, memories.own(lull.seat.peer.id), shop.database
     spoken = [
         (turn, said)
         for _, turn, said in lull.news
@@ -31,6 +31,7 @@ async def digest(shop: Shop, finder: Finder, lull: Lull) -> None:
     since = peer_id, lull.conversation.id, min(turn for turn, _ in spoken)
 
     def store(tx: Tx, traces: list[Trace], facts: list[Fact], known: dict[int, Note]) -> bool:
+        memories.hold(tx, name)
         if memories.traces(tx, *since) != traces:
             return False
         last = max(turn for turn, _ in spoken)
@@ -41,7 +42,7 @@ async def digest(shop: Shop, finder: Finder, lull: Lull) -> None:
         return True
 
     # It is asked again only if something was forgotten while the model was at work.
-    while (traces := await run(memories.traces, *since)) is not None:
+    while (traces := await database.read(memories.traces, *since)) is not None:
         said = await asyncio.to_thread(_unforgotten, spoken, traces) if traces else spoken
         if not said:
             return
@@ -51,7 +52,7 @@ async def digest(shop: Shop, finder: Finder, lull: Lull) -> None:
             for n, note in known.items()
         ]
         facts = await extract(lull.flash, shown, [each for _, each in said])
-        if not facts or await run(store, traces, facts, known):
+        if not facts or await database.within(Scope(), store, traces, facts, known):
             return
 
 
@@ -77,7 +78,7 @@ async def _bearing_on(shop: Shop, finder: Finder, name: str, said: Said) -> dict
         newest = memories.newest(tx, shelf.id, _NEWEST)
         return memories.summary(tx, name) + newest, shelf.size > _NEWEST
 
-    notes, has_more = await shop.database.run(nearby)
+    notes, has_more = await shop.database.read(nearby)
     if has_more:
         texts = [each.text[:MAX_TEXT] for _, each in said]
         step = -(-len(texts) // _SEARCHES)

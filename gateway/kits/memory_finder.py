@@ -2,19 +2,23 @@
 
 import asyncio
 import contextlib
+import logging
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from gateway.cluster.node import Node
 from gateway.config.memory import MemorySettings
 from gateway.store import memories
-from gateway.store.database import Database, Tx
+from gateway.store.database import Database, Scope, StoreError, Tx
 from gateway.store.memories import Note, Shelf
-from gateway.workers import Workers
+from gateway.waiting import nap
 from runtime.memory import ranking
 from runtime.memory.embedder import Child, Embedder, Unavailable
 from runtime.memory.extraction import MAX_TEXT, one_line
+
+log = logging.getLogger(__name__)
 
 _CANDIDATES = 40  # from each shelf, by each method
 _BATCH = 8  # texts to embed at once, which a search may have to wait for
@@ -36,11 +40,18 @@ class Finder:
         if model.startswith(("/", ".", "~")):
             model = str(home / Path(model).expanduser())
         self.embedder = Embedder(model, home / "models", settings.unload_after)
-        self.filling = Workers(self._fill)
+        self.written = asyncio.Event()  # there may be a memory with no vector
+        self._filling: asyncio.Task[None] | None = None
 
-    def fill(self) -> None:
+    def start_filling(self, node: Node) -> None:
+        """On one node, so that each memory is embedded once."""
         if self.model:
-            self.filling.wake(0)
+            work = node.alone("embedding", lambda: self._keep_filled(node.look_every))
+            self._filling = asyncio.create_task(work)
+
+    def stop_filling(self) -> None:
+        if self._filling and not self._filling.cancelling():
+            self._filling.cancel()
 
     async def search(
         self, names: Sequence[str], query: str, most: int, least: float, seconds: float = 15
@@ -72,7 +83,9 @@ class Finder:
                     await child.clear()
 
     async def close(self) -> None:
-        await self.filling.close(0)
+        self.stop_filling()
+        if self._filling:
+            await asyncio.wait([self._filling])
         await self.embedder.close()
 
     def _match(
@@ -94,7 +107,7 @@ class Finder:
             async with child.loading:
                 await self._load(child, shelves)
                 meanings = await child.ask("nearest", ids, query, _CANDIDATES, matched)
-            notes = await self._database.run(memories.get, {*meanings, *matched})
+            notes = await self._database.read(memories.get, {*meanings, *matched})
             # The child hears of a deletion, which any process may make, only when it matters.
             if not (gone := meanings.keys() - {note.id for note in notes}):
                 return meanings, notes
@@ -106,7 +119,7 @@ class Finder:
             await child.clear()
         for shelf in shelves:
             while (after := child.loaded.get(shelf.id, 0)) < shelf.embedded:
-                rows = await self._database.run(
+                rows = await self._database.read(
                     memories.vectors, self.model, shelf.id, after, _PAGE
                 )
                 child.loaded[shelf.id] = rows[-1][2] if rows else shelf.embedded
@@ -114,12 +127,25 @@ class Finder:
                 if rows:
                     await child.ask("load", shelf.id, [r[0] for r in rows], [r[1] for r in rows])
 
-    async def _fill(self, _: int) -> None:
-        while notes := await self._database.run(memories.unembedded, self.model, _BATCH):
+    async def _keep_filled(self, look_every: float) -> None:
+        while True:
+            try:
+                await self.fill()
+            except StoreError as error:
+                log.debug("Memories wait for their vectors: %s", error)
+            except Exception:
+                log.exception("Memories could not be embedded")
+            await nap(self.written, look_every)
+
+    async def fill(self) -> None:
+        """Until every memory has its vector."""
+        while notes := await self._database.read(memories.unembedded, self.model, _BATCH):
             try:
                 async with self.embedder.using(patient=True) as child:
                     vectors = await child.ask("embed", [note.text for note in notes])
             except Unavailable:
                 await asyncio.sleep(max(self.embedder.retry_in, 1))
             else:
-                await self._database.run(memories.set_vectors, self.model, notes, vectors)
+                await self._database.within(
+                    Scope(), memories.set_vectors, self.model, notes, vectors
+                )

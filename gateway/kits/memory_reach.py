@@ -16,7 +16,7 @@ class Shelves:
     """The peer's own, and that of the shared workspace that the conversation is in."""
 
     def __init__(self, context: ChatContext) -> None:
-        self._context, self._run = context, context.shop.database.run
+        self._context, self._read = context, context.shop.database.read
         folder = context.workspace.shared
         self.own = memories.own(context.seat.peer.id)
         self.shared = memories.shared(folder) if folder else None
@@ -26,7 +26,7 @@ class Shelves:
     @classmethod
     async def of(cls, context: ChatContext) -> "Shelves":
         shelves = cls(context)
-        if shelves.shared and (found := await shelves._run(memories.shelf, shelves.own)):
+        if shelves.shared and (found := await shelves._read(memories.shelf, shelves.own)):
             shelves.own_id = found.id
         return shelves
 
@@ -46,7 +46,7 @@ class Shelves:
         old = [await self._changeable(replaces)] if replaces else []
         if old and self._is_shared(old[0]) != shared:
             raise Problem("memory.other_shelf")
-        if (found := await self._run(memories.shelf, name)) and found.size >= MAX_MEMORIES:
+        if (found := await self._read(memories.shelf, name)) and found.size >= MAX_MEMORIES:
             raise Problem("memory.full", limit=f"{MAX_MEMORIES:,}")
         origin = context.seat.peer.id, context.turn.id
         context.on_commit(lambda tx: memories.replace(tx, old, name, *origin, text, None))
@@ -77,7 +77,7 @@ class Shelves:
         seat, parsed, note = self._context.seat, LABEL.fullmatch(label.strip()), None
         if parsed:
             name = self._writable(bool(parsed[1]))
-            note = await self._run(memories.by_number, name, int(parsed[2]))
+            note = await self._read(memories.by_number, name, int(parsed[2]))
         if note is None:
             raise Problem("memory.unknown", label=shorten(label, 20))
         if note.peer_id != seat.peer.id and seat.trust != "owner":

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from channels.catalogue import Problem
 from gateway import spending
 from gateway.kits.kit import ChatContext, Kit, Order, Told
+from gateway.store.database import Scope
 from gateway.store.outbox import Post
 from runtime.compaction import summarisable, summarise
 from runtime.providers.errors import ModelError
@@ -24,7 +25,8 @@ async def _compact(context: ChatContext, words: str) -> Told:
         context.on_commit(await summarise(context.flash, history, turn, context.room, words))
     except ModelError as error:
         if error.reason == "budget":
-            raise await context.shop.database.run(spending.refuse, context.seat) from None
+            scope = Scope(context.seat.chat.id)
+            raise await context.shop.database.within(scope, spending.refuse, context.seat) from None
         raise Problem("compact.failed") from None
     return Told([Post(blocks=[context.seat.voice.line("compact.done")])])
 

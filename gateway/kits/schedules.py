@@ -59,7 +59,7 @@ class Schedules(Kit):
         self._timer.retimed.set()  # a channel may be back
 
     def start(self) -> None:
-        self._task = asyncio.create_task(self._timer.run())
+        self._task = asyncio.create_task(self.shop.node.alone("schedules", self._timer.run))
 
     def offer(self, seat: Seat, role: Role | None, workspace: Workspace) -> Offer:
         named = ", ".join(destinations(seat))
@@ -108,7 +108,7 @@ async def schedule(
     try:
         if cancel:
             return await _cancel(context, cancel)
-        existing = await context.shop.database.run(schedules.of_peer, context.seat.peer.id)
+        existing = await context.shop.database.read(schedules.of_peer, context.seat.peer.id)
         if not (at or every or cron):
             return "\n".join(_listed(context.seat, job) for job in existing) or "There are no jobs."
         if len(existing) >= (most := context.seat.config.schedules.max_jobs):
@@ -186,9 +186,11 @@ def _brief(maker: Conversation, prompt: str) -> Brief:
 
 
 async def _cancel(context: ChatContext, code: str) -> str:
-    job = await context.shop.database.run(jobs.to_change, context.seat, code)
+    job = await context.shop.database.read(jobs.to_change, context.seat, code)
 
     def delete(tx: Tx) -> None:
+        if job.place != jobs.place_of(context.seat):  # its own chat may be starting it just now
+            tx.widen()
         jobs.delete(tx, job.id)
         _tell(tx, context, [jobs.describe(context.seat, job, "schedules.deleted")])
 

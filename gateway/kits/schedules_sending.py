@@ -13,7 +13,7 @@ from gateway.cards.view import visible
 from gateway.config.schedules import Destination
 from gateway.kits.kit import ChatContext
 from gateway.store import chats, limits, links, outbox, people
-from gateway.store.database import Tx
+from gateway.store.database import Scope, Tx
 from gateway.store.links import Account
 from gateway.store.outbox import Post
 from runtime.tools.tool import Effect, Plan, ToolError, tool
@@ -62,7 +62,7 @@ async def send_message(context: ChatContext, text: str, chat: str = "") -> str:
         else:  # the call is in the chat's history already
             context.on_commit(lambda tx: outbox.add(tx, seat.chat.id, Post(markdown=text)))
         return "Sent."
-    if refusal := await context.shop.database.run(_refusal, seat, chat):
+    if refusal := await context.shop.database.within(Scope(seat.chat.id), _refusal, seat, chat):
         raise ToolError(refusal)
     context.on_commit(lambda tx: _deliver(tx, seat, chat, text))
     return "Queued. Some platforms hold it until someone next writes in that chat."

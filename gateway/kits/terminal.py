@@ -28,6 +28,10 @@ _MAX_COMMAND = 100_000  # bytes; Linux takes no argument over 128 KB
 _MAX_LINE = 4000  # bytes; a terminal drops the rest of a longer one
 _FIRST_WORDS = 3  # seconds that a new session has to say them
 _KEPT = 3600  # seconds for which an ended session's output can be read
+_LOST = (
+    "A session and its unread output are lost when the server that runs it stops: tell them if "
+    "that may have happened. One that began in a linked chat may be reachable only from there."
+)
 
 
 def sandbox_of(home: Home, config: Config) -> Sandbox:
@@ -124,7 +128,7 @@ class Terminal(Kit):
             now = None
             if self._sandbox.kind and then.chat.channel in config.channels:
                 account = held.context.turn.account
-                now = await self.shop.database.run(resume_seat, config, then.chat, account)
+                now = await self.shop.database.read(resume_seat, config, then.chat, account)
             narrowed = then.profile.network and not before.web.allow <= config.web.allow
             if narrowed or not (now and _still_holds(then, now, name)):
                 held.session.stop()
@@ -145,6 +149,10 @@ class Terminal(Kit):
 
     def is_busy(self, chat_id: int, person_id: int | None) -> bool:
         return any(held.runs_for(chat_id, person_id) for held in list(self._held.values()))
+
+    def attached(self) -> set[int]:
+        """One that has ended too, until its output is read."""
+        return {held.context.seat.chat.id for held in self._held.values()}
 
     def halt(self, chat_id: int, person_id: int | None) -> None:
         for held in self._held.values():
@@ -169,6 +177,10 @@ class Terminal(Kit):
 
         For long or interactive work, `background` starts a session.
         """
+        async with self.shop.node.running(context, lasting=background):
+            return await self._run(context, command, background)
+
+    async def _run(self, context: ChatContext, command: str, background: bool) -> str:
         settings = self.config.sandbox
         session = await Session.start(
             self._sandbox,
@@ -244,7 +256,7 @@ class Terminal(Kit):
         held = self._held.get(name)
         if held is None or not held.belongs_to(context.seat):
             running = ", ".join(self._running(context.seat)) or "none"
-            raise ToolError(f"This person has no such session. Theirs: {running}.")
+            raise ToolError(f"This person has no such session. Theirs: {running}. {_LOST}")
         return held
 
     async def _report(self, name: str, session: Session, background: bool) -> str:

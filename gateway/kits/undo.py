@@ -41,6 +41,7 @@ class Undo(Kit):
         self._keeper, self._sandbox = Keeper(), sandbox_of(shop.home, shop.config)
         self._pruning: asyncio.Task[None] | None = None
         self._writing: list[int] = []  # the peer of each call that is being watched
+        self._missed_in: dict[int, int] = {}  # by peer: the chat
 
     @property
     def orders(self) -> Mapping[str, Order]:
@@ -52,7 +53,7 @@ class Undo(Kit):
         }
 
     def start(self) -> None:
-        self._pruning = asyncio.create_task(self._prune())
+        self._pruning = asyncio.create_task(self.shop.node.alone("checkpoints", self._prune))
 
     async def release(self, peer_id: int) -> None:
         """A call that was stopped still has its checkpoint to write."""
@@ -61,9 +62,18 @@ class Undo(Kit):
         await self._keeper.run(self.home.peer(peer_id) / "checkpoints", lambda: None)
         self._keeper.missed.pop(peer_id, None)
 
+    def attached(self) -> list[int]:
+        """Only this process knows that their last change has no checkpoint."""
+        return [chat for peer, chat in self._missed_in.items() if peer in self._keeper.missed]
+
+    def _note_missed(self, context: ChatContext) -> None:
+        if self._keeper.missed.get(context.seat.peer.id) == _author(context):
+            self._missed_in[context.seat.peer.id] = context.seat.chat.id
+
     async def close(self) -> None:
         if self._pruning:
             self._pruning.cancel()
+            await asyncio.wait([self._pruning])
         await self._keeper.close()
 
     @contextlib.asynccontextmanager
@@ -71,10 +81,12 @@ class Undo(Kit):
         async with contextlib.AsyncExitStack() as stack:
             self._writing.append(context.seat.peer.id)
             stack.callback(self._writing.remove, context.seat.peer.id)
+            stack.callback(self._note_missed, context)
             for root, parts in await in_thread(lambda: _reach(context)):
                 store = self._place(context, root).store
                 others = self._sandbox.writers(root) - {context.workspace.private}
-                watching = self._keeper.watching(store, _author(context), parts, bool(others))
+                unsure = bool(others) or await self.shop.node.writes_elsewhere(context, root)
+                watching = self._keeper.watching(store, _author(context), parts, unsure)
                 await stack.enter_async_context(watching)
             yield
 
@@ -122,7 +134,7 @@ class Undo(Kit):
     async def _rewind(self, context: ChatContext, words: str) -> Told:
         _check_rights(context)
         conversation = context.conversation
-        said = await self.shop.database.run(conversations.requests, conversation, _MESSAGES)
+        said = await self.shop.database.read(conversations.requests, conversation, _MESSAGES)
         turn, label = _chosen_turn(context, said, words.strip())
         blocks, left = await self._revert_since(context, turn)
         note = f"The person took the conversation and its files back to this point. {left}".strip()

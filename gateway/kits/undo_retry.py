@@ -32,16 +32,16 @@ class LastTry(NamedTuple):
 
 async def last_try(context: ChatContext, wish: str) -> LastTry:
     """The person is asked first if something could then happen twice."""
-    run, conversation, voice = context.shop.database.run, context.conversation, context.seat.voice
-    said = await run(conversations.requests, conversation, _MESSAGES)
+    read, conversation, voice = context.shop.database.read, context.conversation, context.seat.voice
+    said = await read(conversations.requests, conversation, _MESSAGES)
     if not said:
         raise Problem("retry.nothing")
     turn = max(said)
     # Or someone else's words would run with this person's rights.
-    if (await run(turns.get, turn)).person_id != context.seat.person.id:
+    if (await read(turns.get, turn)).person_id != context.seat.person.id:
         raise Problem("retry.not_yours")
     first = said[turn][0].number
-    recorded = await run(conversations.read, conversation.id, first - 1, conversation.head, [turn])
+    recorded = await read(conversations.read, conversation.id, first - 1, conversation.head, [turn])
     inputs = [entry for *_, entry in recorded if isinstance(entry, Input)]
     label = shorten(context.seat.config.redact(inputs[0].text[:1000]), 60) or "📎"
     if wish.strip():

@@ -57,6 +57,8 @@ class Erasure(NamedTuple):
     told_at: float | None
 
 
+BEGUN = "erasing"  # a signal
+
 _NOBODY = 0  # the peer of a conversation that is being erased
 _AT_ONCE = 100  # rows
 
@@ -78,6 +80,7 @@ _STIRRED = select(_c.id).where(_c.stirred_at > bindparam("since")).limit(1)
 
 _theirs = _c.peer_id == bindparam("peer")
 _OF_PEER = select(_c.id).where(_theirs)
+_OWNED = select(_c.id).where(_c.id.in_(bindparam("ids", expanding=True)), _c.peer_id != _NOBODY)
 _DETACH = (
     update(conversations)
     .where(_theirs)
@@ -149,6 +152,10 @@ def drop_traces(tx: Tx, chat_id: int, channel: str, addresses: list[str]) -> Non
 
 def pending(tx: Tx) -> list[Erasure]:
     return [Erasure(*row) for row in tx.all(_PENDING)]
+
+
+def erased_among(tx: Tx, conversation_ids: list[int]) -> set[int]:
+    return set(conversation_ids) - {row[0] for row in tx.all(_OWNED, ids=conversation_ids)}
 
 
 def set_cleared(tx: Tx, erasure: Erasure) -> None:

@@ -41,6 +41,7 @@ nodes = Table(
     required("leaving", Boolean),  # it takes no new work
     Column("left_at", Double),
     counter("commits"),  # the number of its last
+    counter("let_go"),  # the last erasure whose peer it no longer holds or writes for
 )
 leases = Table(
     "leases",
@@ -48,6 +49,12 @@ leases = Table(
     key("name"),
     required("node_id", BigInteger),
     Column("cause", Text),  # of a channel's: why it is not up, once its node has said
+)
+leftovers = Table(
+    "leftovers",
+    metadata,
+    *(key(name, BigInteger) for name in ("chat_id", "person_id", "node_id", "peer_id")),
+    key("folder"),
 )
 volume = Table("volume", metadata, key("token"))  # which the shared home has too
 
@@ -87,6 +94,8 @@ _LOOK = select(
 )
 _TAKE = text("INSERT INTO leases (name, node_id) VALUES (:lease, :node) ON CONFLICT DO NOTHING")
 _RELEASE_ALL = delete(leases).where(_its)
+_DROP_LEFTOVERS = delete(leftovers).where(leftovers.c.node_id == bindparam("node"))
+_HOLDING_ON = select(_n.until - _now).where(_n.left_at.is_(None), _n.let_go < bindparam("erasure"))
 _RELEASE = _RELEASE_ALL.where(_l.name == bindparam("lease"))
 
 # The chats and conversations that are asked for, each with its CHANNEL:ADDRESS.
@@ -130,6 +139,7 @@ def dismiss(tx: Tx, node: int, only_if_late: bool = False) -> bool:
     """It waits for a commit that has passed the fence, and no later one can."""
     if gone := tx.run(_EXPIRE if only_if_late else _CHANGE, node=node, left_at=tx.now):
         tx.run(_RELEASE_ALL, node=node)
+        tx.run(_DROP_LEFTOVERS, node=node)
     return bool(gone)
 
 
@@ -142,6 +152,16 @@ def last_commit(tx: Tx, node: int) -> int:
     """Once any that is under way has ended."""
     row = tx.first(_COMMITS, node=node)
     return int(row[0]) if row else 0
+
+
+def set_let_go(tx: Tx, erasure_id: int) -> None:
+    tx.run(_CHANGE, node=tx.node, let_go=erasure_id)
+
+
+def all_let_go(tx: Tx, erasure_id: int) -> bool:
+    """A silent node counts until it is dismissed, unless there may be no node to dismiss it."""
+    rows = tx.all(_HOLDING_ON, erasure=erasure_id) if tx.dialect == "postgresql" else ()
+    return not any(tx.node is not None or seconds_left > 0 for (seconds_left,) in rows)
 
 
 def volume_token(tx: Tx) -> str | None:

@@ -6,7 +6,7 @@ from gateway.store.database import Tx
 from gateway.store.schema import limits
 
 _named = limits.c.name == bindparam("limit")
-_GET = select(limits).where(_named)
+_GET = select(limits).where(_named).with_for_update()  # several chats may draw on one
 _SET = update(limits).where(_named)
 _ADD = insert(limits)
 

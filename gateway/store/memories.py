@@ -28,7 +28,7 @@ from gateway.store.database import Signal, Tx
 from gateway.store.schema import Id, conversations, counter, metadata, numbered, required
 
 MAX_MEMORIES = 50_000  # on one shelf
-CHANGED = "memories"  # a signal, which names the peer that changed some
+CHANGED = "memories"  # a signal, which names the peer that changed some. It stays on its node
 INDEX = fulltext.Index("memories")
 
 _SHELF = 1 << 32
@@ -105,6 +105,7 @@ _s, _m, _f = shelves.c, memories.c, forgotten.c
 _on_shelf, _this = _m.shelf_id == bindparam("shelf"), _m.id == bindparam("memory")
 _model, _most = bindparam("maker", type_=Text), bindparam("most", type_=Integer)
 _FIND_SHELF = select(*_s[Shelf._fields]).where(_s.name == bindparam("called"))
+_HOLD_SHELF = _FIND_SHELF.with_for_update()
 _ADD_SHELF = insert(shelves)
 _DROP_SHELF = delete(shelves).where(_s.id == bindparam("shelf"))
 _SHELF_CHANGE = update(shelves).where(_s.id == bindparam("shelf"))
@@ -158,11 +159,17 @@ def shelf(tx: Tx, name: str) -> Shelf | None:
     return Shelf(*row) if row else None
 
 
+def hold(tx: Tx, name: str) -> Shelf | None:
+    """Before a change: several chats reach one shelf, and the others' changes then wait."""
+    row = tx.first(_HOLD_SHELF, called=name)
+    return Shelf(*row) if row else None
+
+
 def add(
     tx: Tx, name: str, peer_id: int, turn_id: int, text: str, core: bool | None = None
 ) -> int | None:
     """Return its id, or None if the shelf is full. What is there already is only made fresh."""
-    found = shelf(tx, name)
+    found = hold(tx, name)
     shelf_id = found.id if found else tx.insert(_ADD_SHELF, name=name)
     fingerprint = hashlib.sha256(text.casefold().rstrip(".。").encode()).hexdigest()[:24]
     tx.signals.append(Signal(CHANGED, peer_id))
@@ -192,6 +199,7 @@ def replace(
 
 def forget(tx: Tx, notes: Sequence[Note], peer_id: int, turn_id: int) -> None:
     """Each leaves a trace, by which the messages that it came from are kept from extraction."""
+    hold(tx, own(peer_id))
     tx.run(_DROP_TRACES, peer=peer_id, before=tx.now - _TRACE_SECONDS)
     for note in notes:
         _remove(tx, note)

@@ -116,7 +116,7 @@ _OF_PEER = _columns.where(_of_peer).order_by(_s.id)
 _OF_ACCOUNT = _columns.where(_on, _s.account == bindparam("who"))
 _PAGE = _columns.where(_s.id > bindparam("after")).order_by(_s.id).limit(bindparam("most"))
 _SOONEST = (
-    select(_s.next_at, _s.id)
+    select(_s.next_at, _s.id, _s.address)
     .where(_on, _s.next_at.is_not(None))
     .order_by(_s.next_at)
     .limit(bindparam("most"))
@@ -166,10 +166,10 @@ def page(tx: Tx, after: int = 0, most: int = 100) -> list[Job]:
     return [_job(row) for row in tx.all(_PAGE, after=after, most=most)]
 
 
-def soonest(tx: Tx, channels: Iterable[str], most: int) -> list[tuple[float, int]]:
-    """Times and jobs. A query for each channel reads no more of the index than it returns."""
-    rows = (row for name in channels for row in tx.all(_SOONEST, on=name, most=most))
-    return sorted((row[0], row[1]) for row in rows)[:most]
+def soonest(tx: Tx, channels: Iterable[str], most: int) -> list[tuple[float, int, str]]:
+    """Times, jobs and their chats. A query for each channel reads no more than it returns."""
+    rows = ((name, row) for name in channels for row in tx.all(_SOONEST, on=name, most=most))
+    return sorted((row[0], row[1], f"{name}:{row[2]}") for name, row in rows)[:most]
 
 
 def claim(tx: Tx, job: Job, following: float | None, owed: float | None) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import TypeVar
 
+from runtime import locks
 from runtime.checkpoints.ledger import Author
 from runtime.checkpoints.store import Store, expire
 from runtime.tools.tool import in_thread
@@ -22,7 +23,7 @@ T = TypeVar("T")
 
 class Keeper:
     def __init__(self) -> None:
-        self._running: set[str] = set()
+        self._running = locks.Living()
         self._last: dict[Path, asyncio.Task[object]] = {}  # by store, while it has work
         # By peer. It is not on disk, since the disk is what failed.
         self.missed: dict[int, Author] = {}
@@ -34,11 +35,15 @@ class Keeper:
         """After the store's earlier jobs. A thread cannot be stopped, so nor can a job."""
         earlier = self._last.get(folder)
 
+        def locked() -> T:
+            with locks.lock(folder):
+                return job()
+
         async def in_turn() -> T:
             try:
                 if earlier:
                     await asyncio.wait([earlier])
-                return await in_thread(job)
+                return await in_thread(locked)
             finally:
                 if self._last[folder] is task:
                     del self._last[folder]
@@ -56,18 +61,22 @@ class Keeper:
         """
         call_id, path = secrets.token_hex(8), os.fsencode("/".join(parts)) or None
 
+        def begin() -> None:
+            self._running.add(call_id)
+            store.begin(call_id, author, path, unsure)
+
         def end() -> None:
             try:
                 store.end(call_id)
             finally:
                 self._running.discard(call_id)
 
-        self._running.add(call_id)
         try:
-            await self._try(store, author, lambda: store.begin(call_id, author, path, unsure))
+            await self._try(store, author, begin)
             yield
         finally:
             await self._try(store, author, end)
+            self._running.discard(call_id)  # the store's lock may not have been had
 
     async def expire(self, folder: Path) -> None:
         try:

@@ -6,9 +6,10 @@ import os
 from pathlib import Path
 from typing import Literal
 
+from runtime import locks
 from runtime.checkpoints.scan import Scan
 from runtime.checkpoints.versions import Copies, Version, is_folder, parts_of, same
-from runtime.workspace import SCRATCH, Workspace, open_folder
+from runtime.workspace import SCRATCH, open_folder
 
 Outcome = Literal["reverted", "kept", "no_copy", "forbidden", "occupied", "failed"]
 
@@ -18,7 +19,7 @@ _NEW = f"{SCRATCH}restore"  # a fixed name, so that the next try clears away wha
 class Restorer:
     def __init__(self, root: Path, copies: Copies, scan: Scan) -> None:
         self._root, self._copies, self._scan = root, copies, scan
-        self._lock = Workspace(root).locked(".")
+        self._lock = locks.lock(root)
 
     def put(
         self, path: bytes, seen: Version | None, wanted: Version | None, flush: bool

@@ -3,6 +3,7 @@
 A message is its length in four bytes, and then MessagePack. The first that it sends is its state.
 """
 
+import fcntl
 import os
 import queue
 import sys
@@ -97,11 +98,14 @@ def _listen(requests: queue.SimpleQueue[bytes]) -> None:
 def _serve(pipe: BinaryIO, name: str, cache: str) -> None:
     requests = queue.SimpleQueue[bytes]()
     threading.Thread(target=_listen, args=[requests], daemon=True).start()
-    try:
-        model = _open(name, cache, download=False)
-    except ValueError:
-        _send(pipe, ("", "downloading"))
-        model = _open(name, cache, download=True)
+    with Path(f"{cache}.lock").open("a+") as lock:  # another process may be downloading it
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            model = _open(name, cache, download=False)
+        except (BlockingIOError, ValueError):
+            _send(pipe, ("", "downloading"))
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            model = _open(name, cache, download=True)
     searcher = Searcher(model)
     _send(pipe, ("", "ready"))
     while True:

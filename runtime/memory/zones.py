@@ -67,8 +67,8 @@ class MemoryFile:
             )
         )
 
-    def show(self, summary: Sequence[str]) -> None:
-        """Make this the [Agent] zone."""
+    def show(self, summary: Sequence[str]) -> bool:
+        """Make this the [Agent] zone. False if it was already."""
         zone = "\n".join([_NOTICE, *(f"- {line}" for line in summary), "", ""])
 
         def rewrite(text: str) -> str:
@@ -78,9 +78,9 @@ class MemoryFile:
             # The person's zone comes last, where a line that is appended lands.
             return f"{_ended(text)}## [Agent]\n{zone}## [User]\n" if summary else text
 
-        self._change(rewrite)
+        return self._change(rewrite)
 
-    def _change(self, change: Callable[[str], str]) -> None:
+    def _change(self, change: Callable[[str], str]) -> bool:
         with self._files.locked(MEMORY):
             before = self._read()
             if (after := change(before)) != before:
@@ -88,6 +88,7 @@ class MemoryFile:
             if after:
                 self.seal()
                 self._link()
+        return after != before
 
     def _read(self) -> str:
         try:

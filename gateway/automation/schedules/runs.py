@@ -39,6 +39,8 @@ def fire(tx: Tx, config: Config, job_id: int) -> None:
     if seat is None:
         _lose_access(tx, config, job)
         return
+    if seat.chat.address != job.place.address:  # the group has a new id, which is not in the scope
+        tx.widen()
     if schedules.lost(tx, job, seat.chat.id) >= config.schedules.max_failures:
         _give_up_on_chat(tx, seat, job)
         return
@@ -73,6 +75,8 @@ def ended(tx: Tx, config: Config, seat: Seat | None, errand: Errand) -> None:
         schedules.end_run(tx, job.id, job.failures, job.answer)
         _lose_access(tx, config, job)
         return
+    if jobs.place_of(seat) != job.place:  # it may be fired from another chat just now
+        tx.widen()
     failed = errand.failure not in (None, "stopped")
     answer = "" if errand.failure or _is_silence(errand.answer) else errand.answer
     failures = job.failures + 1 if failed else 0

@@ -8,7 +8,7 @@ from channels.protocol import Note
 from gateway.automation.schedules import jobs, runs
 from gateway.kits.kit import Shop
 from gateway.store import schedules
-from gateway.store.database import StoreError
+from gateway.store.database import Scope, StoreError
 from gateway.store.notes import ChannelNotes
 from gateway.waiting import nap
 
@@ -35,7 +35,7 @@ class Timer:
             except StoreError as error:
                 log.error("The database failed: %s", error)
                 wait = 2
-            await nap(self.retimed, min(wait, _LONGEST_SLEEP))
+            await nap(self.retimed, min(wait, _LONGEST_SLEEP, self._shop.node.look_every))
 
     async def _follow_default_zone(self) -> None:
         """The operator may have changed it, by a reload or while the gateway was down."""
@@ -50,16 +50,17 @@ class Timer:
 
     async def _fire_due(self) -> float:
         """Return the seconds until the next."""
-        while coming := await self._database.run(schedules.soonest, self._shop.served, _BATCH):
+        while coming := await self._database.read(schedules.soonest, self._shop.served, _BATCH):
             now = time.time()
-            if not (due := [job_id for moment, job_id in coming if moment <= now]):
+            if not (due := [(job_id, at) for moment, job_id, at in coming if moment <= now]):
                 return coming[0][0] - now + 0.001  # the loop's timers are in milliseconds
-            await asyncio.gather(*map(self._fire, due), asyncio.sleep(_BREATH * len(due) / _BATCH))
+            firing = [self._fire(*each) for each in due]
+            await asyncio.gather(*firing, asyncio.sleep(_BREATH * len(due) / _BATCH))
         return _LONGEST_SLEEP
 
-    async def _fire(self, job_id: int) -> None:
+    async def _fire(self, job_id: int, place: str) -> None:
         try:
-            await self._database.run(runs.fire, self._shop.config, job_id)
+            await self._database.within(Scope(places=[place]), runs.fire, self._shop.config, job_id)
         except StoreError:
             raise
         except Exception:  # or it would stay first in line, ahead of everyone's

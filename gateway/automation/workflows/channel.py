@@ -12,7 +12,7 @@ from channels.markdown.blocks import Paragraph, plain
 from channels.markdown.split import Whole
 from channels.outgoing import Outgoing, Upload
 from channels.protocol import Capabilities, Command, Inbox
-from gateway.automation.workflows import checks, clock, runs
+from gateway.automation.workflows import checks, clock, places, runs
 from gateway.automation.workflows.routes import Listener
 from gateway.automation.workflows.sinks import Sinks, one_line
 from gateway.config.model import Config
@@ -131,7 +131,7 @@ class WorkflowChannel:
         while True:
             began = asyncio.get_running_loop().time()
             try:
-                await task(working)
+                await self._shop.node.alone(name, lambda: task(working), working)
             except runs.Full:
                 log.warning("%s has too many runs waiting, and will try again", name)
             except (ChannelError, StoreError) as error:
@@ -146,14 +146,15 @@ class WorkflowChannel:
     async def _keep_house(self, working: Callable[[], None]) -> None:
         """Start the runs whose next try is due, and delete those that are no longer kept."""
 
-        def look(tx: Tx) -> float:
-            config = self._shop.config
+        def look(tx: Tx, config: Config) -> float:
             for name in config.workflows:
                 runs.start_due(tx, config, name)
             return 0.05 if store.prune(tx) else min(store.next_due(tx) - tx.now, 60)
 
         with self._watchers.watch(runs.POSTPONED) as news:
             while True:
-                seconds = await self._shop.database.run(look)
+                config = self._shop.config
+                scope = places.scope(*config.workflows)
+                seconds = await self._shop.database.within(scope, look, config)
                 working()
-                await nap(news, seconds)
+                await nap(news, min(seconds, 5 * self._shop.node.look_every))

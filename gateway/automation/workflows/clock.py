@@ -7,7 +7,7 @@ from datetime import datetime
 
 from channels.protocol import Note
 from gateway.automation import timing
-from gateway.automation.workflows import runs
+from gateway.automation.workflows import places, runs
 from gateway.config.model import Config
 from gateway.config.workflow_triggers import CronTrigger
 from gateway.config.workflows import WORKFLOW
@@ -30,7 +30,7 @@ def forget_removed(tx: Tx, config: Config) -> None:
 async def tick(shop: Shop, name: str, trigger: CronTrigger, working: Callable[[], None]) -> None:
     config, flow = shop.config, shop.config.workflows[name]
     line, zone = timing.cron_line(trigger.cron), config.zone(trigger.timezone)
-    key, rule = _KEY + name, f"{line} {zone}"
+    key, rule, scope = _KEY + name, f"{line} {zone}", places.scope(name)
 
     def move_on(tx: Tx, due: float | None) -> float:
         if due:
@@ -42,10 +42,12 @@ async def tick(shop: Shop, name: str, trigger: CronTrigger, working: Callable[[]
 
     moment, _, former = (await ChannelNotes(shop.database, WORKFLOW).get(key) or "").partition(" ")
     # A rule that is new has missed nothing.
-    done_until = float(moment) if former == rule else await shop.database.run(move_on, None)
+    done_until = (
+        float(moment) if former == rule else await shop.database.within(scope, move_on, None)
+    )
     working()
     while due := timing.next_after(line, done_until, zone):
         while (left := due - time.time()) > 0:  # noqa: ASYNC110 - it waits for the clock
             await asyncio.sleep(min(left, _LOOK_EVERY))
-        done_until = await shop.database.run(move_on, due)
+        done_until = await shop.database.within(scope, move_on, due)
     await asyncio.Future()

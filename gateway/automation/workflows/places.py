@@ -8,13 +8,18 @@ from gateway.config.model import Config
 from gateway.config.workflows import WORKFLOW, Membership
 from gateway.store import admissions, chats
 from gateway.store.chats import ChatRow
-from gateway.store.database import Tx
+from gateway.store.database import Scope, Tx
 
 
 def with_members(config: Config) -> Config:
     """Each workflow is a member on a channel of their own, with a peer, workspace and budget."""
     members = {WORKFLOW: Membership(allow=frozenset(config.workflows))}
     return config.model_copy(update={"channels": config.channels | members})
+
+
+def scope(*names: str) -> Scope:
+    """A workflow's runs are all in one chat, whose lock keeps their count true."""
+    return Scope(places=[f"{WORKFLOW}:{name}" for name in names])
 
 
 def seat_of(tx: Tx, config: Config, name: str) -> Seat:

@@ -14,7 +14,7 @@ from aiohttp.typedefs import Handler
 from msgspec import json
 
 from channels.events import clean
-from gateway.automation.workflows import outcomes, payloads, runs, signatures, template
+from gateway.automation.workflows import outcomes, payloads, places, runs, signatures, template
 from gateway.automation.workflows.watching import Watchers
 from gateway.config.model import Config
 from gateway.config.workflow_triggers import HttpTrigger, WebhookTrigger
@@ -50,6 +50,7 @@ def routed(config: Config) -> dict[str, Routed]:
 class Listener:
     def __init__(self, shop: Shop, watchers: Watchers) -> None:
         self._database, self._watchers = shop.database, watchers
+        self._look_every = min(_LOOK_EVERY, shop.node.look_every)
         self._closing = False
         application = web.Application(middlewares=[_errors_as_json])
         application.router.add_route("*", "/{path:.*}", self._route)
@@ -112,7 +113,9 @@ class Listener:
         given = reading() if len(body) <= _ON_THE_LOOP else await asyncio.to_thread(reading)
         if given is None:
             return web.json_response({"status": "ignored"})
-        run = await self._database.run(runs.trigger, config, name, given, key)
+        run = await self._database.within(
+            places.scope(name), runs.trigger, config, name, given, key
+        )
         if trigger.reply == "sse":
             return await self._stream(request, run)
         if trigger.reply == "json":
@@ -146,7 +149,7 @@ class Listener:
         trigger = self._triggers.get(name := request.match_info["workflow"])
         if not (trigger and signatures.has_token(request.headers, trigger.token)):
             raise Refused(401, _UNKNOWN)
-        run = await self._database.run(store.find, clean(request.match_info["id"]))
+        run = await self._database.read(store.find, clean(request.match_info["id"]))
         if run is None or run.workflow != name:
             raise Refused(404, "There is no such run, or it is no longer kept.")
         if "text/event-stream" in request.headers.get("Accept", ""):
@@ -158,10 +161,10 @@ class Listener:
         until = time.monotonic() + seconds
         with self._watchers.watch(run.number) as news:
             while True:
-                yield (run := await self._database.run(store.get, run.number))
+                yield (run := await self._database.read(store.get, run.number))
                 if run.is_over or self._closing or (left := until - time.monotonic()) <= 0:
                     return
-                await nap(news, min(left, _LOOK_EVERY))
+                await nap(news, min(left, self._look_every))
 
     async def _stream(self, request: web.Request, run: Run) -> web.StreamResponse:
         response = web.StreamResponse(headers={"Cache-Control": "no-store"})

@@ -104,7 +104,6 @@ def is_retry(flow: Workflow, run: Run) -> bool:
 
 def ended(tx: Tx, config: Config, seat: Seat | None, errand: Errand) -> None:
     """If its order came to an end, that has stored the result or the error."""
-    tx.widen()
     run = store.of_errand(tx, errand.key)
     if errand.failure == "stopped":
         run = run._replace(error=CANCELLED)

@@ -27,7 +27,7 @@ _NO_CHAT = "a call needs approval or an answer, and the workflow has no `chat` t
 
 
 async def advance(context: ChatContext, number: int, withheld: tuple[str, ...]) -> Told:
-    run, given, kept = await context.shop.database.run(store.load, number)
+    run, given, kept = await context.shop.database.read(store.load, number)
     flow = context.seat.config.workflows[run.workflow]
     values = json.decode(given) | {"run": outcomes.facts(context.seat.config, run), "steps": {}}
     crew = await Crew.of(context, _AT_ONCE)
@@ -127,7 +127,7 @@ class _Pass:
         if key in self.kept:
             return Outcome(self.kept[key])
         again = self._run.tries > 1 and key not in self._crew.children
-        done = await self._database.run(deeds.of_step, self._run, key) if again else []
+        done = await self._database.read(deeds.of_step, self._run, key) if again else []
         try:
             outcome = await self._crew.outcome(key, lambda: self._task(step, key, values, done))
         except template.Missing as error:

@@ -11,7 +11,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import RedisError, ResponseError
 
 from channels.errors import Unavailable
-from gateway.automation.workflows import payloads, runs, template
+from gateway.automation.workflows import payloads, places, runs, template
 from gateway.automation.workflows.watching import Watchers
 from gateway.config.workflow_triggers import RedisTrigger
 from gateway.kits.kit import Shop
@@ -70,14 +70,16 @@ async def _consume(
     after = "0"  # first what was read before a crash and never acknowledged
     with watchers.watch(runs.CHANGED) as news:
         while True:
-            if (room := await shop.database.run(runs.room, shop.config, name)) <= 0:
-                await nap(news, 5)
+            if (room := await shop.database.read(runs.room, shop.config, name)) <= 0:
+                await nap(news, min(5, shop.node.look_every))
                 continue
             read: Any = await client.xreadgroup(
                 group, _CONSUMER, {stream: after}, count=room, block=_BLOCK * 1000
             )
-            if not (entries := read[0][1] if read else []):
-                after = ">"
+            entries = read[0][1] if read else []
+            # A node that has lost its lease may have been handed some since the last look.
+            after = "0" if entries or after == ">" else ">"
+            if not entries:
                 continue
             for entry_id, fields in entries:
                 if fields:  # or it has been deleted since it was first read
@@ -86,7 +88,7 @@ async def _consume(
 
 
 async def _accept(shop: Shop, name: str, entry_id: str, fields: dict[bytes, bytes]) -> None:
-    config, flow = shop.config, shop.config.workflows[name]
+    config, flow, scope = shop.config, shop.config.workflows[name], places.scope(name)
     # With its content, since a stream that is made anew may use an id again.
     own = f"{entry_id} {hashlib.sha256(repr(fields).encode()).hexdigest()}"
     key = fields.pop(b"idempotency_key", b"").hex() or own
@@ -100,7 +102,7 @@ async def _accept(shop: Shop, name: str, entry_id: str, fields: dict[bytes, byte
             payload = payloads.read(fields[b"payload"])
         else:
             payload = {field.decode(): value.decode() for field, value in fields.items()}
-        await shop.database.run(runs.trigger, config, name, runs.pack(flow, payload), key)
+        await shop.database.within(scope, runs.trigger, config, name, runs.pack(flow, payload), key)
         return
     except UnicodeDecodeError:
         cause = "it is not UTF-8"
@@ -108,4 +110,4 @@ async def _accept(shop: Shop, name: str, entry_id: str, fields: dict[bytes, byte
         cause = str(error)
     except runs.KeyReused:
         cause = "its idempotency key was used with another payload"
-    await shop.database.run(runs.refuse, config, name, own, f"entry {entry_id}: {cause}")
+    await shop.database.within(scope, runs.refuse, config, name, own, f"entry {entry_id}: {cause}")

@@ -37,8 +37,7 @@ async def fill(database, finder, size):
     random.Random(1).shuffle(texts)
     await database.run(write, 1, texts)
     async with finder.embedder.using(patient=True):
-        finder.fill()
-        await finder.filling.tasks[0]
+        await finder.fill()
 
 
 def is_among(question, found, score):
