@@ -45,7 +45,10 @@ class Lulls:
                     whole = False
         if whole:
             await self._shop.database.within(
-                Scope(seat.chat.id), lulls.set_digested, conversation.id, conversation.head
+                Scope(conversation=conversation.id),
+                lulls.set_digested,
+                conversation.id,
+                conversation.head,
             )
 
     def _take(
