@@ -61,7 +61,7 @@ async def test_every_occurrence_runs_once(gateway, model, telegram, pytestconfig
             await asyncio.sleep(dice.uniform(0, 0.05))
             gateway.kill()
             met["kills"] += 1
-            met["runs cut short"] += len(gateway.query("SELECT 1 FROM schedules WHERE running"))
+            met["runs cut short"] += len(gateway.query("SELECT 1 FROM schedules WHERE running > 0"))
             in_doubt.update(first_in_each_outbox(gateway))
         await gateway.start()
     ticking = gateway.query("SELECT id, code, account, spec FROM schedules")

@@ -112,7 +112,9 @@ class PostgresServer:
         """Return the name of a new database: an empty one, or as a first start leaves it."""
         name = f"test_{next(self._names)}"
         template = self._prepared if prepared else "template1"
-        self.query(f"CREATE DATABASE {name} TEMPLATE {template}")
+        can_choose = self.connection("postgres").info.server_version >= 150_000
+        cheaply = "STRATEGY file_copy" if can_choose and not self._settings["fsync"] else ""
+        self.query(f"CREATE DATABASE {name} TEMPLATE {template} {cheaply}")
         return name
 
     def drop(self, name):
