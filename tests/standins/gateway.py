@@ -20,7 +20,7 @@ from . import tomlfile
 from .launching import Forked
 from .screen import Screen
 from .serving import PATIENCE, free_port, until
-from .tether import tether
+from .tether import descendants, end, tether
 
 START_PATIENCE = 90  # the SDKs take seconds to import, and far longer on a busy machine
 
@@ -76,7 +76,9 @@ class Gateway:
         return self
 
     def __exit__(self, *_):
+        started = descendants(self.process.pid) if self.running else []
         self.kill()
+        end(started)  # such as a tool's server that hangs on request
 
     def add(self, platform, name=None):
         """A channel where person 1 is the owner, and 7 and 8 are members. Returns its table."""

@@ -7,7 +7,7 @@ import json
 import os
 import subprocess
 import sys
-import threading
+import time
 from pathlib import Path
 
 OWN = ("pid", "die", "hang", "flood", "spawn", "ask", "grow", "give", "read", "write")
@@ -32,7 +32,7 @@ def run(call_id, name, arguments):
             sys.exit("out of cheese")
         case "hang":
             Path(arguments["note"]).write_text(str(os.getpid()))
-            threading.Event().wait()
+            time.sleep(150)
         case "flood":
             return text("x" * (9 << 20))
         case "spawn":

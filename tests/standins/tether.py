@@ -22,10 +22,22 @@ def _watcher():
 
 
 def tether(process, how=signal.SIGKILL, folder=None):
-    """The process is sent this signal, and then its folder is removed."""
+    """The process and its own are sent this signal, and then its folder is removed."""
     _watcher().stdin.write(json.dumps([process.pid, how, folder], default=str).encode() + b"\n")
     _watcher().stdin.flush()
     return process
+
+
+def descendants(pid):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).children(recursive=True)
+    return []
+
+
+def end(processes, how=signal.SIGKILL):
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.send_signal(how)
 
 
 def _watch():
@@ -36,8 +48,7 @@ def _watch():
             tethered[psutil.Process(pid)] = how  # which is never confused with a later one
     alive = [process for process in tethered if process.is_running()]
     for process in alive:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process.send_signal(tethered[process])
+        end([process, *descendants(process.pid)], tethered[process])
     psutil.wait_procs(alive, timeout=5)
     for folder in filter(None, folders):
         shutil.rmtree(folder, ignore_errors=True)
