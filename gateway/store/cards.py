@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from msgspec import json
-from sqlalchemy import bindparam, delete, insert, select, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from gateway.cards.kinds import Face
 from gateway.store.database import Tx
@@ -21,10 +21,11 @@ class Card(NamedTuple):
 
 
 _decode = json.Decoder(Face).decode
-_columns = select(*cards.c["body", *Card._fields[1:]]).order_by(cards.c.created_at)
+_columns = select(*cards.c["body", *Card._fields[1:]]).order_by(cards.c.created_at, cards.c.chat_id)
 _unchanged = (cards.c.id == bindparam("card")) & (cards.c.version == bindparam("seen"))
 _ADD = insert(cards)
 _IN_CHAT = _columns.where(cards.c.chat_id == bindparam("chat"))
+_LATEST = select(func.max(cards.c.created_at)).where(cards.c.chat_id == bindparam("chat"))
 _GET = _columns.where(cards.c.id == bindparam("card"))
 _ABOUT = _columns.where(cards.c.subject == bindparam("about"))
 _CHANGE = update(cards).where(_unchanged)
@@ -32,7 +33,7 @@ _REMOVE = delete(cards).where(_unchanged)
 
 
 def add(tx: Tx, card: Card) -> None:
-    values = card._replace(created_at=tx.now)._asdict()
+    values = card._replace(created_at=_stamp(tx, card))._asdict()
     body = json.encode(values.pop("face")).decode()
     tx.run(_ADD, id=card.face.id, body=body, **values)
 
@@ -54,11 +55,17 @@ def about(tx: Tx, subject: str) -> list[Card]:
 def change(tx: Tx, card: Card, face: Face) -> bool:
     """It then counts as just asked, so that typed words go on answering it."""
     values = {"body": json.encode(face).decode(), "version": card.version + 1}
-    return bool(tx.run(_CHANGE, card=face.id, seen=card.version, created_at=tx.now, **values))
+    at = _stamp(tx, card)
+    return bool(tx.run(_CHANGE, card=face.id, seen=card.version, created_at=at, **values))
 
 
 def remove(tx: Tx, card: Card) -> bool:
     return bool(tx.run(_REMOVE, card=card.face.id, seen=card.version))
+
+
+def _stamp(tx: Tx, card: Card) -> float:
+    """After the chat's other cards, even within one transaction or by a node's slower clock."""
+    return max(tx.now, float(tx.first(_LATEST, chat=card.chat_id)[0] or 0) + 1e-6)
 
 
 def _card(row: Any) -> Card:

@@ -74,7 +74,10 @@ _PENDING = select(erasures).order_by(erasures.c.id)
 _CLEARED = update(erasures).where(_this).values(has_files=False)
 _TELL = update(erasures).where(_this, erasures.c.told_at.is_(None))
 _FINISH = delete(erasures).where(_this)
-_SIZE = text("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+_SIZE = {
+    "sqlite": text("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"),
+    "postgresql": text("SELECT pg_database_size(current_database())").columns(),
+}
 _RUNNING = select(turns.c.id).where(turns.c.state == "running").limit(1)
 _STIRRED = select(_c.id).where(_c.stirred_at > bindparam("since")).limit(1)
 
@@ -183,7 +186,12 @@ def finish(tx: Tx, erasure: Erasure) -> None:
 
 
 def database_size(tx: Tx) -> int:
-    return int(tx.first(_SIZE)[0])
+    return int(tx.first(_SIZE[tx.dialect])[0])
+
+
+def can_rewrite(tx: Tx) -> bool:
+    """A server keeps deleted rows in its log and its free room, out of the gateway's reach."""
+    return tx.dialect == "sqlite"
 
 
 def is_quiet(tx: Tx, seconds: float) -> bool:

@@ -23,9 +23,9 @@ _this = errands.c.conversation_id == bindparam("conversation")
 _of_parent = errands.c.parent_turn == bindparam("turn")
 _ADD = insert(errands)
 _GET = select(errands).where(_this)
-_CHILDREN = select(errands).where(_of_parent)
-_WORKING = select(errands.c.conversation_id, errands.c.key).where(
-    _of_parent, errands.c.state == "working"
+_CHILDREN = select(errands).where(_of_parent).order_by(errands.c.key)
+_WORKING = _CHILDREN.with_only_columns(errands.c.conversation_id, errands.c.key).where(
+    errands.c.state == "working"
 )
 _CHANGE = update(errands).where(_this)
 _UNDER_WAY = select(func.count()).where(

@@ -43,7 +43,7 @@ def on_channel(tx: Tx, channel: str) -> list[Account]:
 
 
 def to_host(tx: Tx, host: Account) -> list[Account]:
-    return [Account(*row) for row in tx.all(_TO, on=host.channel, who=host.id)]
+    return sorted(Account(*row) for row in tx.all(_TO, on=host.channel, who=host.id))
 
 
 def add(tx: Tx, account: Account, was: int, host: Account, becomes: int) -> None:

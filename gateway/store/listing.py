@@ -55,7 +55,7 @@ def get(tx: Tx, peer_id: int, conversation_id: int) -> Listed | None:
 
 
 def titles(tx: Tx, peer_id: int) -> dict[int, str]:
-    return {row.id: row.title for row in tx.all(_TITLES, peer=peer_id)}
+    return {row.id: row.title for row in sorted(tx.all(_TITLES, peer=peer_id))}
 
 
 def claim_title(tx: Tx, root: int) -> bool:

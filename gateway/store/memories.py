@@ -217,7 +217,7 @@ def traces(tx: Tx, peer_id: int, conversation_id: int, since_turn: int) -> list[
 
 
 def get(tx: Tx, ids: Collection[int]) -> list[Note]:
-    return [Note(*row) for row in tx.all(_GET, ids=list(ids))]
+    return sorted(Note(*row) for row in tx.all(_GET, ids=list(ids)))
 
 
 def by_number(tx: Tx, name: str, number: int) -> Note | None:

@@ -19,7 +19,7 @@ from gateway.store.schema import REVISION, metadata
 
 RESTORING = ".restoring"  # in the home, for as long as a restore is moving things into place
 
-_TEXT_INDEXES = ("memories", "passages")
+TEXT_INDEXES = ("memories", "passages")
 _PATIENCE = 2  # seconds for another command to finish with the database
 
 
@@ -103,15 +103,20 @@ def _upgrade(path: Path, revision: str) -> None:
     )
 
 
+def declare_tables() -> None:
+    """Each module declares its own."""
+    for module in pkgutil.iter_modules(store.__path__):
+        if not module.name.startswith("postgres"):
+            importlib.import_module(f"{store.__name__}.{module.name}")
+
+
 def create(connection: Connection) -> None:
     """What the migrations would end with, in a fraction of their time. A test compares the two."""
     from gateway.store.fulltext import Index
 
-    for module in pkgutil.iter_modules(store.__path__):  # each declares its own tables
-        if not module.name.startswith("postgres"):
-            importlib.import_module(f"{store.__name__}.{module.name}")
+    declare_tables()
     metadata.create_all(connection, checkfirst=False)
-    for name in _TEXT_INDEXES:
+    for name in TEXT_INDEXES:
         Index(name).create(connection)
     run = connection.exec_driver_sql
     run("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")

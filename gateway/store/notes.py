@@ -13,8 +13,10 @@ _ours = notes.c.channel == bindparam("on")
 _this = _ours & (notes.c.key == bindparam("name"))
 _fresh = or_(notes.c.expires_at.is_(None), notes.c.expires_at > bindparam("now"))
 _GET = select(notes.c.value).where(_this, _fresh)
-_UNDER = select(notes.c.key, notes.c.value).where(
-    _ours, _fresh, notes.c.key >= bindparam("first"), notes.c.key < bindparam("past")
+_UNDER = (
+    select(notes.c.key, notes.c.value)
+    .where(_ours, _fresh, notes.c.key >= bindparam("first"), notes.c.key < bindparam("past"))
+    .order_by(notes.c.key)
 )
 _ADD = insert(notes)
 _CHANGE = update(notes).where(_this)

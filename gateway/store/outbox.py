@@ -211,7 +211,7 @@ def revive(tx: Tx, ids: Sequence[int] | None = None) -> int:
 
 
 def chats_owed(tx: Tx, channels: Sequence[str]) -> list[int]:
-    return [row[0] for row in tx.all(_OWED, channels=channels)]
+    return sorted(row[0] for row in tx.all(_OWED, channels=channels))
 
 
 def slot(tx: Tx, chat_id: int, name: str) -> str | None:

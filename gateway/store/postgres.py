@@ -5,6 +5,7 @@ holds its chats' own, so turns in different chats commit side by side. If it rea
 fails in any way, it is run again with the whole database to itself.
 """
 
+import contextlib
 import logging
 import math
 import time
@@ -78,6 +79,7 @@ class Postgres(Database):
         self._line = Line(url)
         self.stopping = False  # then no work waits for a server that is away
         self._cut_at = -math.inf
+        self._aside = Line(url)  # connected only while it scrubs
         self._commits = 0
         self._is_full = False  # then reading proves nothing
         postgres_format.prepare(self._line)
@@ -91,9 +93,16 @@ class Postgres(Database):
         self._line.cut()
 
     def scrub(self, rewrite: bool = True) -> None:
-        """The server reuses the room of deleted rows in its own time."""
+        """Frees the room of deleted rows, without overwriting it. No chat waits."""
+        if rewrite:
+            with contextlib.closing(self._aside):
+                # Giving room back to the disk would lock each table.
+                self._aside.run_bare(
+                    f"VACUUM (INDEX_CLEANUP on, TRUNCATE off) {', '.join(postgres_format.tables())}"
+                )
 
     def _disconnect(self) -> None:
+        self._aside.interrupt()
         self._line.close()
 
     def _kind(self, work: Work) -> object:

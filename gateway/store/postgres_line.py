@@ -11,6 +11,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import Connection, NullPool, create_engine, exc
 
+from gateway.store import postgres_types
 from gateway.store.database import Busy, NoRoom, StoreError, Tx
 
 T = TypeVar("T")
@@ -29,6 +30,7 @@ _SETTINGS = (
     "SET idle_in_transaction_session_timeout = 4000; SET tcp_user_timeout = 4000; "
     # The queues' tables are often empty when they are sampled, and then fill in a second.
     "SET enable_seqscan = off; SET jit = off; "
+    "SET extra_float_digits = 3; "  # a time that is read is compared with what is stored
     "SET default_transaction_isolation = 'read committed'"
 )
 _TRY_AGAIN = ("40001", "40P01", "55P03")  # it lost a race for a lock
@@ -48,6 +50,7 @@ class Line:
             options["client_encoding"] = "utf8"
             connection = psycopg.connect(**options, autocommit=True)
             self._hold(socket.socket(fileno=os.dup(connection.fileno())))
+            postgres_types.adapt(connection.adapters)
             connection.execute(f"{_SETTINGS}; {settings}".encode())
             return connection
 
@@ -60,6 +63,7 @@ class Line:
             use_native_hstore=False,
             execution_options={"preserve_rowcount": True},  # of an INSERT too
         )
+        self._engine.dialect.type_compiler_instance = postgres_types.Types(self._engine.dialect)
         self._connection: Connection | None = None
         self._socket: socket.socket | None = None  # the connection's, for `cut`
         self._holding = threading.Lock()
@@ -82,6 +86,18 @@ class Line:
         """Beside whatever else is going on, with no lock but those on the rows that it changes."""
         with self.transaction() as connection:
             return work(Tx(connection))
+
+    def run_bare(self, statement: str) -> None:
+        """One that cannot be in a transaction."""
+        with self.transaction("COMMIT") as connection:
+            connection.exec_driver_sql(statement)
+            connection.exec_driver_sql("BEGIN")
+
+    def interrupt(self) -> None:
+        """From another thread: have the statement that is running fail."""
+        with contextlib.suppress(psycopg.Error, exc.SQLAlchemyError):
+            if connection := self._connection:
+                connection.connection.cancel_safe(timeout=2)
 
     def close(self) -> None:
         if self._connection:

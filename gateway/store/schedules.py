@@ -158,7 +158,7 @@ def of_peer(tx: Tx, peer_id: int) -> list[Job]:
 
 
 def of_account(tx: Tx, channel: str, account: str) -> list[Job]:
-    return [_job(row) for row in tx.all(_OF_ACCOUNT, on=channel, who=account)]
+    return [_job(row) for row in sorted(tx.all(_OF_ACCOUNT, on=channel, who=account))]
 
 
 def page(tx: Tx, after: int = 0, most: int = 100) -> list[Job]:

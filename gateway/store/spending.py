@@ -2,8 +2,8 @@
 
 Each call is added to four rows: its own, its person's, its peer's and everyone's, with `ALL` in
 place of the ids that a row sums over. So a budget reads a row for each day and model, however many
-people and however much history there is. In a cluster each node has its own part of everyone's row,
-or each model call would wait for the commit of every other.
+people and however much history there is. In a cluster each node has its own row for everyone,
+since a row stays locked until its batch commits.
 """
 
 from collections.abc import Iterable
@@ -61,7 +61,7 @@ spending = Table(
     key("day", Integer),  # 20270314, in the operator's time zone
     key("peer_id", Id),
     key("person_id", Id),
-    key("carried_from", Id),  # 0; in a copy, see `carry`; in a node's part, minus its id
+    key("carried_from", Id),  # 0; above in a copy (see `carry`); below in a node's own row
     key("model"),
     *(required(name, BigInteger) for name in Used._fields[:-1]),
     required("dollars", Double),
@@ -76,7 +76,7 @@ _OR_SET = f" ON CONFLICT ({_KEY}) DO UPDATE SET "
 _ADD = text(
     _INTO
     + ", ".join(
-        f"(:day, {peer}, {person}, {':part' if peer == person else 0}, :model, {_AMOUNTS})"
+        f"(:day, {peer}, {person}, {':stripe' if peer == person else 0}, :model, {_AMOUNTS})"
         for peer in (ALL, ":peer_id")
         for person in (ALL, ":person_id")
     )
@@ -106,16 +106,22 @@ _USED = {
     for whole, days in ((False, _on_day), (True, _in_month))
 }
 _BY_MODEL = {
-    whole: select(_c.model, *_sums).where(days, _payer, _real).group_by(_c.model)
+    whole: select(_c.model, *_sums).where(days, _payer, _real).group_by(_c.model).order_by(_c.model)
     for whole, days in ((False, _on_day), (True, _in_month))
 }
+_BY_DAY = (
+    select(_c.day, _c.model, *_sums)
+    .where(_c.day.in_(bindparam("days", expanding=True)), _payer, _real)
+    .group_by(_c.day, _c.model)
+    .order_by(_c.day, _c.model)
+)
 _ROWS = select(spending).where(_in_month, _payer)
 _largest = (func.sum(_c.dollars).desc(), func.sum(_c.input_tokens + _c.output_tokens).desc())
 _TOP_PEOPLE = (
     select(_c.person_id, *_sums)
     .where(_in_month, _c.peer_id == ALL, _c.person_id > ALL, _real)
     .group_by(_c.person_id)
-    .order_by(*_largest)
+    .order_by(*_largest, _c.person_id)
     .limit(bindparam("most"))
 )
 _TOP_GROUPS = (
@@ -123,7 +129,7 @@ _TOP_GROUPS = (
     .where(_in_month, _c.person_id == ALL)
     .where(_c.peer_id.in_(select(peers.c.id).where(peers.c.person_id.is_(None))))
     .group_by(_c.peer_id)
-    .order_by(*_largest)
+    .order_by(*_largest, _c.peer_id)
     .limit(bindparam("most"))
 )
 _LINES = (
@@ -144,8 +150,8 @@ def number(day: date) -> int:
 
 
 def add(tx: Tx, day: date, payer: Payer, model: str, used: Used) -> None:
-    part = -(tx.node or 0)
-    tx.run(_ADD, day=number(day), model=model, part=part, **payer._asdict(), **used._asdict())
+    stripe = -(tx.node or 0)
+    tx.run(_ADD, day=number(day), model=model, stripe=stripe, **payer._asdict(), **used._asdict())
 
 
 def counted(tx: Tx, payer: Payer, day: date, whole_month: bool) -> Used:
@@ -156,6 +162,13 @@ def counted(tx: Tx, payer: Payer, day: date, whole_month: bool) -> Used:
 def by_model(tx: Tx, payer: Payer, day: date, whole_month: bool) -> dict[str, Used]:
     rows = tx.all(_BY_MODEL[whole_month], **_when(day), **payer._asdict())
     return {row[0]: _used(row[1:]) for row in rows}
+
+
+def by_day(tx: Tx, payer: Payer, days: Iterable[date]) -> list[tuple[date, str, Used]]:
+    """And by model."""
+    numbered = {number(day): day for day in days}
+    rows = tx.all(_BY_DAY, days=list(numbered), **payer._asdict())
+    return [(numbered[row.day], row.model, _used(row[2:])) for row in rows]
 
 
 def top_people(tx: Tx, day: date, most: int) -> dict[int, Used]:

@@ -66,6 +66,7 @@ _PLACES = (
     select(_h.peer_id, _h.channel, _h.address, func.max(_c.active_at).label("active_at"))
     .select_from(chats.outerjoin(conversations, _c.id == _h.conversation_id))
     .group_by(_h.peer_id, _h.channel, _h.address)
+    .order_by(_h.peer_id, _h.channel, _h.address)
 )
 _CONVERSATIONS = (
     select(
@@ -178,11 +179,7 @@ def runs_page(tx: Tx, name: str, states: Sequence[str], before: int, most: int) 
 
 def usage(tx: Tx, days: Sequence[date], peer: int) -> list[tuple[date, str, spending.Used]]:
     """By day and model, from the rows that are sums already."""
-    s, numbered = spending.spending.c, {spending.number(day): day for day in days}
-    rows = select(s.day, s.model, *s[spending.Used._fields]).where(
-        s.day.in_(numbered), s.peer_id == peer, s.person_id == spending.ALL, s.carried_from <= 0
-    )
-    return [(numbered[row.day], row.model, spending.Used(*row[2:])) for row in tx.all(rows)]
+    return spending.by_day(tx, spending.Payer(peer), days)
 
 
 def payers(tx: Tx, groups: bool, after: int, most: int) -> list[int]:
@@ -201,4 +198,4 @@ def costliest(tx: Tx, today: date, groups: bool, ids: Sequence[int], most: int) 
     rows = select(*sums, who).where(
         s.day.in_(range(month + 1, month + 32)), among, other == spending.ALL, s.carried_from == 0
     )
-    return tx.all(rows.group_by(who).order_by(*(each.desc() for each in sums)).limit(most))
+    return tx.all(rows.group_by(who).order_by(*(each.desc() for each in sums), who).limit(most))

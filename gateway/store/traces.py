@@ -12,7 +12,8 @@ from gateway.store.survey import UNFINISHED, Rows, newest
 _c, _e, _h, _o, _t = conversations.c, entries.c, chats.c, outbox.c, turns.c
 
 Index("entries_turn", _e.turn_id, _e.number)
-Index("turns_failed", _t.id, sqlite_where=_t.failure.is_not(None))
+_failed = _t.failure.is_not(None)
+Index("turns_failed", _t.id, sqlite_where=_failed, postgresql_where=_failed)
 
 _ANY_STATE = _t.state.in_([*UNFINISHED, "done"])  # which the index on conversations begins with
 _TURNS = (
@@ -57,8 +58,7 @@ def page(
         theirs = select(_c.id).where(_c.peer_id == peer)
         wanted = wanted.where(_ANY_STATE, _t.conversation_id.in_(theirs))
     if only:
-        failed = _t.failure.is_not(None)
-        wanted = wanted.where(failed if only == "failed" else _t.state.in_(UNFINISHED))
+        wanted = wanted.where(_failed if only == "failed" else _t.state.in_(UNFINISHED))
     return [row.id for row in newest(tx, wanted, _t.id, before, most)]
 
 
@@ -72,12 +72,12 @@ def entries_of(tx: Tx, turn_id: int, after: int, most: int) -> Rows:
 
 
 def children(tx: Tx, turn_id: int) -> list[int]:
-    return [row.id for row in tx.all(_CHILDREN, turn=turn_id)]
+    return sorted(row.id for row in tx.all(_CHILDREN, turn=turn_id))
 
 
 def owed(tx: Tx, turn: Any) -> Rows:
     """Its messages that have not gone out. The turn is a post's last field."""
-    return tx.all(_OWED, chat=turn.chat_id, ending=f'"turn":{turn.id}}}')
+    return sorted(tx.all(_OWED, chat=turn.chat_id, ending=f'"turn":{turn.id}}}'))
 
 
 def newest_entries(tx: Tx, turn_id: int) -> Iterator[Any]:

@@ -90,11 +90,11 @@ def next_due(tx: Tx, conversation_id: int) -> Turn | None:
 
 
 def live(tx: Tx, chat_id: int) -> list[Turn]:
-    return [Turn(*row) for row in tx.all(_LIVE, chat=chat_id)]
+    return sorted(Turn(*row) for row in tx.all(_LIVE, chat=chat_id))
 
 
 def live_in(tx: Tx, conversation_id: int) -> list[Turn]:
-    return [Turn(*row) for row in tx.all(_LIVE_IN, conversation=conversation_id)]
+    return sorted(Turn(*row) for row in tx.all(_LIVE_IN, conversation=conversation_id))
 
 
 def any_live(tx: Tx, peer_id: int, person_id: int) -> bool:
@@ -159,4 +159,4 @@ def interrupt(tx: Tx, turn: Turn) -> None:
 
 
 def conversations_with_work(tx: Tx, channels: Sequence[str]) -> list[int]:
-    return [row[0] for row in tx.all(_WORK, channels=channels)]
+    return sorted(row[0] for row in tx.all(_WORK, channels=channels))

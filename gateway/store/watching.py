@@ -47,7 +47,9 @@ _START = (
     .select_from(turns.outerjoin(errands, errands.c.conversation_id == turns.c.conversation_id))
     .where(turns.c.id == bindparam("turn"))
 )
-_PENDING = select(notes.c.key, notes.c.value).where(notes.c.channel == _ALERTS)
+_PENDING = (
+    select(notes.c.key, notes.c.value).where(notes.c.channel == _ALERTS).order_by(notes.c.key)
+)
 
 
 def census(tx: Tx) -> Census:

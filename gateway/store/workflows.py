@@ -211,7 +211,7 @@ def earlier_tries(tx: Tx, run: Run, step: str) -> list[int]:
     """The conversations in which a step or item was tried before, with all below them."""
     found = [row[0] for row in tx.all(_STEP_TRIES, wanted=errand_key(run.id), step=step)]
     for conversation_id in found:  # it grows meanwhile
-        found += [row[0] for row in tx.all(_HELPERS, conversation=conversation_id)]
+        found += sorted(row[0] for row in tx.all(_HELPERS, conversation=conversation_id))
     return found
 
 

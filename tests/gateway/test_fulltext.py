@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from sqlalchemy import create_engine
 
 from gateway.store.database import Tx
 from gateway.store.fulltext import Index
@@ -68,3 +69,34 @@ def test_any_query_stays_text(tx):
     for _ in range(300):
         query = "".join(chance.choices(pieces, k=chance.randrange(8)))
         assert INDEX.match(tx, 2, query, 9) == INDEX.match_all(tx, 2, query, 9) == []
+
+
+def test_a_very_long_text_is_found_by_its_end(tx):
+    words = " ".join(f"w{n}" for n in range(20_000))
+    INDEX.put(tx, 3, 50, f"{words} {'的' * 70_000} 去上海出差 {'x' * 9000}")
+    INDEX.put(tx, 3, 51, "去上海 海出差 w19999")  # each pair, but not the phrase
+    assert INDEX.match_all(tx, 3, "w19999 去上海出差", 9) == [50]
+    assert INDEX.match_all(tx, 3, "x" * 9000, 9) == [50]
+    assert INDEX.match_all(tx, 3, "海上", 9) == []
+
+
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+@pytest.mark.parametrize("postings", [12_000, 20])  # with 20, most words are too common to rank by
+def test_both_back_ends_rank_alike(tx, monkeypatch, postings):
+    monkeypatch.setattr("gateway.store.fulltext._MAX_POSTINGS", postings)
+    chance, pieces = random.Random(2), [*"北京东的猫， ", " tea ", " runs ", " the ", " café "]
+
+    def some(most):
+        return "".join(chance.choices(pieces, k=chance.randrange(most)))
+
+    with create_engine("sqlite://").connect() as connection:
+        INDEX.create(connection)
+        both = (tx, Tx(connection))
+        for key in range(100, 250):
+            content = some(14)
+            for each in both:
+                INDEX.put(each, 4 + key % 2, key, content)
+        for query in [some(7) for _ in range(100)]:
+            for search in (INDEX.match, INDEX.match_all):
+                ours, theirs = (search(each, 4, query, 10) for each in both)
+                assert ours == theirs, query

@@ -1,6 +1,5 @@
 """The ledger, and what budgets cost a turn."""
 
-import contextlib
 import random
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
@@ -14,8 +13,8 @@ from gateway.access import take_seat
 from gateway.config.load import load
 from gateway.home import Fatal, Home
 from gateway.store import spending as ledger
+from gateway.store import survey
 from gateway.store.spending import Payer, Used
-from gateway.store.sqlite import Sqlite
 from runtime.entries import Usage
 from runtime.providers.models import Charge
 
@@ -30,12 +29,6 @@ allow = ["7", "*"]
 [defaults]
 chat_model = "main/chat"
 """
-
-
-@pytest.fixture
-def database(tmp_path):
-    with contextlib.closing(Sqlite(tmp_path / "test.db")) as opened:
-        yield opened
 
 
 @pytest.fixture
@@ -60,6 +53,7 @@ def test_every_sum_is_that_of_its_lines(database):
 
     def work(tx):
         for _ in range(300):
+            tx.node = chance.choice([None, 1, 2])
             payer = Payer(chance.randint(1, 3), chance.randint(1, 3))
             used = Used(1, *(chance.randrange(999) for _ in range(5)), chance.randrange(99) / 4)
             ledger.add(
@@ -78,23 +72,23 @@ def test_every_sum_is_that_of_its_lines(database):
                 monthly = ledger.total(line.used for line in theirs if line.day.month == day.month)
                 assert ledger.counted(tx, payer, day, False) == daily
                 assert ledger.counted(tx, payer, day, True) == monthly
+                assert ledger.total(ledger.by_model(tx, payer, day, True).values()) == monthly
+            for _, model, used in (shown := survey.usage(tx, [day], ledger.ALL)):
+                alike = [line.used for line in lines if (line.day, line.model) == (day, model)]
+                assert used == ledger.total(alike)
+            assert [model for _, model, _ in shown] == ["a", "b"]
+            [(_, tokens, person)] = survey.costliest(tx, day, False, [1, 3], 1)
+            assert (type(tokens), [person]) == (int, list(ledger.top_people(tx, day, 1)))
 
     database.run_now(work)
 
 
-def test_a_budget_reads_no_more_as_people_and_history_grow(database):
-    day, steps = date(2027, 3, 14), []
+def test_a_budget_reads_no_more_as_people_and_history_grow(database, effort):
+    day = date(2027, 3, 14)
 
     def read(tx):
-        steps.append(0)
-
-        def step():
-            steps[-1] += 1
-
-        database._connection.connection.set_progress_handler(step, 1)
         for payer in (Payer(), Payer(peer_id=1), Payer(person_id=1)):
             assert all(ledger.counted(tx, payer, day, whole).calls for whole in (False, True))
-        database._connection.connection.set_progress_handler(None, 1)
 
     def grow(tx):
         for n in range(2, 500):
@@ -102,17 +96,17 @@ def test_a_budget_reads_no_more_as_people_and_history_grow(database):
             ledger.add(tx, day - timedelta(n + 14), Payer(1, 1), "m", Used(1))
 
     database.run_now(lambda tx: ledger.add(tx, day, Payer(1, 1), "m", Used(1)))
-    for work in (read, grow, read):
-        database.run_now(work)
-    assert steps[1] < 1.5 * steps[0]
+    _, before = effort(read)
+    database.run_now(grow)
+    assert effort(read)[1] < 1.5 * before
 
 
-def test_with_no_budget_a_step_costs_one_statement(database, configured):
+def test_with_no_budget_a_step_costs_one_statement(database, connection, configured):
     config, run = configured(), []
 
     def work(tx):
         seat = seat_of(tx, config, "7")
-        event.listen(database._connection, "after_cursor_execute", lambda *a: run.append(a[2]))
+        event.listen(connection, "after_cursor_execute", lambda *a: run.append(a[2]))
         assert not spending.is_spent(tx, seat)
         assert run == []
         spending.charge(tx, seat, costing(1000) * 2)

@@ -1,31 +1,34 @@
 """The database's format, and its transactions."""
 
 import asyncio
-import contextlib
-import importlib
-import pkgutil
 
-import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
-from gateway import store
-from gateway.store import conversations, fulltext, inbox, migrate, people
+from channels.events import Chat
+from channels.forms.fields import Form
+from channels.protocol import Note
+from gateway.cards.kinds import Face, Menu
+from gateway.store import (
+    cards,
+    chats,
+    conversations,
+    fulltext,
+    inbox,
+    listing,
+    memories,
+    migrate,
+    notes,
+    people,
+    survey,
+)
 from gateway.store.schema import metadata
-from gateway.store.sqlite import Sqlite
 from runtime.entries import Reply
 
 
-@pytest.fixture
-def database(tmp_path):
-    with contextlib.closing(Sqlite(tmp_path / "test.db")) as opened:
-        yield opened
-
-
 def test_the_migrations_build_the_schema(tmp_path):
-    for module in pkgutil.iter_modules(store.__path__):  # each declares its own tables
-        importlib.import_module(f"gateway.store.{module.name}")
+    migrate.declare_tables()
     with create_engine(f"sqlite:///{tmp_path}/test.db").begin() as connection:
         connection.exec_driver_sql("BEGIN")
         migrate.run_migrations(connection)
@@ -57,3 +60,45 @@ async def test_only_the_newest_claim_can_append(database):
     assert await database.run(conversations.append, stale, 1, [Reply("late")]) is None
     assert await database.run(conversations.append, fresh, 1, [Reply("kept")])
     assert await database.run(conversations.read, conversation, 0, 9) == [(1, 1, Reply("kept"))]
+
+
+def test_text_is_ordered_by_code_point_and_searched_as_typed(database):
+    keys = ["a/", "a/B", "a/a", "a/é", "a/\U0001f600"]
+
+    def work(tx):
+        notes.put(tx, "bot", [Note(key, "") for key in ["A/c", "a0", "ab", "a", *reversed(keys)]])
+        assert list(notes.under(tx, "bot", "a/")) == [key[2:] for key in keys]
+        for name in ("Ann", "100%", "back\\slash", "a_n"):
+            people.own_peer_id(tx, people.meet(tx, "bot", name, name, "").id)
+        for typed, name in (("aNN", "Ann"), ("%", "100%"), ("\\", "back\\slash"), ("A_", "a_n")):
+            assert [row.name for row in survey.peers_page(tx, 2**62, 9, typed)] == [name]
+
+    database.run_now(work)
+
+
+def test_odd_values_are_stored_and_pass_for_nothing_else(database):
+    def work(tx):
+        people.meet(tx, "bot", "ann", "A\0nn", "")
+        assert people.find(tx, "bot", "ann").name in ("A\0nn", "A\ufffdnn")
+        assert people.find(tx, "bot", "ann\0") is None
+        memories.add(tx, "shelf", 2**40, 2**40, "Likes tea")
+        assert memories.newest(tx, 1, 9, skip=2**40) == listing.page(tx, 1, 2**40, 9) == []
+        memories.set_vectors(tx, "m", memories.unembedded(tx, "m", 9), [b"\0\xff\\"])
+        assert memories.vectors(tx, "m", 1, 0, 9) == [(2**32 + 1, b"\0\xff\\", 1)]
+
+    database.run_now(work)
+
+
+def test_rows_keep_their_order_when_they_are_changed(database):
+    def work(tx):
+        threads = [chats.ensure(tx, "bot", Chat("g", True, name)) for name in "cab"]
+        for chat in reversed(threads):
+            chats.set_peer(tx, chat, 1)
+        assert [chat.thread for chat in chats.of_peer(tx, 1)] == list("cab")
+        for name in "cab":
+            cards.add(tx, cards.Card(Face(name, name, Menu("", Form("", ()), []), "en"), 1))
+        tx.now -= 1  # another node's clock
+        cards.change(tx, first := cards.get(tx, "c"), first.face)
+        assert [card.face.id for card in cards.in_chat(tx, 1)] == list("abc")
+
+    database.run_now(work)

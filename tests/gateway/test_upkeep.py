@@ -1,16 +1,16 @@
 """Pruning takes what has done its job, and nothing else."""
 
-import contextlib
 import os
-import sqlite3
 import time
 
 import pytest
+from sqlalchemy import insert, text
 
 from gateway.home import Home
 from gateway.housekeeping import Housekeeper
 from gateway.store import outbox, reserve, upkeep
 from gateway.store.outbox import File, Post
+from gateway.store.schema import metadata
 from gateway.store.sqlite import Sqlite
 
 DAY = 86400
@@ -21,41 +21,27 @@ def home(tmp_path):
     return Home(tmp_path)
 
 
-@pytest.fixture
-def database(home):
-    with contextlib.closing(Sqlite(home.database)) as opened:
-        yield opened
+def put(connection, table, **values):
+    connection.execute(insert(metadata.tables[table]), values)
 
 
-@pytest.fixture
-def rows(home, database):
-    with contextlib.closing(sqlite3.connect(home.database, isolation_level=None)) as connection:
-        connection.execute("PRAGMA synchronous=OFF")
-        yield connection
-
-
-def put(rows, table, **values):
-    marks = ", ".join("?" * len(values))
-    rows.execute(f"INSERT INTO {table} ({', '.join(values)}) VALUES ({marks})", [*values.values()])
-
-
-def left(rows, query):
-    return {row[0] for row in rows.execute(f"SELECT {query}")}
+def left(connection, query):
+    return set(connection.scalars(text(f"SELECT {query}")))
 
 
 def ago(days):
     return time.time() - days * DAY
 
 
-async def test_rows(home, database, rows):
+async def test_rows(home, database, connection):
     for n in range(1300):  # more than two pages
-        put(rows, "seen", channel="ab"[n % 2], key=n, at=ago(4 if n % 100 else 2))
+        put(connection, "seen", channel="ab"[n % 2], key=str(n), at=ago(4 if n % 100 else 2))
     for key, expires_at in (("over", ago(1)), ("fresh", ago(-1)), ("lasting", None)):
-        put(rows, "notes", channel="a", key=key, value="", address="", expires_at=expires_at)
+        put(connection, "notes", channel="a", key=key, value="", address="", expires_at=expires_at)
     for number, peer in enumerate([1, 2, None, None, None], 1):
-        place = {"channel": "a", "address": number, "thread": "", "is_group": False}
-        put(rows, "chats", id=number, peer_id=peer, **place)
-    put(rows, "cards", id="open", chat_id=3, body="", created_at=ago(400))
+        place = {"channel": "a", "address": str(number), "thread": "", "is_group": False}
+        put(connection, "chats", id=number, peer_id=peer, **place)
+    put(connection, "cards", id="open", chat_id=3, body="", created_at=ago(400))
     for body, chat, state, days, slot in (
         ("long dead", 1, "dead", 91, None),
         ("dead", 4, "dead", 89, "dead's"),
@@ -66,17 +52,17 @@ async def test_rows(home, database, rows):
         ("behind it", 2, "waiting", 29, None),
     ):
         letter = {"body": body, "state": state, "slot": slot, "frees_slot": True}
-        put(rows, "outbox", chat_id=chat, created_at=ago(days), **letter)
+        put(connection, "outbox", chat_id=chat, created_at=ago(days), **letter)
     turn = {"chat_id": 1, "person_id": 1, "account": "", "ordered": False, "started_at": 0}
     for number, state in ((1, "done"), (2, "waiting")):
-        put(rows, "turns", id=number, conversation_id=1, state=state, **turn)
+        put(connection, "turns", id=number, conversation_id=1, state=state, **turn)
     wanted = {"open": 3, "dead's": 4, "turn 2": 1, "progress 2": 1}
     for name, chat in (wanted | {"turn 1": 1, "progress 1": 1, "closed": 1}).items():
-        put(rows, "slots", chat_id=chat, name=name, message_id="1")
+        put(connection, "slots", chat_id=chat, name=name, message_id="1")
     for number in range(10, 660):  # a chat's children come first, and must not hide the runs
         parent, days = (1, 99) if number < 600 else (None, 29 if number < 650 else 27)
         put(
-            rows,
+            connection,
             "conversations",
             id=number,
             peer_id=1,
@@ -84,41 +70,39 @@ async def test_rows(home, database, rows):
             created_at=0,
             active_at=ago(days),
         )
-        errand = {"key": number, "asked": 1, "state": "answered", "answer": ""}
-        put(rows, "errands", conversation_id=number, parent_turn=parent, **errand)
+        errand = {"key": str(number), "asked": 1, "state": "answered", "answer": ""}
+        put(connection, "errands", conversation_id=number, parent_turn=parent, **errand)
 
     await Housekeeper(home, database).prune_rows()
-    assert left(rows, "key FROM seen") == {str(n) for n in range(0, 1300, 100)}
-    assert left(rows, "key FROM notes") == {"fresh", "lasting"}
-    assert left(rows, "id FROM chats") == {1, 2, 3, 4}
+    assert left(connection, "key FROM seen") == {str(n) for n in range(0, 1300, 100)}
+    assert left(connection, "key FROM notes") == {"fresh", "lasting"}
+    assert left(connection, "id FROM chats") == {1, 2, 3, 4}
     dead = {"dead", "a dead question", "long held", "long behind it"}
-    assert left(rows, "body FROM outbox WHERE state = 'dead'") == dead
-    assert left(rows, "body FROM outbox") - dead == {"waiting for its channel", "behind it"}
-    assert left(rows, "name FROM slots") == wanted.keys()
-    assert left(rows, "id FROM conversations") == {*range(10, 600), *range(650, 660)}
+    assert left(connection, "body FROM outbox WHERE state = 'dead'") == dead
+    assert left(connection, "body FROM outbox") - dead == {"waiting for its channel", "behind it"}
+    assert left(connection, "name FROM slots") == wanted.keys()
+    assert left(connection, "id FROM conversations") == {*range(10, 600), *range(650, 660)}
 
 
-def test_no_transaction_reads_more_as_a_table_grows(database, rows):
+def test_no_transaction_reads_more_as_a_table_grows(connection, effort):
     def most_steps(count):
-        rows.execute("BEGIN")
-        for n in range(count):
-            put(rows, "seen", channel=count, key=n, at=ago(0))
-            put(rows, "slots", chat_id=count + n, name=f"{count} {n}", message_id="")
-            put(rows, "cards", id=f"{count} {n}", chat_id=count + n, body="", created_at=0)
-            put(rows, "chats", id=count + n, channel=count, address=n, thread="", is_group=False)
-            letter = {"body": "", "state": "dead", "frees_slot": True, "created_at": ago(40)}
-            put(rows, "outbox", chat_id=count + n, **letter)
-        rows.execute("COMMIT")
-        steps = []
-        database._connection.connection.set_progress_handler(lambda: steps.append(1), 100)
+        numbers = f"WITH RECURSIVE n(i) AS (SELECT {count} UNION ALL SELECT i + 1 FROM n"
+        for rows in (
+            f"seen SELECT {count}, i, {ago(0)}",
+            "slots SELECT i, i, ''",
+            "cards (id, chat_id, body, created_at) SELECT i, i, '', 0",
+            f"chats (id, channel, address, thread, is_group) SELECT i, {count}, i, '', false",
+            "outbox (chat_id, body, state, frees_slot, created_at) "
+            f"SELECT i, '', 'dead', true, {ago(40)}",
+        ):
+            connection.execute(text(f"{numbers} WHERE i < {2 * count}) INSERT INTO {rows} FROM n"))
         most = 0
         for chore in upkeep.CHORES:
             place = True
             while place:
-                steps.clear()
                 place = None if place is True else place
-                place = database.run_now(lambda tx: chore(tx, place))  # noqa: B023
-                most = max(most, len(steps))
+                place, steps = effort(lambda tx: chore(tx, place))  # noqa: B023
+                most = max(most, steps)
         return most
 
     assert most_steps(600) * 1.2 > most_steps(3000)
