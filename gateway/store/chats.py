@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, delete, insert, select, update
+from sqlalchemy import ColumnElement, bindparam, delete, insert, select, update
 
 from channels.events import Chat
 from gateway.store.database import Tx
@@ -43,6 +43,12 @@ _CHANGE = update(chats).where(chats.c.id == bindparam("chat"))
 _moves = select(moves).where(moves.c.channel == bindparam("on"))
 _MOVED_FROM = _moves.where(moves.c.former == bindparam("at"))
 _MOVED_TO = _moves.where(moves.c.address == bindparam("at"))
+
+
+def is_served(chat_id: ColumnElement[int]) -> ColumnElement[bool]:
+    """On one of `channels`. Not a join, which a planner may begin by reading every chat."""
+    channel = select(chats.c.channel).where(chats.c.id == chat_id).scalar_subquery()
+    return channel.in_(bindparam("channels", expanding=True))
 
 
 def get(tx: Tx, chat_id: int) -> ChatRow:

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from sqlalchemy import bindparam, select, update
 
+from gateway.store.chats import is_served
 from gateway.store.database import Tx
-from gateway.store.schema import chats, conversations
+from gateway.store.schema import conversations
 
 _c = conversations.c
 _quiet = _c.stirred_at < bindparam("before")
 _DUE = (
     select(_c.id)
-    .join(chats, chats.c.id == _c.chat_id)
-    .where(_quiet, chats.c.channel.in_(bindparam("channels", expanding=True)))
+    .where(_quiet, is_served(_c.chat_id))
     .order_by(_c.stirred_at)
     .limit(bindparam("most"))
 )

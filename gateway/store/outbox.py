@@ -10,7 +10,7 @@ from channels.markdown.blocks import Block
 from channels.outgoing import FileKind
 from gateway.cards.kinds import Face
 from gateway.store import deliveries
-from gateway.store.chats import ChatRow
+from gateway.store.chats import ChatRow, is_served
 from gateway.store.database import Signal, Tx
 from gateway.store.schema import chats, outbox, slots
 
@@ -91,8 +91,7 @@ _behind = outbox.alias()
 _OWED = (
     select(_o.chat_id)
     .distinct()
-    .select_from(_with_chat)
-    .where(_waiting, chats.c.channel.in_(bindparam("channels", expanding=True)))
+    .where(_waiting, is_served(_o.chat_id))
     .where(~exists().where(_behind.c.state == "held", _behind.c.chat_id == _o.chat_id))
 )
 

@@ -94,11 +94,8 @@ _amounts = _c[Used._fields]
 _sums = [func.sum(column) for column in _amounts]
 _payer = (_c.peer_id == bindparam("peer_id")) & (_c.person_id == bindparam("person_id"))
 # A list, since a range of days would read every payer's rows.
-_in_month = _c.day.in_(
-    select(bindparam("month", type_=Integer) + literal_column("column1"))
-    .select_from(text(f"(VALUES {', '.join(f'({n})' for n in range(1, 32))}) AS days"))
-    .scalar_subquery()
-)
+_month = bindparam("month", type_=Integer)
+_in_month = _c.day.in_([_month + literal_column(str(n)) for n in range(1, 32)])
 _on_day = _c.day == bindparam("day")
 _real = _c.carried_from <= 0
 _USED = {

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import json
-from sqlalchemy import bindparam, insert, or_, select, union, update
+from sqlalchemy import Text, bindparam, insert, literal_column, select, union, update
 
 from gateway.store import conversations
+from gateway.store.chats import is_served
 from gateway.store.database import Signal, Tx
 from gateway.store.inbox import STARTABLE, Queued
 from gateway.store.schema import chats, inbox, turns
@@ -32,14 +33,16 @@ class Turn(NamedTuple):
 
 
 _columns = select(*turns.c[Turn._fields])
-_due = or_(turns.c.state == "running", turns.c.state == "ready")
+# Not OR, for which PostgreSQL reads the index's entries of ended turns until the next vacuum.
+_STATES = [literal_column(f"'{each}'", Text) for each in ("running", "ready", "waiting", "parked")]
+_due = turns.c.state.in_(_STATES[:2])
 _this = turns.c.id == bindparam("turn")
 _ADD = insert(turns)
 _GET = _columns.where(_this)
 _CHANGE = update(turns).where(_this)
 _PAUSE = _CHANGE.where(turns.c.state == "running").values(tries=turns.c.tries - 1)
 _DUE = _columns.where(_due, turns.c.conversation_id == bindparam("conversation"))
-_live = _columns.where(or_(_due, turns.c.state == "waiting", turns.c.state == "parked"))
+_live = _columns.where(turns.c.state.in_(_STATES))
 _LIVE = _live.where(turns.c.chat_id == bindparam("chat"))
 _LIVE_IN = _live.where(turns.c.conversation_id == bindparam("conversation"))
 _ANY_LIVE = (
@@ -54,12 +57,9 @@ _PROGRESS_IN = (
     .where(turns.c.progress.is_not(None))
     .order_by(turns.c.id)
 )
-_ours = chats.c.channel.in_(bindparam("channels", expanding=True))
 _WORK = union(
-    select(turns.c.conversation_id).join(chats, chats.c.id == turns.c.chat_id).where(_due, _ours),
-    select(inbox.c.conversation_id)
-    .join(chats, chats.c.id == inbox.c.chat_id)
-    .where(STARTABLE, _ours),
+    select(turns.c.conversation_id).where(_due, is_served(turns.c.chat_id)),
+    select(inbox.c.conversation_id).where(STARTABLE, is_served(inbox.c.chat_id)),
 )
 
 

@@ -13,14 +13,17 @@ from gateway.home import Fatal
 from gateway.store import migrate
 from gateway.store.schema import REVISION
 from gateway.store.sqlite import Sqlite
+from tests.standins.jobs import alter, asks, obedient
 from tests.standins.marks import sqlite_only
+from tests.standins.workflows import Caller, route, step
 
 
-def released(path):
+def released(path, revision="0001"):
     with contextlib.closing(sqlite3.connect(path)) as database:
         database.execute("PRAGMA journal_mode=WAL")
         database.execute("PRAGMA synchronous=OFF")
-        database.executescript((Path(__file__).parent / "released/0001.sql").read_text("utf-8"))
+        dump = Path(__file__).parent / f"released/{revision}.sql"
+        database.executescript(dump.read_text("utf-8"))
     return path
 
 
@@ -56,6 +59,33 @@ async def test_the_first_format(gateway, model, telegram, ann, bob, olga):
     bob.says("yes")  # to a form that is half filled in
     await bob.sees("You said: plan a trip")
     assert json.loads(model.requests[-1].results[0]) == {"city": "Lyon", "sure": True}
+
+
+@sqlite_only
+async def test_the_format_of_version_0_2(gateway, model, telegram, ann, bob):
+    telegram.expect_refusal("message to edit not found")
+    released(gateway.home / "peergate.db", "0009")
+    alter(gateway, "UPDATE workflow_runs SET expires_at = 1e10")
+    alter(gateway, "UPDATE schedules SET next_at = 1e10")
+    alter(gateway, "UPDATE spending SET day = strftime('%Y%m%d')")
+    model.respond, caller = obedient, Caller(gateway)
+    flow = {"trigger": route("/go"), "steps": [step("one", "Sort {{payload.what}}")]}
+    await gateway.start(workflows={"triage": flow}, memory={"embedding_model": ""})
+
+    again = await caller.asks("/go", {"what": "socks"}, headers={"Idempotency-Key": "first"})
+    assert (again.json["id"], model.requests) == ("f3c085def01207732090", [])
+    for command, shown in (("/usage", "9.94"), ("/schedules", "Water the plants")):
+        ann.says(command)
+        await ann.sees(shown)
+    for tool, query, found in (
+        ("memory_search", "running", "Runs daily in Zürich"),
+        ("memory_search", "团子", "家里的猫叫团子"),
+        ("history_search", "北京南站", "number 4711"),
+    ):
+        asks(ann, tool, query=query)
+        assert found in (await ann.sees("Result: ")).text
+    bob.says("Black")  # to a card that was left open
+    assert "Black" in (await bob.sees("Result: ")).text
 
 
 @sqlite_only

@@ -47,7 +47,7 @@ OTHERS = (  # people who were here before, and have nothing under way
     "entries SELECT i, 1, i, '', 0",
     "errands SELECT i, i, '', 1, 'accepted', '', NULL",
     "turns (id, conversation_id, chat_id, person_id, account, ordered, state, started_at) "
-    "SELECT i, i, i, i, '', false, 'done', 0",
+    "SELECT i, i, i, i, '', false, 'running', 0",
     "cards (id, chat_id, body, created_at) SELECT i, i, '', 0",
     "outbox (id, chat_id, body, frees_slot, state, created_at) SELECT i, i, '', true, 'dead', 0",
     "deliveries SELECT i, i, '', 0, 0",
@@ -124,6 +124,8 @@ def test_nothing_reads_other_peoples_rows(connection, effort):
     numbers = "WITH RECURSIVE n(i) AS (SELECT 1000 UNION ALL SELECT i + 1 FROM n WHERE i < 4000)"
     for rows in OTHERS:
         connection.execute(text(f"{numbers} INSERT INTO {rows} FROM n"))
+    connection.execute(text("UPDATE turns SET state = 'done'"))
+    effort(a_sweep)  # the first to meet an old entry of an index marks it
     assert most() < 1500
     if is_server:
         connection.execute(text("ANALYZE"))
