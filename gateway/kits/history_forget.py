@@ -107,7 +107,11 @@ class Eraser:
         if (began := time.monotonic()) < self._scrub_at or not has_work:
             await asyncio.sleep(0.5)
         else:
-            await asyncio.to_thread(self._database.scrub, rewrite)
+            try:
+                await asyncio.to_thread(self._database.scrub, rewrite)
+            except asyncio.CancelledError:
+                await asyncio.to_thread(self._database.stop_scrubbing)
+                raise
             self._scrub_at = time.monotonic() + _REST * (time.monotonic() - began)
             await self._database.run(_finish, purged, rewrite)
         return True
@@ -139,6 +143,8 @@ def _may_rewrite(tx: Tx, purged: list[Erasure]) -> bool:
 
 def _finish(tx: Tx, purged: list[Erasure], rewritten: bool) -> None:
     keys = ["forget.done"] if rewritten else ["forget.done", "forget.remnants"]
+    if not erasures.can_rewrite(tx):
+        keys = ["forget.done", "forget.server_remnants"]
     for erasure in purged:
         if erasures.set_told(tx, erasure):
             words = voice(erasure.language)

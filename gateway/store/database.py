@@ -176,6 +176,9 @@ class Database(ABC):
     def scrub(self, rewrite: bool = True) -> None:
         """Leave as little of deleted rows as can be. Blocks. Without `rewrite` it is quick."""
 
+    def stop_scrubbing(self) -> None:  # noqa: B027 - one that every chat waits for is short
+        """Blocks. From another thread, so that a scrub of minutes does not hold up an exit."""
+
     @abstractmethod
     def _commit(self, batch: Sequence[Work]) -> Committed:
         """All of it or none."""

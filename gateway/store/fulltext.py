@@ -102,7 +102,7 @@ class Index:
             return []
         costs = itertools.accumulate(counts[term] for term in rarest)
         weights = {
-            t: int(worth[t] / total * _ONE)
+            t: math.ceil(worth[t] / total * _ONE)
             for t, cost in zip(rarest, costs, strict=True)
             if cost <= _MAX_POSTINGS
         }
@@ -110,7 +110,7 @@ class Index:
             keys = self._newest(tx, rarest, limit) or self._newest(tx, rarest[:1], limit)
             return [Hit(key, worth[rarest[0]] / total) for key in keys]
         ranked = tx.all(sql.rank, weights=json.dumps(weights), limit=limit)
-        return [Hit(key, int(weight) / _ONE) for key, weight in ranked]
+        return [Hit(key, min(int(weight) / _ONE, 1)) for key, weight in ranked]
 
     def _newest(self, tx: Tx, phrases: list[str], limit: int) -> list[int]:
         rows = tx.all(self._sql[tx.dialect].newest, terms=" ".join(phrases), limit=limit)

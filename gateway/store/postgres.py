@@ -101,8 +101,10 @@ class Postgres(Database):
                     f"VACUUM (INDEX_CLEANUP on, TRUNCATE off) {', '.join(postgres_format.tables())}"
                 )
 
-    def _disconnect(self) -> None:
+    def stop_scrubbing(self) -> None:
         self._aside.interrupt()
+
+    def _disconnect(self) -> None:
         self._line.close()
 
     def _kind(self, work: Work) -> object:

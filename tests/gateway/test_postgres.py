@@ -11,7 +11,7 @@ from sqlalchemy import text
 from channels.events import Chat
 from gateway.home import Fatal
 from gateway.store import audit, chats, leases, memories, migrate, outbox, spending
-from gateway.store.database import Scope, Unknown
+from gateway.store.database import Scope, StoreError, Unknown
 from gateway.store.postgres import Postgres
 from gateway.store.postgres_format import ALONE
 from gateway.store.postgres_line import Line
@@ -124,7 +124,7 @@ async def test_one_nodes_open_batch_holds_up_no_others_charge_and_no_scrub(datab
 
 
 def test_a_scrub_frees_deleted_rows_and_no_sample_of_them_is_kept(database, postgres):
-    database.run_now(lambda tx: memories.add(tx, "other", 2, 1, "Kept \ud83d"))
+    database.run_now(lambda tx: memories.add(tx, "other", 2, 1, "Kept"))
     for text_ in ("A quetzal", "The quetzal"):
         database.run_now(lambda tx: memories.add(tx, memories.own(1), 1, 1, text_))  # noqa: B023
     postgres.query("ANALYZE memories", "store")
@@ -133,8 +133,24 @@ def test_a_scrub_frees_deleted_rows_and_no_sample_of_them_is_kept(database, post
     postgres.query("CREATE EXTENSION pageinspect", "store")
     rows = "SELECT t_data FROM heap_page_items(get_raw_page('memories', 0)) WHERE lp_flags = 1"
     [(kept,)] = postgres.query(rows, "store")
-    assert "Kept \ufffd".encode() in kept
+    assert b"Kept" in kept
     assert "quetzal" not in str(postgres.query("SELECT s::text FROM pg_stats s", "store"))
+
+
+def test_what_text_cannot_hold_is_replaced(database):
+    database.run_now(lambda tx: audit.add(tx, "a\0b", "c\ud83dd", "", ""))
+    [row] = database.run_now(lambda tx: audit.page(tx, 9, 9))
+    assert (row.actor, row.address) == ("a\ufffdb", "c\ufffdd")
+
+
+async def test_a_scrub_can_be_stopped(database, postgres):
+    with postgres.connection("store").transaction():
+        postgres.query("LOCK entries", "store")
+        scrubbing = asyncio.create_task(asyncio.to_thread(database.scrub))
+        await until(lambda: postgres.query("SELECT 1 FROM pg_locks WHERE NOT granted"))
+        database.stop_scrubbing()
+        with pytest.raises(StoreError, match="canceling"):
+            await asyncio.wait_for(scrubbing, PATIENCE)
 
 
 class Cutter:

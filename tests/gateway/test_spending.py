@@ -98,7 +98,7 @@ def test_a_budget_reads_no_more_as_people_and_history_grow(database, effort):
     database.run_now(lambda tx: ledger.add(tx, day, Payer(1, 1), "m", Used(1)))
     _, before = effort(read)
     database.run_now(grow)
-    assert effort(read)[1] < 1.5 * before
+    assert effort(read)[1] < before + 100  # of 3,000 rows; old versions count too
 
 
 def test_with_no_budget_a_step_costs_one_statement(database, connection, configured):
