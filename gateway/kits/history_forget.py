@@ -90,9 +90,7 @@ class Eraser:
         """False if nothing is left for now. Files come first, since messages wait for them."""
         if not (pending := await self._database.read(erasures.pending)):
             return False
-        now = time.monotonic()
-        due = [e for e in pending if e.has_files and self._stuck.get(e.id, 0) <= now]
-        await asyncio.gather(*map(self._clear, due))
+        due = await self._clear_due(pending)
         purging = await self._database.within(Scope(), erasures.purge_some)
         if due or purging:
             return True
@@ -107,14 +105,27 @@ class Eraser:
         if (began := time.monotonic()) < self._scrub_at or not has_work:
             await asyncio.sleep(0.5)
         else:
-            try:
-                await asyncio.to_thread(self._database.scrub, rewrite)
-            except asyncio.CancelledError:
-                await asyncio.to_thread(self._database.stop_scrubbing)
-                raise
+            await self._scrub(rewrite)
             self._scrub_at = time.monotonic() + _REST * (time.monotonic() - began)
             await self._database.run(_finish, purged, rewrite)
         return True
+
+    async def _scrub(self, rewrite: bool) -> None:
+        """A server's can take minutes, for which the next person's messages must not wait."""
+        scrubbing = asyncio.ensure_future(asyncio.to_thread(self._database.scrub, rewrite))
+        try:
+            while not (await asyncio.wait([scrubbing], timeout=0.5))[0]:
+                await self._clear_due(await self._database.read(erasures.pending))
+            scrubbing.result()
+        finally:
+            if scrubbing.cancel():
+                self._database.stop_scrubbing()
+
+    async def _clear_due(self, pending: list[Erasure]) -> bool:
+        now = time.monotonic()
+        due = [e for e in pending if e.has_files and self._stuck.get(e.id, 0) <= now]
+        await asyncio.gather(*map(self._clear, due))
+        return bool(due)
 
     async def _clear(self, erasure: Erasure) -> None:
         kits = (*self._shop.kits, *self._shop.retiring)

@@ -177,7 +177,7 @@ class Database(ABC):
         """Leave as little of deleted rows as can be. Blocks. Without `rewrite` it is quick."""
 
     def stop_scrubbing(self) -> None:  # noqa: B027 - one that every chat waits for is short
-        """Blocks. From another thread, so that a scrub of minutes does not hold up an exit."""
+        """From another thread, so that a scrub of minutes does not hold up an exit."""
 
     @abstractmethod
     def _commit(self, batch: Sequence[Work]) -> Committed:

@@ -102,7 +102,7 @@ class Postgres(Database):
                 )
 
     def stop_scrubbing(self) -> None:
-        self._aside.interrupt()
+        self._aside.cut()
 
     def _disconnect(self) -> None:
         self._line.close()

@@ -93,12 +93,6 @@ class Line:
             connection.exec_driver_sql(statement)
             connection.exec_driver_sql("BEGIN")
 
-    def interrupt(self) -> None:
-        """From another thread: have the statement that is running fail."""
-        with contextlib.suppress(psycopg.Error, exc.SQLAlchemyError):
-            if connection := self._connection:
-                connection.connection.cancel_safe(timeout=2)
-
     def close(self) -> None:
         if self._connection:
             self._connection.invalidate()

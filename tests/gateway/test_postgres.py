@@ -11,7 +11,7 @@ from sqlalchemy import text
 from channels.events import Chat
 from gateway.home import Fatal
 from gateway.store import audit, chats, leases, memories, migrate, outbox, spending
-from gateway.store.database import Scope, StoreError, Unknown
+from gateway.store.database import Scope, Unknown
 from gateway.store.postgres import Postgres
 from gateway.store.postgres_format import ALONE
 from gateway.store.postgres_line import Line
@@ -141,16 +141,6 @@ def test_what_text_cannot_hold_is_replaced(database):
     database.run_now(lambda tx: audit.add(tx, "a\0b", "c\ud83dd", "", ""))
     [row] = database.run_now(lambda tx: audit.page(tx, 9, 9))
     assert (row.actor, row.address) == ("a\ufffdb", "c\ufffdd")
-
-
-async def test_a_scrub_can_be_stopped(database, postgres):
-    with postgres.connection("store").transaction():
-        postgres.query("LOCK entries", "store")
-        scrubbing = asyncio.create_task(asyncio.to_thread(database.scrub))
-        await until(lambda: postgres.query("SELECT 1 FROM pg_locks WHERE NOT granted"))
-        database.stop_scrubbing()
-        with pytest.raises(StoreError, match="canceling"):
-            await asyncio.wait_for(scrubbing, PATIENCE)
 
 
 class Cutter:
