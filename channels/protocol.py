@@ -111,7 +111,8 @@ class Others(Protocol):
 class Channel(Protocol):
     """Each method makes one attempt, and raises a `ChannelError`. The gateway owns retries.
 
-    Sending must work before `run` has connected. Message ids are the channel's own to shape.
+    All else must work without `run`, which in a cluster is on one node, and moves between them.
+    Message ids are the channel's own to shape.
     """
 
     def capabilities(self, chat: Chat) -> Capabilities: ...
@@ -172,6 +173,14 @@ class Directory(Protocol):
     async def name_of(self, account_or_group: str) -> str: ...
 
     async def quote(self, chat: Chat, message_id: str) -> Quote | None: ...
+
+
+@runtime_checkable
+class Resuming(Protocol):
+    """It keeps in memory where one `run` left off, for the next."""
+
+    def stand_by(self) -> None:
+        """Another node may receive meanwhile, so the next `run` must go by the notes alone."""
 
 
 @runtime_checkable

@@ -7,6 +7,7 @@ import signal
 from collections.abc import Awaitable, Callable, Mapping
 
 from channels.protocol import Channel, Composite
+from gateway.cluster.node import RELOAD
 from gateway.config.load import TERMINAL
 from gateway.config.server import Server
 from gateway.config.watching import Sources
@@ -116,7 +117,7 @@ class Gateway:
         if had_terminal and not os.isatty(2):  # its window was closed
             self.switchboard.over.set()
         else:
-            self._reloader.ask()
+            self.shop.node.route(RELOAD)
 
     def _signalled(self, news: Signal) -> None:
         match news.kind:
@@ -130,6 +131,8 @@ class Gateway:
                 self.lanes.workers.wake(news.id)
             case "sweep":
                 self._sweep_due.set()
+            case "reload":
+                self._reloader.ask()
             case "erased":
                 self.sessions.forget(news.id)
                 self.lulls.workers.cancel(news.id)
@@ -143,8 +146,9 @@ class Gateway:
     async def _keep_house(self) -> None:
         while True:
             await nap(self._sweep_due, _SWEEP_EVERY)
-            self._reloader.glance()
+            await self._reloader.glance()
             await self._sweep()
+            await self.switchboard.revive()
             await self.switchboard.invite_owners()
 
     async def _sweep(self) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from channels.errors import BadCredentials, ChannelError, RateLimited, SignedOut
 from channels.events import Chat, Event, Sender
-from channels.protocol import Channel, Note, Receipt
+from channels.protocol import Channel, Note, Receipt, Resuming
 from gateway import commands
 from gateway.observing.events import ChannelChanged
 from gateway.router import Router
@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 _STEADY = 60  # seconds; a link that lasted this long starts its backoff afresh
 STANDBY = "standby"  # another node receives
 _UNRECEIVED = "unreceived"  # none does
+CONNECTING, REFUSED = "connecting", "bad_credentials"
 
 
 class Link:
@@ -29,7 +30,7 @@ class Link:
         self.name = router.channel
         self.channel = channel
         self.up = False
-        self.cause = "connecting"  # why it is not up
+        self.cause = CONNECTING  # why it is not up
         self.trouble = self.cause  # why the channel does not work, on whichever node receives it
         self.since = time.time()  # when it last began or ceased to work
         self._elsewhere: str | None = None  # the cause on the other node that receives
@@ -55,6 +56,8 @@ class Link:
         return not self.trouble
 
     def stand_by(self) -> None:
+        if self.cause != STANDBY and isinstance(self.channel, Resuming):
+            self.channel.stand_by()
         self.up, self.cause = False, STANDBY
 
     def hear_of(self, cause: str | None, patience: float) -> None:
@@ -78,7 +81,7 @@ class Link:
         """Reconnect for ever. Return True if the channel ended, False if it cannot work."""
         failures = 0
         if self.cause == STANDBY:
-            self.cause, self._elsewhere = "connecting", None
+            self.cause, self._elsewhere = CONNECTING, None
         while True:
             began, wait = time.monotonic(), 0.0
             cause = "stopped"
@@ -93,7 +96,7 @@ class Link:
                 self._complaint, wait, cause = str(error), 1, "signed_out"
             except BadCredentials as error:
                 log.error("%s has stopped: %s", self.name, error)
-                cause = "bad_credentials"
+                cause = REFUSED
                 return False
             except RateLimited as error:
                 wait, cause = error.seconds, "rate_limited"
@@ -120,7 +123,7 @@ class Link:
         trouble = _UNRECEIVED if self.cause == STANDBY else self.cause
         if trouble and self._elsewhere is not None:
             trouble = self._elsewhere
-        is_moving = trouble in (_UNRECEIVED, "connecting") and self.works
+        is_moving = trouble in (_UNRECEIVED, CONNECTING) and self.works
         if is_moving and time.monotonic() < self._patient_until:
             return
         if self.works == bool(trouble):

@@ -1,7 +1,9 @@
 """The channels that this process serves, each of which can come and go by itself."""
 
 import asyncio
+import contextlib
 import logging
+import time
 from collections.abc import Callable, Collection, Mapping
 
 from channels.events import Chat
@@ -13,7 +15,7 @@ from gateway.config.load import TERMINAL
 from gateway.config.model import Config
 from gateway.config.workflows import WORKFLOW
 from gateway.kits.kit import Shop
-from gateway.link import Link
+from gateway.link import CONNECTING, REFUSED, STANDBY, Link
 from gateway.owners import owners
 from gateway.router import Router
 from gateway.store.database import StoreError, Tx
@@ -21,6 +23,7 @@ from gateway.store.database import StoreError, Tx
 log = logging.getLogger(__name__)
 
 _TO_CONNECT = 10  # seconds for which a platform is given the chance to refuse a new credential
+_ASK_EVERY = 0.1  # seconds, meanwhile, between looks at what other nodes have found
 
 
 def with_own_channels(config: Config) -> Config:
@@ -57,10 +60,18 @@ class Switchboard:
 
     def connect(self) -> None:
         """Each that is not receiving, so one that was refused is tried again."""
-        for name, link in self.links.items():
-            if name not in self._tasks or self._tasks[name].done():
-                self._refused.discard(name)
-                self._tasks[name] = asyncio.create_task(self._receive(link))
+        for name in self.links:
+            self._connect(name)
+
+    def keeping(self, names: Collection[str]) -> contextlib.AbstractAsyncContextManager[None]:
+        """Those that this node receives for stay with it, however often they reconnect."""
+        return self._shop.node.keeping([f"channel {name}" for name in names])
+
+    async def revive(self) -> None:
+        """A link that was refused stands by again, once its settings work on another node."""
+        for name, cause in (await self._verdicts(self._refused)).items():
+            if not cause and name in self._refused:
+                self._connect(name)
 
     async def disconnect(self, names: Collection[str]) -> None:
         self._reloaded = True
@@ -70,13 +81,17 @@ class Switchboard:
                 task.cancel()
             await asyncio.wait(tasks)
 
-    async def refused(self, names: Collection[str]) -> list[str]:
-        """Those whose platforms, at the first try, do not accept their credentials."""
-        for _ in range(_TO_CONNECT * 50):
-            if all(self.links[name].cause != "connecting" for name in names):
-                break
-            await asyncio.sleep(0.02)
-        return sorted(self._refused.intersection(names))
+    async def judged(self, names: Collection[str]) -> tuple[list[str], list[str]]:
+        """Those whose credentials are refused at the first try, and those that no node tries."""
+        deadline = time.monotonic() + _TO_CONNECT
+        while True:
+            afar = [name for name in names if self.links[name].cause == STANDBY]
+            heard = await self._verdicts(afar)
+            causes = {n: heard.get(n) if n in afar else self.links[n].cause for n in sorted(names)}
+            if time.monotonic() > deadline or not {None, STANDBY, CONNECTING} & {*causes.values()}:
+                refused = [name for name, cause in causes.items() if cause == REFUSED]
+                return refused, [name for name, cause in causes.items() if cause is None]
+            await asyncio.sleep(_ASK_EVERY if afar else 0.02)
 
     async def invite_owners(self, names: Collection[str] = ()) -> None:
         """Print a pairing code for each that has no owner, and the way in to each web chat.
@@ -102,12 +117,30 @@ class Switchboard:
             print(f"To own {name}, send this to the bot: {prefixes[name]}pair {code}", flush=True)
         await invitations.welcome(self._shop.database, self._shop.config, names)
 
+    async def _verdicts(self, names: Collection[str]) -> dict[str, str]:
+        settings = {name: self._shop.config.channels[name] for name in names}
+        with contextlib.suppress(StoreError):
+            return await self._shop.node.verdicts(settings) if names else {}
+        return {}
+
+    def _connect(self, name: str) -> None:
+        if name not in self._tasks or self._tasks[name].done():
+            self._refused.discard(name)
+            self._tasks[name] = asyncio.create_task(self._receive(self.links[name]))
+
     async def _receive(self, link: Link) -> None:
+        node = self._shop.node
+
+        async def run() -> bool:
+            if not (ended := await link.run()):
+                await node.tell_refused(link.name, self._shop.config.channels[link.name])
+            return ended
+
         # Any node takes what comes by HTTP. A platform is connected to by one.
         if isinstance(link.channel, Serving) or link.name == WORKFLOW:
             ended = await link.run()
         else:
-            ended = await self._shop.node.alone(f"channel {link.name}", link.run, link.stand_by)
+            ended = await node.alone(f"channel {link.name}", run, link.stand_by)
         if ended:
             self.over.set()
             return

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
 
 import msgspec
 
@@ -53,9 +53,12 @@ class Discord:
     async def run(self, inbox: Inbox, menu: Sequence[Command]) -> None:
         await self._receiver.run(inbox, menu)
 
+    def stand_by(self) -> None:
+        self._receiver.forget()
+
     async def send(self, chat: Chat, message: Outgoing) -> str:
         body = _body(message)
-        with self._sending(chat):
+        async with self._sending(chat):
             if message.reply_to:
                 quoted = {"message_id": message.reply_to, "fail_if_not_exists": False}
                 with contextlib.suppress(CannotReply):
@@ -66,7 +69,7 @@ class Discord:
     async def send_file(self, chat: Chat, file: Upload) -> None:
         """The app shows pictures, audio and video by their names."""
         try:
-            with self._sending(chat):
+            async with self._sending(chat):
                 await self._create(chat, QUIET, file.attempt, file)
         except Forbidden as error:  # the chat may still be told in words
             raise errors.Rejected(f"the bot may not attach files here: {error}") from None
@@ -96,10 +99,14 @@ class Discord:
             raise
 
     async def name_of(self, account_or_group: str) -> str:
-        if account_or_group in self._places:
-            return self._places.group(account_or_group).title
-        user = await self._api.call("GET", f"/users/{account_or_group}")
-        return person(msgspec.convert(user, wire.User)).name
+        if account_or_group not in self._places:
+            try:
+                user = await self._api.call("GET", f"/users/{account_or_group}")
+                return person(msgspec.convert(user, wire.User)).name
+            except errors.Unreachable:  # only the node that receives is told of channels
+                await self._places.look_up(account_or_group)
+        known = account_or_group in self._places
+        return self._places.group(account_or_group).title if known else ""
 
     async def quote(self, chat: Chat, message_id: str) -> Quote | None:
         # A thread's opener stands in the channel above it, except in a forum.
@@ -123,12 +130,12 @@ class Discord:
         except msgspec.ValidationError as error:
             raise errors.Rejected(f"the message could not be read: {error}") from None
 
-    @contextlib.contextmanager
-    def _sending(self, chat: Chat) -> Iterator[None]:
+    @contextlib.asynccontextmanager
+    async def _sending(self, chat: Chat) -> AsyncIterator[None]:
         try:
             yield
         except errors.ThreadGone as error:
-            if self._places.is_public_thread(chat.thread):
+            if await self._places.was_public_thread(chat.thread):
                 raise
             # What was meant for a private thread must not fall into the channel above it.
             raise errors.Unreachable(str(error)) from None

@@ -23,6 +23,9 @@ class Cursors:
     def __init__(self, notes: Notes, prefix: str) -> None:
         self._notes = notes
         self._prefix = f"{prefix}cursor:"
+        self.forget()
+
+    def forget(self) -> None:
         self._last: dict[str, int] = {}  # the last message that was taken, by channel
         self._mark = 0  # everything before this has been seen, in every channel
         self._newest = 0

@@ -111,6 +111,7 @@ class Intake:
         notes = [] if self._gap or self._held else self._cursors.advance()
         if event := self._reader.event(envelope, raw):
             notes += self._cursors.took(envelope.channel_id, envelope.id, event.chat.is_group)
+            notes += self._places.addressed_in(envelope.channel_id)
         self._writer.add(event, notes)
 
     def _hold(self, channel: str) -> list[tuple[wire.Envelope, Json]]:

@@ -1,6 +1,7 @@
 """Which chat each of Discord's channels is, and the other way round."""
 
 import logging
+import time
 from typing import NamedTuple
 
 import msgspec
@@ -17,6 +18,7 @@ _PUBLIC_THREADS = (ChannelType.public_thread.value, ChannelType.news_thread.valu
 _THREADS = (*_PUBLIC_THREADS, ChannelType.private_thread.value)
 _FORUMS = (ChannelType.forum.value, ChannelType.media.value)
 _SILENT = (*_FORUMS, ChannelType.category.value)  # no message stands in these themselves
+_DAY = 86400
 
 
 class Server(NamedTuple):
@@ -28,7 +30,8 @@ class Places:
     def __init__(self, api: Api, notes: Notes, prefix: str) -> None:
         self._api = api
         self._notes = notes
-        self._prefix = f"{prefix}dm:"
+        self._prefix, self._public = f"{prefix}dm:", f"{prefix}public:"
+        self._noted_at: dict[str, float] = {}  # by public thread
         self._servers: dict[str, Server] = {}
         self._channels: dict[str, wire.Channel] = {}  # of servers
         self._private: dict[str, str] = {}  # by person; Discord does not list these
@@ -76,6 +79,19 @@ class Places:
     def is_public_thread(self, channel_id: str) -> bool:
         return channel_id in self and self._channels[channel_id].type in _PUBLIC_THREADS
 
+    def addressed_in(self, channel_id: str) -> list[Note]:
+        """That a thread is public, which a node that only sends cannot ask once it is deleted."""
+        now = time.time()
+        if not self.is_public_thread(channel_id) or now < self._noted_at.get(channel_id, 0) + _DAY:
+            return []
+        self._noted_at[channel_id] = now
+        return [Note(self._public + channel_id, "1", seconds=30 * _DAY)]
+
+    async def was_public_thread(self, channel_id: str) -> bool:
+        if channel_id in self:
+            return self.is_public_thread(channel_id)
+        return await self._notes.get(self._public + channel_id) is not None
+
     async def is_forum(self, channel_id: str) -> bool:
         if channel_id not in self:
             await self.look_up(channel_id)
@@ -88,6 +104,10 @@ class Places:
 
     async def private_chats(self) -> dict[str, str]:
         stored = await self._notes.under(self._prefix)
+        # A receiver that stood down may have met people whom it never stored.
+        if unstored := self._private.keys() - stored.keys():
+            await self._notes.put(*(Note(self._prefix + p, self._private[p]) for p in unstored))
+        self._noted_at.clear()
         self._private = stored | self._private
         return dict(self._private)
 

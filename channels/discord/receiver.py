@@ -62,6 +62,12 @@ class Receiver:
             self._me = msgspec.convert(await self._api.call("GET", "/users/@me"), wire.User)
         return self._me
 
+    def forget(self) -> None:
+        """What was not stored is in history, where whoever receives next finds it."""
+        self._socket.forget()
+        self._cursors.forget()
+        self._writer = Writer()
+
     async def run(self, inbox: Inbox, menu: Sequence[Command]) -> None:
         if not self._socket.resumable:
             await self._sign_in(menu)
@@ -130,11 +136,11 @@ class Receiver:
         user = interaction.member.user if interaction.member else interaction.user
         if user is None or interaction.context == _ELSEWHERE:
             return
-        sender, channel, notes = person(user, interaction.locale), interaction.channel.id, []
+        sender, channel = person(user, interaction.locale), interaction.channel.id
         if interaction.guild_id:
             if channel not in self._places:
                 self._places.add(raw["channel"] | {"guild_id": interaction.guild_id})
-            chat = self._places.group(channel)
+            chat, notes = self._places.group(channel), self._places.addressed_in(channel)
         else:
             chat, notes = Chat(user.id), self._places.met(user.id, channel)
         self._writer.add(None, notes)

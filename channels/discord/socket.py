@@ -87,6 +87,9 @@ class Socket:
     def resumable(self) -> bool:
         return self._session is not None
 
+    def forget(self) -> None:
+        self._session = None
+
     @contextlib.asynccontextmanager
     async def open(self, intents: Intents, handlers: Handlers) -> AsyncIterator[DiscordWebSocket]:
         """Identified or resumed. Each `poll_event` then passes one event to its handler."""

@@ -12,6 +12,7 @@ log = logging.getLogger(__name__)
 
 _PREFIX = "reaction "
 _KEPT = 7 * 86400
+_LONG_TURN = 600  # seconds
 
 
 class Reactions:
@@ -32,7 +33,11 @@ class Reactions:
             await self._remove(message_id, await adding)
 
     async def sweep(self) -> None:
-        for message_id, reaction_id in (await self._notes.under(_PREFIX)).items():
+        """Not at once, since another node may be showing them. A resumed turn clears its own."""
+        if not (noted := await self._notes.under(_PREFIX)):
+            return
+        await asyncio.sleep(_LONG_TURN)
+        for message_id, reaction_id in noted.items() & (await self._notes.under(_PREFIX)).items():
             try:
                 if message_id not in self._shown:
                     await self._remove(message_id, reaction_id)

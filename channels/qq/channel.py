@@ -65,6 +65,9 @@ class QQ:
         store = functools.partial(self._store, inbox, await self._introduced())
         await self._session.run(store, inbox.connected)
 
+    def stand_by(self) -> None:
+        self._session.forget()
+
     async def _introduced(self) -> Reader:
         if self._reader is None:
             me = shaped(await self._bot.me(), wire.User)

@@ -48,6 +48,10 @@ class Session:
         self._id = ""
         self._stored = 0  # the last sequence number; QQ is never told of a later one
 
+    def forget(self) -> None:
+        """Resuming a session that another node has replaced would cost the one that is stored."""
+        self._id, self._stored = "", 0
+
     async def run(self, store: Store, connected: Callable[[], None]) -> None:
         if not self._id and (cursor := await self._notes.get(self._key)):
             self._id, stored = cursor.split()
@@ -58,7 +62,7 @@ class Session:
         except _SessionOver:
             if self._id:
                 log.warning("QQ has ended the session; what was said since it broke off is lost")
-                self._id, self._stored = "", 0
+                self.forget()
                 await self._notes.put(Note(self._key, None))
             raise
 

@@ -1,5 +1,6 @@
 """One Slack app in one workspace."""
 
+import asyncio
 import contextlib
 import logging
 import time
@@ -9,7 +10,7 @@ from dataclasses import replace
 
 from msgspec import ValidationError, convert
 
-from channels.errors import ChannelError, MessageGone, Rejected
+from channels.errors import ChannelError, MessageGone, RateLimited, Rejected
 from channels.events import Attachment, Chat, Quote, clean
 from channels.outgoing import Outgoing, Upload
 from channels.protocol import Capabilities, Command, Inbox, Notes
@@ -85,10 +86,18 @@ class Slack:
             await self._react("reactions.add", chat, ts)
 
     async def done_typing(self, chat: Chat, about: str | None) -> None:
-        if (chat.id, ts := Said.parse(about).ts) in self._marked:
-            self._marked.remove((chat.id, ts))
+        """Other nodes share Slack's limit. While this one waits it out, it adds fewer signs."""
+        if (chat.id, ts := Said.parse(about).ts) not in self._marked:
+            return None
+        try:
+            while True:
+                try:
+                    return await self._react("reactions.remove", chat, ts)
+                except RateLimited as error:
+                    await asyncio.sleep(error.seconds)
+        finally:
+            self._marked.discard((chat.id, ts))
             self._cleared.append(time.monotonic())
-            await self._react("reactions.remove", chat, ts)
 
     async def _react(self, method: str, chat: Chat, ts: str) -> None:
         channel = await self._poster.address(chat)

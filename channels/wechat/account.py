@@ -41,15 +41,22 @@ class Keyring:
     async def refused(self, account: Account) -> SignedOut:
         self._account, self._refused = None, account
         self._paused_until = time.monotonic() + _PAUSE
-        await self._notes.put(Note("refused", account.token))
+        paused = Note("paused", account.token, seconds=_PAUSE)
+        await self._notes.put(Note("refused", account.token), paused)
         return SignedOut(_EXPIRED)
+
+    async def check_not_refused(self, account: Account) -> None:
+        """Only a poll shows that, and another node may be the one that polls."""
+        if await self._notes.get("paused") == account.token:
+            raise SignedOut(_EXPIRED)
 
     async def worth_keeping(self) -> Account | None:
         account = await self.stored()
         return account if account and account.token != await self._notes.get("refused") else None
 
     async def keep(self, account: Account) -> None:
-        await self._notes.put(Note("account", json.encode(account).decode()), Note("refused", None))
+        kept = Note("account", json.encode(account).decode())
+        await self._notes.put(kept, Note("refused", None), Note("paused", None))
 
     async def stored(self) -> Account | None:
         stored = await self._notes.get("account")

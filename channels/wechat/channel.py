@@ -31,7 +31,7 @@ class WeChat:
         self._api = Api(settings)
         self._keyring = Keyring(notes)
         self._files = Files(self._api, settings.cdn_base)
-        self._indicator = Indicator(self._api)
+        self._indicator = Indicator(self._api, notes)
         self._quotes = Quotes(notes)
         self._announced: Account | None = None
 
@@ -51,6 +51,10 @@ class WeChat:
             except Stale:
                 raise await self._keyring.refused(account) from None
 
+    def stand_by(self) -> None:
+        self._announced = None  # so it never says that the bot has stopped, while another serves it
+        self._indicator.forget()
+
     async def _receive(self, account: Account, inbox: Inbox) -> None:
         """Until somebody signs in anew. Polling with a cursor acknowledges all before it."""
         cursor_key = f"cursor {account.bot_id}"
@@ -63,12 +67,13 @@ class WeChat:
             inbox.connected()
             hold = max(updates.longpolling_timeout_ms, 0) / 1000 or hold
             events = [e for raw in updates.msgs or () if (e := read_message(raw, account.bot_id))]
+            notes = []
             for index, event in enumerate(events):
                 if event.ticket:
-                    self._indicator.heard(account, event.chat.id, event.ticket.token)
+                    notes += self._indicator.heard(account, event.chat.id, event.ticket)
                 if isinstance(event, Message):
                     events[index] = await self._quotes.settled(event)
-            notes = [self._quotes.heard(event) for event in events if isinstance(event, Message)]
+            notes += [self._quotes.heard(event) for event in events if isinstance(event, Message)]
             before, cursor = cursor, updates.get_updates_buf or cursor
             if cursor != before:
                 notes.append(Note(cursor_key, cursor))
@@ -105,6 +110,8 @@ class WeChat:
         try:
             sent = await self._api.call(account, "sendmessage", wire.Sent, msg=message)
         except (Declined, Stale) as error:
+            if isinstance(error, Stale):
+                await self._keyring.check_not_refused(account)
             raise WindowClosed(str(error)) from None
         if not sent.message_id:
             return attempt.key

@@ -4,33 +4,49 @@ import time
 from dataclasses import dataclass
 
 from channels.errors import ChannelError
+from channels.events import Ticket
+from channels.protocol import Note, Notes
 from channels.wechat import wire
 from channels.wechat.account import Account
 from channels.wechat.api import Api
 
 _PASS_LIFE = 12 * 3600  # seconds; WeChat's last up to a day
 _PEOPLE = 10_000
+_NOTE_EVERY = 3600  # seconds; a context token lasts a day
 
 
 @dataclass(slots=True)
 class _Person:
     context_token: str | None = None
+    note_after: float = 0
     typing_ticket: str = ""
     good_until: float = 0
 
 
 class Indicator:
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, notes: Notes) -> None:
         self._api = api
+        self._notes = notes
         self._people: dict[tuple[str, str], _Person] = {}  # the longest silent first
 
-    def heard(self, account: Account, address: str, context_token: str) -> None:
-        self._person(account, address).context_token = context_token
+    def heard(self, account: Account, address: str, ticket: Ticket) -> list[Note]:
+        """Return what a node that does not receive needs, to ask for a pass."""
+        person, now = self._person(account, address), time.time()
+        person.context_token = ticket.token
+        if now < person.note_after:
+            return []
+        person.note_after = now + _NOTE_EVERY
+        return [Note(_key(account, address), ticket.token, address, ticket.until - now)]
+
+    def forget(self) -> None:
+        for person in self._people.values():
+            person.context_token, person.note_after = None, 0
 
     async def show(self, account: Account, address: str) -> None:
         person = self._person(account, address)
         if time.monotonic() >= person.good_until:
-            context = {"context_token": person.context_token} if person.context_token else {}
+            token = person.context_token or await self._notes.get(_key(account, address))
+            context = {"context_token": token} if token else {}
             config = await self._api.call(
                 account, "getconfig", wire.Config, ilink_user_id=address, **context
             )
@@ -58,3 +74,7 @@ class Indicator:
         if len(self._people) > _PEOPLE:
             del self._people[next(iter(self._people))]
         return person
+
+
+def _key(account: Account, address: str) -> str:
+    return f"context {account.bot_id} {address}"

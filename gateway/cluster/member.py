@@ -5,7 +5,7 @@ import contextlib
 import logging
 import socket
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,7 +14,8 @@ from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
-from gateway.cluster import roster
+from channels.settings import ChannelSettings
+from gateway.cluster import roster, verdicts
 from gateway.cluster.bus import Bus
 from gateway.cluster.erasing import let_go
 from gateway.cluster.leftovers import Leftovers
@@ -61,6 +62,8 @@ class Member(Node):
         self._pulse = Pulse(database, settings.lease)
         self._tasks: set[asyncio.Task[None]] = set()
         self._waiting: set[asyncio.Event] = set()  # for a lease
+        self._alone: set[str] = set()  # what it runs, or waits to
+        self._kept: Collection[str] = ()
         self._due = asyncio.Event()
         self._erasing = asyncio.Event()
         self._one_by_one = defaultdict[str, asyncio.Lock](asyncio.Lock)
@@ -144,6 +147,7 @@ class Member(Node):
     async def _while_held(
         self, name: str, work: Callable[[], Awaitable[T]], elsewhere: Callable[[], None] | None
     ) -> T:
+        self._alone.add(name)
         try:
             while True:
                 node = await self._take(name, elsewhere)
@@ -155,10 +159,29 @@ class Member(Node):
                 finally:
                     task.cancel()
                     await asyncio.wait([task])
+                    if elsewhere and task.cancelled():
+                        elsewhere()
         finally:
-            with contextlib.suppress(StoreError):
-                if await self._database.within(Scope(), leases.release, name):
-                    self.route(SWEEP)
+            self._alone.discard(name)
+            await self._release(name)
+
+    @contextlib.asynccontextmanager
+    async def keeping(self, names: Collection[str]) -> AsyncIterator[None]:
+        self._kept = names
+        try:
+            yield
+        finally:
+            self._kept = ()
+            await asyncio.sleep(0)  # for a task that has just been made to run one again
+            for name in names:
+                await self._release(name)
+
+    async def tell_refused(self, name: str, settings: ChannelSettings) -> None:
+        with contextlib.suppress(StoreError):  # then the others give up waiting for a verdict
+            await self._database.within(Scope(), verdicts.refuse, name, settings)
+
+    async def verdicts(self, settings: Mapping[str, ChannelSettings]) -> dict[str, str]:
+        return await self._database.read(verdicts.on, settings)
 
     def running(self, context: "ChatContext", lasting: bool) -> AbstractAsyncContextManager[object]:
         return self._leftovers.running(context, lasting)
@@ -315,6 +338,12 @@ class Member(Node):
         self._database.stopping = self._gateway.switchboard.over.is_set()
         self._pulse.cut_if_silent()
         asyncio.get_running_loop().call_later(_TICK, self._watch)
+
+    async def _release(self, name: str) -> None:
+        if name not in self._kept and name not in self._alone:
+            with contextlib.suppress(StoreError):
+                if await self._database.within(Scope(), leases.release, name):
+                    self.route(SWEEP)
 
     async def _tend(self) -> None:
         while True:

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
@@ -13,12 +13,14 @@ from gateway.observing.feed import Listener
 from gateway.store.database import Database, Signal, Tx
 
 if TYPE_CHECKING:
+    from channels.settings import ChannelSettings
     from gateway.app import Gateway
     from gateway.kits.kit import ChatContext
 
 T = TypeVar("T")
 
 SWEEP = Signal("sweep", 0)  # work or a lease has been left for whoever finds it
+RELOAD = Signal("reload", 0)  # a node has been sent SIGHUP
 
 
 class Listed(Struct):
@@ -63,7 +65,7 @@ class Node:
     ) -> T:
         """Run this on one node at a time. It may be cancelled, and begun again later.
 
-        `elsewhere` is called whenever another node is seen to run it.
+        `elsewhere` is called whenever another node is seen to run it, or may now begin to.
         """
         return await work()
 
@@ -74,6 +76,16 @@ class Node:
     async def writes_elsewhere(self, context: "ChatContext", folder: Path) -> bool:
         """Whether another peer has left a program on another node that can change this folder."""
         return False
+    def keeping(self, names: Collection[str]) -> AbstractAsyncContextManager[None]:
+        """Meanwhile no other node begins what this one stops running `alone` by these names."""
+        return contextlib.nullcontext()
+
+    async def tell_refused(self, name: str, settings: "ChannelSettings") -> None:
+        """For the nodes that do not hold this channel, and so cannot try these settings."""
+
+    async def verdicts(self, settings: Mapping[str, "ChannelSettings"]) -> dict[str, str]:
+        """Each channel's `Link.cause` on another node, if any has tried these very settings."""
+        return {}
 
     def share(self, tx: Tx, found: list[Signal]) -> list[Signal]:
         """What a sweep should begin here, of the work that it has found."""

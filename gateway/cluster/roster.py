@@ -7,7 +7,9 @@ import asyncio
 import contextlib
 from typing import TYPE_CHECKING
 
+from gateway.cluster import verdicts
 from gateway.cluster.node import Listed
+from gateway.link import STANDBY
 from gateway.observing.events import ChannelChanged, Event
 from gateway.store import leases, roster
 from gateway.store.database import Scope, StoreError, Tx
@@ -47,10 +49,12 @@ class Roster:
         self.able = [each.id for each in members if each.id in alive and not each.leaving]
         untold = {}
         for name, link in gateway.links.items():
-            node, cause = receivers.get(name, (None, ""))
-            if node == us and cause != link.cause:
-                untold[name] = link.cause
-            is_elsewhere = node in alive and node != us and cause != "stopped"
+            node, cause, tried = receivers.get(name, (None, "", ""))
+            if node == us:
+                state = link.cause, verdicts.digest(gateway.shop.config.channels[name])
+                if state != (cause, tried):
+                    untold[name] = state
+            is_elsewhere = node in alive and node != us and cause not in ("stopped", STANDBY)
             link.hear_of(cause if is_elsewhere else None, self._patience)
         if self._view(gateway) != before:
             gateway.observer.news.set()
@@ -69,7 +73,7 @@ def listed(tx: Tx) -> list[Listed]:
             each.name,
             "silent" if each.seconds_left <= 0 else "leaving" if each.leaving else "up",
             each.joined_at,
-            sorted(name for name, (node, _) in receivers.items() if node == each.id),
+            sorted(name for name, (node, *_) in receivers.items() if node == each.id),
             chats.get(each.id, 0),
             each.id == tx.node,
         )

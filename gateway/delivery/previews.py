@@ -128,9 +128,17 @@ class Preview:
 
     def close(self) -> None:
         self._timer.cancel()
-        if self._typing_at > -float("inf") and isinstance(channel := self._typed_on, LastingTyping):
-            chat, about = self._chat.on_platform, self._turn.reply_to
-            self._previews.tidy(self._chat, lambda: channel.done_typing(chat, about))
+        typed, channel = self._typing_at > -float("inf"), self._typed_on
+        if not ((typed or self._turn.tries > 1) and isinstance(channel, LastingTyping)):
+            return
+        chat, about = self._chat.on_platform, self._turn.reply_to
+
+        async def clear() -> None:
+            if not typed and isinstance(channel, Typing):  # to take over a dead process's sign
+                await channel.typing(chat, about)
+            await channel.done_typing(chat, about)
+
+        self._previews.tidy(self._chat, clear)
 
     def _wind(self) -> asyncio.TimerHandle:
         # Jittered, so that turns which began together take turns at the channel's rate.

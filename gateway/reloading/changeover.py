@@ -15,6 +15,7 @@ from gateway.config.model import Config
 from gateway.config.workflows import WORKFLOW
 from gateway.home import Fatal
 from gateway.kits.kit import Kit
+from gateway.link import CONNECTING, REFUSED
 from gateway.store.database import StoreError
 from gateway.store.notes import ChannelNotes
 
@@ -27,6 +28,10 @@ log = logging.getLogger(__name__)
 
 def changes(before: Config, after: Config) -> list[str]:
     return [name for name in Config.model_fields if getattr(before, name) != getattr(after, name)]
+
+
+class Untried(Fatal):
+    """The node that receives has not taken the change up, or not yet."""
 
 
 @dataclass
@@ -44,20 +49,40 @@ class Changeover:
         self._gateway, self._shop = gateway, gateway.shop
         self._board = gateway.switchboard
         self._retiring: set[asyncio.Task[None]] = set()
+        self._doubted: dict[str, ChannelSettings] = {}  # for which the last change was taken back
 
     async def make(self, config: Config) -> None:
         """Raises `Fatal`, with the last configuration in force, if this one cannot be."""
         before, served = self._shop.config, self._shop.served
+        self._doubted = {}
+        if config.cluster != before.cluster:
+            with blamed(self._shop.home.config, "cluster"):
+                raise Fatal("a change here needs a restart")
         if not changes(before, config):
             self._board.connect()
             return
-        opened = await self._change_to(config)
         # Only a platform can judge a credential, and only one link to it may be open.
-        if refused := await self._board.refused(opened):
-            await self._change_to(before)
+        async with self._board.keeping(config.channels):
+            refused, untried = await self._board.judged(await self._change_to(config))
+            if refused or untried:
+                await self._change_to(before)
+                self._doubted = {n: config.channels[n] for n in (*refused, *untried)}
+        if refused:
             with blamed(self._shop.home.config, f"channels.{refused[0]}"):
                 raise Fatal("the platform refuses its credentials")
+        if untried:
+            raise Untried(f"channels.{untried[0]}: the node that receives has not tried the change")
         await self._board.invite_owners([name for name in self._shop.served if name not in served])
+
+    async def has_worked_elsewhere(self) -> bool:
+        """Whether another node has since made the change that this one took back. Said once."""
+        if not (doubted := self._doubted):
+            return False
+        heard = await self._shop.node.verdicts(doubted)
+        if doubted is not self._doubted or {None, CONNECTING, REFUSED} & {*map(heard.get, doubted)}:
+            return False
+        self._doubted = {}
+        return True
 
     async def close(self) -> None:
         """Once sessions and lanes have closed, which is all that these wait for."""
@@ -74,7 +99,7 @@ class Changeover:
         await board.disconnect(leaving)
         if leaving:  # what they accepted is stored under the configuration that knew them
             with contextlib.suppress(StoreError):
-                await shop.database.run(lambda tx: None)
+                await shop.database.read(lambda tx: None)
 
         # Nothing is awaited from here on, so nothing on the loop sees half of the change.
         shop.config, shop.served = config, parts.served

@@ -1,6 +1,7 @@
 """Decides when to read the configuration again, and says so when it cannot be used."""
 
 import asyncio
+import contextlib
 import logging
 import sys
 from pathlib import Path
@@ -13,8 +14,8 @@ from gateway.config.model import Config
 from gateway.config.watching import Sources
 from gateway.home import Fatal
 from gateway.owners import owners_chats
-from gateway.reloading.changeover import Changeover, changes
-from gateway.store import outbox
+from gateway.reloading.changeover import Changeover, Untried, changes
+from gateway.store import limits, outbox
 from gateway.store.database import StoreError, Tx
 from gateway.switchboard import with_own_channels
 
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 
 _STILL = 1  # seconds without a change, before a file counts as saved
 _DOUBT = 2  # and further seconds, before one that is wrong or missing counts as that
+_LAG = 600  # seconds within which every node has seen a file
 
 
 class Reloader:
@@ -37,10 +39,14 @@ class Reloader:
         self._asked = False
         self._told = ""
 
-    def glance(self) -> None:
+    async def glance(self) -> None:
         """One `stat` for each file."""
         if self._sources.changed():
             self._due.set()
+            return
+        with contextlib.suppress(StoreError):
+            if await self.changeover.has_worked_elsewhere():
+                self.ask()
 
     def ask(self) -> None:
         """The operator vouches that the files are as they are meant to be."""
@@ -122,17 +128,21 @@ class Reloader:
         self.problem = config.redact(str(error))
         log.error("The last good configuration stays in force. %s", self.problem)
         # A chat in the terminal leaves that to the bot that it may share its home with.
-        if self.problem != self._told and TERMINAL not in self._shop.served:
-            await self._shop.database.run(_tell_owners, config, error)
+        silent = TERMINAL in self._shop.served or isinstance(error, Untried)
+        if self.problem != self._told and not silent:
+            edition = sum(stamp.written for stamp in self._sources.now().values())
+            await self._shop.database.run(_tell_owners, config, error, edition)
             self._told = self.problem
 
 
-def _tell_owners(tx: Tx, config: Config, error: Fatal) -> None:
+def _tell_owners(tx: Tx, config: Config, error: Fatal, edition: int) -> None:
     """Only where it is. The cause can quote the file, and a chat is stored by its platform."""
     file, first = "config.toml", Mistake("")
     if isinstance(error, Invalid):
         file, first = error.file.name if error.file else file, error.mistakes[0]
     key = shorten(config.redact(first.key), 80)
+    if not limits.take(tx, f"config {edition} {first.line}", 1, _LAG):  # another node has
+        return
     for chat_id, language in owners_chats(tx, config):
         words = voice(language)
         line = words.text("config.line", line=first.line) if first.line else ""

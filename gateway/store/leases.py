@@ -49,6 +49,7 @@ leases = Table(
     key("name"),
     required("node_id", BigInteger),
     Column("cause", Text),  # of a channel's: why it is not up, once its node has said
+    Column("tried", Text),  # and a digest of the settings that this is about
 )
 leftovers = Table(
     "leftovers",

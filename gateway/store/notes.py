@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import bindparam, delete, insert, or_, select, update
 
 from channels.protocol import Note
-from gateway.store.database import Database, Tx
+from gateway.store.database import Database, Scope, Tx
 from gateway.store.schema import notes
 
 _ours = notes.c.channel == bindparam("on")
@@ -41,23 +41,25 @@ def under(tx: Tx, channel: str, prefix: str) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class ChannelNotes:
+    """A note is one row, so none of this keeps a cluster's other nodes waiting."""
+
     database: Database
     channel: str
 
     async def get(self, key: str) -> str | None:
-        row = await self.database.run(
+        row = await self.database.read(
             lambda tx: tx.first(_GET, on=self.channel, name=key, now=tx.now)
         )
         return row[0] if row else None
 
     async def under(self, prefix: str) -> dict[str, str]:
-        return await self.database.run(under, self.channel, prefix)
+        return await self.database.read(under, self.channel, prefix)
 
     async def take(self, key: str) -> str | None:
-        rows = await self.database.run(
-            lambda tx: tx.all(_TAKE, on=self.channel, name=key, now=tx.now)
+        rows = await self.database.within(
+            Scope(), lambda tx: tx.all(_TAKE, on=self.channel, name=key, now=tx.now)
         )
         return rows[0][0] if rows else None
 
     async def put(self, *changes: Note) -> None:
-        await self.database.run(put, self.channel, changes)
+        await self.database.within(Scope(), put, self.channel, changes)

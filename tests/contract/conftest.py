@@ -1,9 +1,13 @@
-"""Runs each test here on every platform, or on those that its `needs` mark allows."""
+"""Runs each test here on every platform, or on those that its `needs` mark allows.
+
+With `--backend postgresql`, one node receives and another does all the turns and sends.
+"""
 
 import contextlib
 
 import pytest
 
+from tests.standins.apart import Apart
 from tests.standins.gateway import Gateway
 from tests.standins.registry import CLASSES, standin
 
@@ -39,10 +43,16 @@ async def platform(request, serve):
 
 
 @pytest.fixture
-def gateway(tmp_path, platform, model):
-    with Gateway(tmp_path / "gateway", platform, model) as program:
+def gateway(request, tmp_path, platform, model, backend):
+    clustered = backend == "postgresql"
+    with (Apart if clustered else Gateway)(tmp_path / "gateway", platform, model) as program:
         program.configure(defaults={"language": "en"})
+        if clustered:
+            postgres, redis = map(request.getfixturevalue, ["postgres", "shared_redis"])
+            program.use_cluster(postgres, redis, prepared=True)
         yield program
+    if clustered:
+        postgres.drop(program.database)
     print(program.output)
     assert not program.problems()
 
