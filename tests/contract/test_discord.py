@@ -3,9 +3,7 @@
 import asyncio
 import json
 import re
-import sqlite3
 import time
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -59,8 +57,7 @@ async def test_what_was_said_anywhere_while_down_is_answered_once(
     await asyncio.gather(bob.sees("m1"), family.sees("m2"), thread.sees("m3"))
 
     await goes_down(gateway, platform)
-    with closing(sqlite3.connect(gateway.home / "peergate.db")) as database, database:
-        database.execute("DELETE FROM seen")  # as after some days
+    gateway.alter("DELETE FROM seen")  # as after some days
     await gateway.start()
     for place in (bob.chat, family, thread):
         bob.mentions("last", place)
@@ -161,11 +158,10 @@ async def test_a_crash_loop_cannot_use_up_the_days_sessions(gateway, platform):
     await gateway.start()
     await gateway.restart()
     gateway.kill()
-    with closing(sqlite3.connect(gateway.home / "peergate.db")) as database, database:
-        [(full_at,)] = database.execute("SELECT value FROM notes WHERE key LIKE '%identify'")
-        assert float(full_at) > time.time() + 120  # both starts were counted
-        spent = str(float(full_at) + 98 * 120)
-        database.execute("UPDATE notes SET value = ? WHERE key LIKE '%identify'", [spent])
+    [(full_at,)] = gateway.query("SELECT value FROM notes WHERE key LIKE '%identify'")
+    assert float(full_at) > time.time() + 120  # both starts were counted
+    spent = str(float(full_at) + 98 * 120)
+    gateway.alter("UPDATE notes SET value = ? WHERE key LIKE '%identify'", [[spent]])
     gateway.spawn()
     await until(lambda: "could make Discord reset the token" in gateway.output)
     assert platform.socket.identifies == 2

@@ -46,10 +46,10 @@ async def test_a_message_is_stored_before_it_is_acknowledged(gateway, platform, 
     ann.says("before")
     await ann.sees("You said: before")
     await gateway.delivered()
-    gateway.limit_file_size(0)
+    gateway.refuse_writes(True)
     ann.says("keep this")
     await asyncio.sleep(0.5)  # time to get it wrong
-    gateway.limit_file_size(None)
+    gateway.refuse_writes(False)
     await ann.sees("You said: keep this")
 
 

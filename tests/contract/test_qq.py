@@ -9,6 +9,7 @@ import ssl
 import subprocess
 import sys
 
+import psycopg
 import pytest
 
 from tests.contract.test_qq_sending import pages, pages_in
@@ -178,8 +179,12 @@ async def test_heartbeats_confirm_only_what_is_stored(gateway, platform, ann):
     await ann.says("before").answered_in.sees("You said: before")
     await gateway.delivered()
     await until(lambda: not platform.socket.session.unconfirmed)
-    with contextlib.closing(sqlite3.connect(gateway.home / "peergate.db")) as other_program:
-        other_program.execute("BEGIN IMMEDIATE")
+    if gateway.postgres:
+        connection = psycopg.connect(gateway.postgres.url(gateway.database))
+    else:
+        connection = sqlite3.connect(gateway.home / "peergate.db")
+    with contextlib.closing(connection) as other_program:
+        other_program.execute("LOCK seen" if gateway.postgres else "BEGIN IMMEDIATE")
         ann.says("keep this")
         beats = platform.socket.heartbeats
         await until(lambda: platform.socket.heartbeats > beats + 2)

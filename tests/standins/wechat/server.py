@@ -13,6 +13,7 @@ from aiohttp import web
 
 from channels.wechat import WeChatSettings
 from gateway.store.notes import ChannelNotes
+from gateway.store.postgres import Postgres
 from gateway.store.sqlite import Sqlite
 
 from ..chats import Message
@@ -76,7 +77,10 @@ class WeChat(Platform):
     async def prepare(self, gateway, channel):
         table = gateway.config["channels"][channel]
         settings = WeChatSettings(**self.settings(), proxy=table.get("proxy"))
-        database = Sqlite(gateway.home / "peergate.db")
+        if gateway.postgres:
+            database = Postgres(gateway.postgres.url(gateway.database))
+        else:
+            database = Sqlite(gateway.home / "peergate.db")
         with contextlib.closing(database), contextlib.redirect_stdout(io.StringIO()):
             await settings.sign_in(ChannelNotes(database, channel), ask=None)
 
