@@ -76,6 +76,7 @@ class Node:
     async def writes_elsewhere(self, context: "ChatContext", folder: Path) -> bool:
         """Whether another peer has left a program on another node that can change this folder."""
         return False
+
     def keeping(self, names: Collection[str]) -> AbstractAsyncContextManager[None]:
         """Meanwhile no other node begins what this one stops running `alone` by these names."""
         return contextlib.nullcontext()

@@ -12,6 +12,8 @@ from tests.standins.models import call, say
 from tests.standins.registry import CLASSES, standin
 from tests.standins.serving import until
 
+_HELD_BY = "SELECT 1 FROM leases JOIN nodes ON id = node_id WHERE nodes.name LIKE '% {}'"
+
 
 class Story:
     """Ann on one platform, and the sockets or polls that the platform has open."""
@@ -35,14 +37,12 @@ class Story:
         ann = self.ann = self.platform.person(7, "Ann")
         self.says("hello")
         await self.is_answered()
-        ann.says("write it")
-        card = await ann.sees("Approve write_file?")
+        ann.sends_file("menu.bin", b"\0soup")
+        card = await ann.sees("Approve send_file?")
         if self.platform.has_buttons:
             await ann.presses("Approve", card)
         else:
             ann.says("/approve")
-        await ann.sees("Done")
-        ann.sends_file("menu.bin", b"\0soup")
         await ann.sees("Done")
         assert [m.file.data for m in ann.replies() if m.file] == [b"\0soup"]
 
@@ -81,8 +81,6 @@ def respond(request):
         return say("Done")
     if "menu.bin" in request.user_text:
         return call("send_file", path="uploads/menu.bin")
-    if "write it" in request.user_text:
-        return call("write_file", path="a.txt", content="soup")
     return say(f"You said: {request.user_text.splitlines()[-1]}")
 
 
@@ -126,7 +124,4 @@ async def test_every_platform_as_its_receiver_pauses_stops_and_dies(gateway, mod
     for name, story in stories.items():
         assert [m.text for m in story.ann.replies("You said")] == story.said, name
         assert story.most_open == 1, name
-    assert len(model.requests) == 8 * len(stories)
-
-
-_HELD_BY = "SELECT 1 FROM leases JOIN nodes ON id = node_id WHERE nodes.name LIKE '% {}'"
+    assert len(model.requests) == 6 * len(stories)

@@ -38,7 +38,6 @@ async def test_two_nodes_follow_one_file(gateway, telegram, nodes, olga, ann):
     await second.start()
     olga.says("hi")
     await olga.sees("You said: hi")
-    await until(lambda: "Listening" in second.output or True)
 
     telegram.expect_refusal("Unauthorized")
     assert not await reload(gateway, both, channels={"telegram": {"token": "1:wrong"}})
