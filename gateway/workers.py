@@ -5,7 +5,7 @@ import contextvars
 import logging
 from collections.abc import Awaitable, Callable
 
-from gateway.store.database import StoreError
+from gateway.store.database import Fenced, StoreError
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +46,8 @@ class Workers:
         self._due.discard(key)
         try:
             await self._work(key)
+        except Fenced:  # the node says so once, for all its work
+            pass
         except StoreError as error:  # what is left undone is stored, and the next sweep finds it
             log.error("The database failed: %s", error)
         except Exception:

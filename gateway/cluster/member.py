@@ -67,7 +67,8 @@ class Member(Node):
         self._due = asyncio.Event()
         self._erasing = asyncio.Event()
         self._one_by_one = defaultdict[str, asyncio.Lock](asyncio.Lock)
-        self._unheld: set[Signal] = set()  # at the last sweep
+        self._unheld: dict[Signal, int] = {}  # and for how many sweeps
+        self._unannounced_until = 0.0  # a node has left work behind, which has no notices
         asked_at = clock()
         try:
             self.id, token, self._dismissed = database.run_now(self._join)
@@ -193,17 +194,22 @@ class Member(Node):
         return any(folder.is_relative_to(f) or Path(f).is_relative_to(folder) for f in found)
 
     def share(self, tx: Tx, found: list[Signal]) -> list[Signal]:
-        """What it holds, a part of what nobody holds, and all that has waited through a sweep."""
+        """What it holds, a part of what nobody holds, and all that has waited through a sweep more.
+
+        Work that has only just appeared is left to the node that its notice has reached.
+        """
         found, _ = leases.locate(tx, found)
-        overdue, self._unheld = self._unheld, {each for each in found if each.holder is None}
+        self._unheld = {each: self._unheld.get(each, 0) + 1 for each in found if not each.holder}
+        ours = [each for each in found if each.holder == tx.node]
         if self.leaving or not self._unheld:
-            return [each for each in found if each.holder == tx.node]
+            return ours
         able = [m.id for m in leases.members(tx) if m.seconds_left > 0 and not m.leaving]
-        return [
-            each
-            for each in found
-            if (each.holder or (able and able[each.id % len(able)])) == tx.node or each in overdue
-        ]
+        announced = len(able) > 1 and not self.notices.trouble and clock() > self._unannounced_until
+        for each, sweeps in self._unheld.items():
+            sweeps -= announced and each.kind != "lull"
+            if sweeps > 1 or (sweeps and able and able[each.id % len(able)] == tx.node):
+                ours.append(each)
+        return ours
 
     @property
     def size(self) -> int:
@@ -311,6 +317,7 @@ class Member(Node):
         if signal.kind == erasures.BEGUN:
             self._erasing.set()
         if signal.kind == SWEEP.kind:
+            self._unannounced_until = clock() + 3 * _TICK
             for news in self._waiting:
                 news.set()
         self.on_signal(signal)

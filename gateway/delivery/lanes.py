@@ -19,7 +19,7 @@ from gateway.observing.events import Dead, Delivered
 from gateway.observing.feed import current_turn
 from gateway.router import move_group
 from gateway.store import leases, outbox
-from gateway.store.database import Scope, Signal, StoreError, Tx
+from gateway.store.database import Fenced, Scope, Signal, StoreError, Tx
 from gateway.store.outbox import Mail, Post
 from gateway.waiting import backoff
 from gateway.workers import Workers
@@ -143,6 +143,8 @@ class Lanes:
                     Scope(mail.chat.id), _sent, mail, message_id
                 )
                 break
+            except Fenced:
+                raise
             except StoreError as error:  # giving up now would send it again and again
                 log.error("The database failed: %s", error)
                 await self._rest(mail.chat.id, 2)

@@ -26,7 +26,8 @@ from tests.standins.workflows import RedisServer
 
 _STATEMENTS = "SELECT query, calls FROM pg_stat_statements WHERE query NOT LIKE '%pg_stat_stat%'"
 _WRITTEN = """SELECT pg_snapshot_xmax(pg_current_snapshot())::text::bigint,
-    (pg_current_wal_insert_lsn() - '0/0')::bigint FROM pg_stat_statements_info"""
+    (pg_current_wal_insert_lsn() - '0/0')::bigint, xact_commit, xact_rollback
+    FROM pg_stat_database, pg_stat_statements_info WHERE datname = '{}'"""
 _SIZE = "SELECT sum(pg_total_relation_size(relid))::bigint FROM pg_stat_user_tables"
 _LOGGED = re.compile(r"^([\d.]+) (\d+) LOG:  (?:statement|execute [^:]*): (.*)", re.MULTILINE)
 
@@ -40,9 +41,11 @@ class Cluster:
         calls = Counter()
         for query, count in self.postgres.query(_STATEMENTS):
             calls[query] += count
-        [(writes, wal)] = self.postgres.query(_WRITTEN)
+        [(writes, wal, *ended)] = self.postgres.query(_WRITTEN.format(self.gateway.database))
+        calls["COMMIT"], calls["ROLLBACK"] = ended  # the extension misses those that are prepared
         server, redis = psutil.Process(self.postgres.process.pid), self.redis.client.info()
-        return calls, {
+        commands = self.redis.client.info("commandstats").items()
+        return calls + Counter({name: each["calls"] for name, each in commands}), {
             "nodes' CPU, ms": 1000 * sum(cpu_of(node.process.pid) for node in self.nodes),
             "PostgreSQL's CPU, ms": 1000 * sum(cpu_of(p.pid) for p in [server, *server.children()]),
             "Redis's CPU, ms": 1000 * (redis["used_cpu_sys"] + redis["used_cpu_user"]),
@@ -70,6 +73,7 @@ class Cluster:
     async def in_turn(self, people):
         for person in people:
             await self.stage.ask(person)
+            await asyncio.sleep(0.1)  # or its last commit is shared with the next turn's first
 
 
 @contextlib.asynccontextmanager
@@ -98,11 +102,11 @@ async def costs(size, shows_statements):
         people = it.stage.people(200)
         await it.crowd(people, 1)  # their rows, and what is built on first use
         await asyncio.sleep(3)
-        idle, idled, calls = await it.measure(asyncio.sleep(10.5))
+        idle, idled, calls = await it.measure(asyncio.sleep(6.5))
         figures = {"idle, per node and second": {k: v / idled / size for k, v in idle.items()}}
         shown = {"idle, per second": (calls, idled)}
         for title, turns, work in [
-            ("one at a time, per turn", 100, lambda: it.in_turn(people[:100])),
+            ("one at a time, per turn", 60, lambda: it.in_turn(people[:60])),
             ("200 people at once, per turn", 600, lambda: it.crowd(people, 3)),
         ]:
             added, seconds, calls = await it.measure(work())
