@@ -41,7 +41,7 @@ class Leftovers:
 
         async def begin() -> None:
             async with self._changing:
-                was_stored = await self._shop.database.insist_within(Scope(origin.chat), store)
+                was_stored = await self._shop.database.within(Scope(origin.chat), store)
                 if origin in self._stored and not was_stored:  # the new row is not for those
                     self._halt(*origin)
                 self._stored.add(origin)
@@ -54,7 +54,7 @@ class Leftovers:
             self._calls -= Counter([origin])
 
     async def tend(self) -> None:
-        if not self._stored or self._changing.locked():
+        if not self._stored:
             return
         async with self._changing:
             idle = {o for o in self._stored if not (self._calls[o] or self._shop.is_busy(*o))}
