@@ -88,7 +88,7 @@ class Router:
                 else []
             )
 
-        return await self.database.run(work)
+        return await self.database.within(Scope(places=[f"{self.channel}:{chat.id}"]), work)
 
     async def admits(self, chat: Chat, sender: Sender) -> bool:
         return bool(await self.database.read(standing, self.config, self.channel, chat, sender.id))

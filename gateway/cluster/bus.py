@@ -67,11 +67,11 @@ class Bus:
                 elif message["type"] == "subscribe":
                     self.tell(ARRIVED)
                 elif message["type"] == "message":
-                    self._hand_out(message["data"])
+                    with contained():
+                        self._hand_out(message["data"])
 
     def _hand_out(self, batch: bytes) -> None:
         sender, words = _decode(batch)
         for topic, word in words if sender != self._node else ():
             for listener in tuple(self._listeners.get(topic, ())):
-                with contained():
-                    listener(word)
+                listener(word)

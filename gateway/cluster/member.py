@@ -211,7 +211,7 @@ class Member(Node):
 
     @property
     def leads(self) -> bool:
-        return self._roster.able[:1] == [self.id] and not self.troubles()["node"]
+        return self._roster.able[:1] == [self.id] and not self._gateway.switchboard.over.is_set()
 
     def troubles(self) -> dict[str, str]:
         if not self._tasks:  # it listens before it starts

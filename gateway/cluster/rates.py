@@ -19,6 +19,7 @@ from redis.commands.core import AsyncScript
 from gateway.cluster.notices import FAILURES
 
 _PATIENCE = 1  # seconds
+_LONGEST = 3600  # seconds for which one node's word holds the others back
 _CONNECTIONS = 16  # of a pool of 100, which the notices need too
 _RENEW_EVERY = 3  # seconds
 _LAPSES = 10_000  # milliseconds after which a dead node's places are free
@@ -70,6 +71,7 @@ class Rates:
         self._held = Counter[str]()  # by this node
 
     async def reserve(self, name: str, gap: float, patience: float) -> float:
+        patience = min(patience, 2 * _LONGEST)
         wait = await self._ask(self._reserve, f"pace {name}", gap * 1000, patience * 1000)
         if wait is not None:
             return wait / 1000
@@ -81,7 +83,9 @@ class Rates:
 
     def hold_back(self, name: str, seconds: float) -> None:
         async def tell() -> None:
-            await self._ask(self._hold_back, f"pace {name}", math.ceil(seconds * 1000))
+            await self._ask(
+                self._hold_back, f"pace {name}", math.ceil(min(_LONGEST, seconds) * 1000)
+            )
 
         self._begin(tell())
 

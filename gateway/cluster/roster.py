@@ -26,6 +26,7 @@ class Roster:
     def __init__(self, lease: float) -> None:
         self._patience = lease + _TO_CONNECT
         self.able: list[int] = []  # the nodes that take work, oldest first
+        self._view: object = None  # all that alerts go by
 
     async def run(self, gateway: "Gateway") -> None:
         due = asyncio.Event()
@@ -41,7 +42,7 @@ class Roster:
                 await nap(due, _TICK)
 
     async def _look(self, gateway: "Gateway") -> None:
-        database, before = gateway.shop.database, self._view(gateway)
+        database = gateway.shop.database
         us, members, receivers = await database.read(
             lambda tx: (tx.node, leases.members(tx), roster.receivers(tx))
         )
@@ -56,13 +57,11 @@ class Roster:
                     untold[name] = state
             is_elsewhere = node in alive and node != us and cause not in ("stopped", STANDBY)
             link.hear_of(cause if is_elsewhere else None, self._patience)
-        if self._view(gateway) != before:
+        if (view := (self.able, [link.trouble for link in gateway.links.values()])) != self._view:
+            self._view = view
             gateway.observer.news.set()
         if untold:
             await database.within(Scope(), roster.report, untold)
-
-    def _view(self, gateway: "Gateway") -> object:
-        return self.able, [link.trouble for link in gateway.links.values()]
 
 
 def listed(tx: Tx) -> list[Listed]:

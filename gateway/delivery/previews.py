@@ -3,9 +3,10 @@
 import asyncio
 import contextlib
 import logging
+import math
 import random
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -26,7 +27,6 @@ log = logging.getLogger(__name__)
 
 _TICK = 0.25  # seconds; a reply that is done sooner needs no preview
 _PATIENCE = 2  # an answer waits behind a draft for at most this long
-_QUEUE = 0.5  # the longest wait behind other nodes' calls
 _REFRESH = 20  # drafts fade
 _TAIL = 3000  # characters
 
@@ -39,6 +39,7 @@ class Previews:
         self.channels = channels  # as a reload leaves them
         self._lanes = lanes
         self._free_at = defaultdict[str, float](float)  # by channel
+        self._booked = defaultdict[str, deque[float]](deque)  # by channel: when calls may go
         self._shown_at: dict[tuple[str, str], float] = {}  # by chat, which its threads share
 
     @contextlib.contextmanager
@@ -56,19 +57,21 @@ class Previews:
             return False
         if now < max(self._free_at[chat.channel], lanes.limited_until[chat.channel]):
             return False
+        if (booked := self._booked[chat.channel]) and now < booked[0]:
+            return False
         self._free_at[chat.channel] = max(self._free_at[chat.channel], now - 1) + 1 / per_second
         return True
 
     async def our_turn(self, chat: ChatRow, per_second: float) -> bool:
-        """After `may_call`: wait for the calls that other nodes have booked, if they are few."""
-        name, gap = chat.channel, 1 / per_second
-        if not (wait := await self._node.reserve(f"previews {name}", gap, _QUEUE)):
-            return True
-        self._free_at[name] = max(self._free_at[name], time.monotonic() + wait)
-        if wait > _QUEUE:
-            return False
-        await asyncio.sleep(wait)
-        return chat.id not in self._lanes.workers.tasks and self._node.is_sure
+        """After `may_call`. If other nodes have used the rate up, a later call is booked."""
+        booked, now = self._booked[chat.channel], time.monotonic()
+        while booked and booked[0] <= now:
+            if booked.popleft() > now - 1:
+                return True
+        wait = await self._node.reserve(f"previews {chat.channel}", 1 / per_second, math.inf)
+        if wait:
+            booked.append(time.monotonic() + wait)
+        return not wait
 
     def text_is_due(self, chat: ChatRow, every: float) -> bool:
         return time.monotonic() - self._shown_at.get((chat.channel, chat.address), -every) >= every

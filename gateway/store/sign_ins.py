@@ -25,4 +25,5 @@ def get(tx: Tx, channel: str) -> Record | None:
 
 
 def put(tx: Tx, channel: str, record: Record | None, seconds: float | None = None) -> None:
-    notes.put(tx, _SIGN_INS, [Note(channel, record and json.encode(record).decode(), "", seconds)])
+    value = json.encode(record).decode() if record else None
+    notes.put(tx, _SIGN_INS, [Note(channel, value, seconds=seconds)])

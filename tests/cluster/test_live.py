@@ -12,6 +12,7 @@ import aiohttp
 import pytest
 from redis import Redis
 
+from gateway.store.postgres import Postgres
 from tests.e2e.test_budgets import STOPPED, using
 from tests.standins import webchat
 from tests.standins.admin import Admin
@@ -187,7 +188,12 @@ async def test_the_operator_and_the_limits_see_all_nodes(
     gateway.allow(*people, *groups)
     gateway.configure(budgets={"person": {"daily_tokens": 900_000}})
     both = nodes(2)
+    Postgres(gateway.config["cluster"]["database_url"]).close()  # which makes the tables
+    gateway.query("INSERT INTO leases (name, node_id) VALUES ('channel telegram', 999) RETURNING 1")
     await asyncio.gather(*(node.start() for node in both))
+    for node in both:  # each stands by for a node that is not there
+        await health(node, "channel telegram", "unreceived")
+    gateway.query("DELETE FROM leases WHERE node_id = 999 RETURNING 1")
     await asyncio.gather(*map(ready, both))
     [receiver] = holders(gateway, both, "channel telegram")
     [standby] = set(both) - {receiver}
