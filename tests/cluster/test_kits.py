@@ -74,7 +74,8 @@ async def test_what_is_left_running_on_another_node(gateway, telegram, model, no
         """Whoever's chat is the first to be taken by the node that does not receive."""
         while True:
             person = people.pop()
-            session = named(await uses(person, "terminal", command=command, background=True))
+            theirs = command.replace(MARK, f"{MARK}{person.id}")
+            session = named(await uses(person, "terminal", command=theirs, background=True))
             if holder(gateway, everyone, f"chat telegram:{person.id}") is far:
                 return person, session
             await uses(person, "terminal_session", session=session, action="stop")
@@ -91,9 +92,10 @@ async def test_what_is_left_running_on_another_node(gateway, telegram, model, no
     await uses(cat, "write_file", path="go", content="")
     ann.says("/stop")
     await ann.sees("Stopped.")
+    assert gateway.files("log")
     await forgets(bob)
     await bob.sees("Erased:")
-    assert not holding(gateway, MARK)
+    assert not holding(gateway, f"{MARK}{bob.id}")
     assert holder(gateway, everyone, f"chat telegram:{eve.id}")  # though its turn only waits
     eve.says("4")
     assert '"seats": 4' in (await eve.sees("Result: ")).text
