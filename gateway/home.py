@@ -14,6 +14,10 @@ class Fatal(Exception):
     """The program cannot go on. The text tells the operator why, and what to do."""
 
 
+class Running(Fatal):
+    """Another process has the home."""
+
+
 @dataclass(frozen=True)
 class Home:
     path: Path
@@ -37,6 +41,20 @@ class Home:
     @property
     def database(self) -> Path:
         return self.path / "peergate.db"
+
+    @property
+    def cluster(self) -> Path:
+        return self.path / "cluster"
+
+    @property
+    def token(self) -> str:
+        """Of the cluster that it belongs to, if any."""
+        try:
+            return (self.cluster / "token").read_text(errors="replace").strip()
+        except (FileNotFoundError, NotADirectoryError):
+            return ""
+        except OSError as error:
+            raise Fatal(f"Cannot read {error.filename}: {error.strerror}.") from None
 
     @property
     def roles(self) -> Path:
@@ -112,8 +130,10 @@ class Home:
             try:
                 fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
             except BlockingIOError:
-                raise Fatal(
+                raise Running(
                     f"Another `peergate {command}` is already running on {self.path}. "
                     "Stop it, or set PEERGATE_HOME to another folder."
                 ) from None
+            except OSError as error:
+                raise Fatal(f"Files cannot be locked in {self.path}: {error.strerror}.") from None
             yield

@@ -128,8 +128,7 @@ async def listening(gateway: Gateway) -> AsyncIterator[None]:
     async def listen(server: Server) -> None:
         if await door.move(server.listen):
             announcement.close()
-            home, shared = gateway.shop.home, gateway.shop.config.cluster is not None
-            announcement.enter_context(local.announced(home, server.local_url, shared))
+            announcement.enter_context(local.announced(gateway.shop.home, server.local_url))
 
     try:
         with announcement:

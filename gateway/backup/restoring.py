@@ -7,7 +7,6 @@ import sqlite3
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -27,7 +26,7 @@ class Restored(NamedTuple):
 
 def restore(home: Home, stream: IO[bytes], replace: bool, catch_up: bool | None) -> Restored:
     """Nothing in the home is touched until all of the archive has been read and checked."""
-    with _stopped(home), contextlib.ExitStack() as stack:
+    with snapshots.stopped(home), contextlib.ExitStack() as stack:
         if (present := _contents(home, stream)) and not replace:
             raise Fatal(
                 f"{home.path} is in use: it has {', '.join(path.name for path in present[:4])}. "
@@ -46,21 +45,6 @@ def restore(home: Home, stream: IO[bytes], replace: bool, catch_up: bool | None)
         return Restored(
             manifest, unfinished, catch_up, _swap(home, staged, _contents(home, stream))
         )
-
-
-@contextlib.contextmanager
-def _stopped(home: Home) -> Iterator[None]:
-    with contextlib.ExitStack() as stack:
-        for command in ("run", "chat"):
-            try:
-                stack.enter_context(home.lock(command))
-            except Fatal:
-                raise Fatal(
-                    f"`peergate {command}` or another restore is running on {home.path}. "
-                    "Stop it first; nothing was changed."
-                ) from None
-            snapshots.hand_over(home.path / f"{command}.lock", home.path)
-        yield
 
 
 def _contents(home: Home, archive: IO[bytes]) -> list[Path]:

@@ -1,7 +1,6 @@
 """Makes a backup, whether or not the gateway is running."""
 
 import contextlib
-import fcntl
 import gzip
 import os
 import time
@@ -12,10 +11,10 @@ from typing import IO
 
 from msgspec import json
 
-from gateway.backup import layout
+from gateway.backup import layout, sources
 from gateway.backup.layout import Manifest, Parts
 from gateway.backup.packing import Packer
-from gateway.home import Fatal, Home
+from gateway.home import Home
 from gateway.store import migrate, reserve, snapshots
 from runtime.saved import text_of
 
@@ -35,13 +34,10 @@ def save(
     """
     migrate.refuse_half_restored(home.path)
     reserve.spend(home.path)
-    if not home.database.exists() or migrate.peek(home.database) == "":
-        raise Fatal(f"No gateway has run on {home.path} yet. Is PEERGATE_HOME right?")
     copy, own = scratch / layout.DATABASE, os.fstat(output.fileno())
-    with contextlib.closing(snapshots.connect(home.database)) as database:
-        snapshots.refuse_newer(revision := snapshots.revision_of(database))
-        manifest = Manifest(layout.FORMAT, revision, time.time(), _is_live(home), _elsewhere(home))
-        snapshots.take(database, copy)
+    made_at = time.time()
+    with sources.copied(home, copy) as source:
+        manifest = Manifest(layout.FORMAT, source.revision, made_at, source.live, _elsewhere(home))
         peers = snapshots.peers_in(copy)
 
         def wanted(parts: Parts) -> bool:
@@ -53,9 +49,10 @@ def save(
             packer.add_bytes(layout.MANIFEST, json.encode(manifest), manifest.made_at)
             for path in sorted(home.path.iterdir()):
                 skipped = layout.is_local(path.name) or layout.is_database(path.name.lower())
-                if not (skipped or _is_same(path, own)):
+                # Restored, it is a home on SQLite until it is moved again.
+                if not (skipped or _is_same(path, own) or (path == home.cluster and home.token)):
                     packer.add(path, wanted)
-            snapshots.drop_sent(copy, database)
+            snapshots.drop_sent(copy, source.owed())
             packer.add(copy)
             packer.finish()
     return manifest, packer.files - 1
@@ -64,15 +61,6 @@ def save(
 def _is_same(path: Path, other: os.stat_result) -> bool:
     with contextlib.suppress(FileNotFoundError):
         return os.path.samestat(path.lstat(), other)
-    return False
-
-
-def _is_live(home: Home) -> bool:
-    with contextlib.suppress(FileNotFoundError), (home.path / "run.lock").open() as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
     return False
 
 

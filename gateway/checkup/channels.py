@@ -7,16 +7,15 @@ from channels.errors import BadCredentials, ChannelError, RateLimited, SignedOut
 from channels.findings import Finding
 from channels.settings import ChannelSettings
 from gateway.checkup.running import Check, listed, sentence
+from gateway.checkup.stored import stored
 from gateway.home import Home
 from gateway.store import inspection
 
 
 def check_channel(home: Home, name: str, settings: ChannelSettings) -> Check:
     async def recall(key: str) -> str | None:
-        if not home.database.exists():
-            return None
-        with inspection.reading(home.database) as tx:
-            return inspection.note(tx, name, key)
+        with stored(home) as tx:
+            return inspection.note(tx, name, key) if tx else None
 
     host = urlsplit(settings.api_origin).hostname
     way = "through its proxy" if settings.proxy else "or set `proxy`"

@@ -8,11 +8,14 @@ from collections.abc import AsyncIterator, Iterator
 import aiohttp
 
 from channels.findings import Finding
+from gateway.checkup.running import refusal
+from gateway.checkup.stored import stored
 from gateway.config.model import Config
-from gateway.home import Home
+from gateway.home import Fatal, Home
 from gateway.owners import owners as owners_of
 from gateway.store import inspection
-from gateway.store.database import StoreError
+from gateway.store.database import StoreError, Tx
+from gateway.store.opening import needs_cluster
 from gateway.store.schema import REVISION
 
 _FULL, _LOW = 50 << 20, 1 << 30  # bytes free
@@ -38,7 +41,7 @@ def permissions(home: Home) -> Iterator[Finding]:
 
 def disk(home: Home) -> Iterator[Finding]:
     free = shutil.disk_usage(home.path).free
-    text = f"{_size(free)} is free for {home.path}."
+    text = f"{size(free)} is free for {home.path}."
     if free < _LOW:
         fix = "Free some space. On a full disk no message is accepted."
         yield Finding("error" if free < _FULL else "warning", text, fix)
@@ -47,6 +50,9 @@ def disk(home: Home) -> Iterator[Finding]:
 
 
 def database(home: Home, seconds: float) -> Iterator[Finding]:
+    if home.token:
+        yield refusal(needs_cluster(home))
+        return
     if not home.database.exists():
         yield Finding("ok", "There is none yet. The first start makes it.")
         return
@@ -59,9 +65,8 @@ def database(home: Home, seconds: float) -> Iterator[Finding]:
             if revision < REVISION:
                 text = "It is in an older format."
                 yield Finding("note", text, "Start or restart `peergate run`, which upgrades it.")
-            elif dead := inspection.dead_messages(tx):
-                fix = "See why with `peergate outbox`, and then `peergate outbox replay`."
-                yield Finding("warning", f"{dead} message(s) could not be delivered.", fix)
+            else:
+                yield from dead_letters(tx)
             if fault := inspection.damage(tx):
                 raise StoreError(fault)
     except TimeoutError:
@@ -72,14 +77,20 @@ def database(home: Home, seconds: float) -> Iterator[Finding]:
         fix = _RESTORE if readable else "Run this as the user who owns it."
         yield Finding("error", f"{home.database} cannot be used: {error}.", fix)
     else:
-        yield Finding("ok", f"It is sound, and holds {_size(home.database.stat().st_size)}.")
+        yield Finding("ok", f"It is sound, and holds {size(home.database.stat().st_size)}.")
+
+
+def dead_letters(tx: Tx) -> Iterator[Finding]:
+    if dead := inspection.dead_messages(tx):
+        fix = "See why with `peergate outbox`, and then `peergate outbox replay`."
+        yield Finding("warning", f"{dead} message(s) could not be delivered.", fix)
 
 
 def ownerless(home: Home, config: Config) -> list[str]:
     names = [name for name, settings in config.channels.items() if not settings.owners]
-    if names and home.database.exists():
-        with inspection.reading(home.database) as tx:
-            if inspection.revision(tx):
+    if names:
+        with stored(home) as tx:
+            if tx:
                 return [name for name in names if not owners_of(tx, config, name)]
     return names
 
@@ -87,7 +98,7 @@ def ownerless(home: Home, config: Config) -> list[str]:
 def owners(home: Home, config: Config) -> Iterator[Finding]:
     try:
         names = ownerless(home, config)
-    except StoreError:
+    except (StoreError, Fatal):
         return  # the database's own check says why
     for name in names:
         if config.channels[name].questions:
@@ -124,5 +135,5 @@ async def gateway(config: Config) -> AsyncIterator[Finding]:
             yield Finding("ok", f"It is running at {server.listen}.")
 
 
-def _size(count: int) -> str:
+def size(count: int) -> str:
     return f"{count / (1 << 30):.1f} GB" if count >= 1 << 30 else f"{count / (1 << 20):.1f} MB"

@@ -92,6 +92,12 @@ def fitted(text: str, indent: int) -> str:
     return f"\n{' ' * indent}".join(lines)
 
 
+def refusal(error: Exception) -> Finding:
+    """Of a message whose first sentence is the cause."""
+    cause, _, fix = str(error).partition(". ")
+    return Finding("error", sentence(cause), fix)
+
+
 def sentence(text: object) -> str:
     said = str(text).strip().rstrip(".")
     return f"{said}." if said.startswith("http") else f"{said[:1].upper()}{said[1:]}."

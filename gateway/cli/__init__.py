@@ -95,6 +95,8 @@ def _parser() -> argparse.ArgumentParser:
         help="answer what was said since the backup (default: if the gateway was stopped for it)",
     )
 
+    add(commands, "migrate", "migrate.migrate", "move the data into the PostgreSQL of [cluster]")
+
     _add_admin_commands(commands)
     return parser
 

@@ -17,6 +17,7 @@ from gateway.backup.layout import Manifest
 from gateway.backup.unpacking import Unsound
 from gateway.home import Fatal, Home
 from gateway.store import snapshots
+from gateway.store.database import StoreError
 
 _NAMED = 20  # files that there is something to say about
 
@@ -48,7 +49,7 @@ def backup(home: Home, options: argparse.Namespace) -> None:
                 snapshots.flush(partial)
                 partial.replace(target)
                 snapshots.flush(target.parent)
-    except (OSError, sqlite3.DatabaseError) as error:
+    except (OSError, sqlite3.DatabaseError, StoreError) as error:
         where = f" to {target or options.file}" if options.file else ""
         cause = getattr(error, "strerror", None) or error
         raise Fatal(f"Cannot back up {home.path}{where}: {cause}.") from None
@@ -90,6 +91,20 @@ def restore(home: Home, options: argparse.Namespace) -> None:
         )
     say("Any /forget, and any revoked access, since then is undone.")
     _say_what_is_missing(say, done.manifest)
+    if _names_a_cluster(home):
+        say(
+            f"The data is in {layout.DATABASE}, and PostgreSQL is as it was. Name an empty "
+            "database under [cluster] and run `peergate migrate`, or start without [cluster]."
+        )
+
+
+def _names_a_cluster(home: Home) -> bool:
+    from gateway.config.load import load_cluster
+
+    try:
+        return load_cluster(home) is not None
+    except Fatal:  # a start will say what is wrong
+        return False
 
 
 def _prepare() -> None:

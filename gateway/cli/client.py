@@ -101,6 +101,8 @@ class Client:
 
 
 def not_running(home: Home) -> Fatal:
+    if home.token and local.is_running(home):
+        return Fatal("No node is running on this machine. Run this where one is, or give --url.")
     return Fatal(f"No gateway is running on {home.path}. Start `peergate run`, or give --url.")
 
 

@@ -29,8 +29,7 @@ def doctor(home: Home, options: argparse.Namespace) -> None:
         *(_checks(home, config, options) if config else ()),
         Check("home", in_thread(lambda: machine.permissions(home))),
         Check("disk", in_thread(lambda: machine.disk(home))),
-        # It stops by itself, and says that being large is no fault.
-        Check("database", in_thread(lambda: machine.database(home, seconds)), seconds=seconds + 5),
+        *_storage(home, config, seconds),
     ]
     heard = (lambda *_: None) if options.json else show
     found = run(checks, seconds, config.redact if config else str, heard)
@@ -76,6 +75,17 @@ def _checks(home: Home, config: Config, options: argparse.Namespace) -> Iterator
     yield check_embedding(home, config.memory, options.download)
     yield Check("access", in_thread(lambda: machine.owners(home, config)))
     yield Check("risk", listed(risks(config)))
+
+
+def _storage(home: Home, config: Config | None, seconds: float) -> Iterator[Check]:
+    if config and config.cluster:
+        from gateway.checkup import cluster
+
+        yield from cluster.checks(home, config, config.cluster)
+    elif config or not home.token:
+        # It stops by itself, and says that being large is no fault.
+        findings = in_thread(lambda: machine.database(home, seconds))
+        yield Check("database", findings, seconds=seconds + 5)
 
 
 def _roles(home: Home, config: Config) -> tuple[list[str], list[Finding]]:

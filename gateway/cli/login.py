@@ -79,5 +79,5 @@ def _by_link(
     if is_new and not options.sign_out:
         home.add_to_config(f"\n[channels.{name}]\n")
     print(text)
-    if not (options.sign_out or local.running_at(home)):
+    if not (options.sign_out or local.is_running(home)):
         print("Start `peergate run` before it is opened.")

@@ -121,7 +121,8 @@ def _node(home: Home, config: Config, database: Database) -> Node:
     from gateway.store.postgres import Postgres
 
     assert isinstance(database, Postgres)
-    return Member(home, database, config.cluster, config.server.listen)
+    workspaces = [workspace.path for workspace in config.workspaces]
+    return Member(home, database, config.cluster, config.server.listen, workspaces)
 
 
 def _allow_many_connections() -> None:

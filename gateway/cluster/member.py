@@ -5,7 +5,15 @@ import contextlib
 import logging
 import socket
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Mapping
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Collection,
+    Coroutine,
+    Mapping,
+    Sequence,
+)
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -18,6 +26,7 @@ from channels.settings import ChannelSettings
 from gateway.cluster import roster, verdicts
 from gateway.cluster.bus import Bus
 from gateway.cluster.erasing import let_go
+from gateway.cluster.greeting import greet
 from gateway.cluster.leftovers import Leftovers
 from gateway.cluster.node import SWEEP, Listed, Node
 from gateway.cluster.notices import BLOCK, Notices
@@ -52,13 +61,18 @@ class Member(Node):
     _gateway: "Gateway"
 
     def __init__(
-        self, home: Home, database: Postgres, settings: ClusterSettings, listen: str
+        self,
+        home: Home,
+        database: Postgres,
+        settings: ClusterSettings,
+        listen: str,
+        workspaces: Sequence[Path] = (),
     ) -> None:
         super().__init__(database)
         self._database, self._settings = database, settings
         self.name = f"{socket.gethostname()} {listen}"
         self.leaving = False
-        self._volume = Volume(home)
+        self._volume = Volume(home, workspaces)
         self._pulse = Pulse(database, settings.lease)
         self._tasks: set[asyncio.Task[None]] = set()
         self._waiting: set[asyncio.Event] = set()  # for a lease
@@ -68,14 +82,15 @@ class Member(Node):
         self._erasing = asyncio.Event()
         self._one_by_one = defaultdict[str, asyncio.Lock](asyncio.Lock)
         self._unheld: set[Signal] = set()  # at the last sweep
+        greet(settings)  # an outage is logged once the node listens
         asked_at = clock()
         try:
-            self.id, token, self._dismissed = database.run_now(self._join)
+            self.id, others, self._dismissed = database.run_now(self._join)
         except StoreError as error:
             raise Fatal(f"Cannot join the cluster: {error}") from None
         except OSError as error:
             raise Fatal(f"Cannot share {home.path}: {error.strerror}.") from None
-        self.prefix = f"peergate:{token}:"  # of its keys, so that clusters can share a Redis
+        self.prefix = f"peergate:{home.token}:"  # of its keys, so that clusters can share a Redis
         self.redis = Redis.from_url(
             settings.redis_url,
             protocol=2,
@@ -95,7 +110,14 @@ class Member(Node):
             begin=self._begin,
         )
         self._become(self.id, asked_at)
+        self._pulse.on_dismissal = self._dismissed.append
         self._pulse.start()
+        try:  # only now, so that nodes which start together see each other
+            self._volume.verify(lambda: database.run_now(leases.ends), others, settings.lease)
+        except BaseException:
+            self.leave()
+            self._volume.forget(self.id)
+            raise
 
     def route(self, signal: Signal) -> None:
         # Work goes by Redis even to this node, so one node runs as any number do.
@@ -275,14 +297,14 @@ class Member(Node):
     def _us(self) -> tuple[int | None, ...]:
         return None, self.id
 
-    def _join(self, tx: Tx) -> tuple[int, str, list[int]]:
+    def _join(self, tx: Tx) -> tuple[int, list[leases.Member], list[int]]:
         others = leases.members(tx)
-        token = self._volume.verify(tx, others)
         # After a crash and a restart in the same place, there is no need to wait out the lease.
         ended = [m.id for m in others if m.name == self.name and self._volume.has_ended(m.id)]
         for node in ended:
             leases.dismiss(tx, node)
-        return self._sign_on(tx), token, ended
+        self._volume.mark_workspaces(others := leases.live(tx))
+        return self._sign_on(tx), others, ended
 
     def _sign_on(self, tx: Tx) -> int:
         self._volume.sign(node := leases.join(tx, self.name, self._settings.lease))

@@ -1,11 +1,25 @@
 """`[cluster]`."""
 
+import re
 from typing import Annotated
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pydantic import Field, field_validator
 
 from channels.settings import Section
+
+_USER = re.compile(r"([^/?#@\[\]%\s]|%(?!00)[0-9a-fA-F]{2})*")
+
+
+def _escaped(url: str) -> str:
+    """Or a driver would take part of the password for the host, and quote it in an error."""
+    if not _USER.fullmatch(url.partition("://")[2].rpartition("@")[0]):
+        raise ValueError("in the password, write @ as %40, / as %2F, % as %25, # as %23 and so on")
+    try:
+        urlsplit(url)
+    except ValueError:
+        raise ValueError("is not a valid URL") from None
+    return url
 
 
 class ClusterSettings(Section):
@@ -23,13 +37,15 @@ class ClusterSettings(Section):
     def _check_database(cls, url: str) -> str:
         if not url.startswith(("postgresql://", "postgres://")):
             raise ValueError("must be like postgresql://user:password@host/database")
-        return url
+        return _escaped(url)
 
     @field_validator("redis_url")
     @classmethod
     def _check_redis(cls, url: str) -> str:
         if not url.startswith(("redis://", "rediss://", "unix://")):
             raise ValueError("must be like redis://:password@host")
+        if not re.search(r"(^|@)([^:]*|\[.*\])(:\d{1,5})?$", urlsplit(_escaped(url)).netloc):
+            raise ValueError("its port must be a number, and a password must end with @")
         return url
 
     def secrets(self) -> list[str]:

@@ -23,10 +23,22 @@ def complete(data: dict[str, Any], environment: Mapping[str, str], last_vendor: 
     if data["providers"]:
         _model(data, variables.get("PEERGATE_MODEL"))
     complete_channels(data, environment)
+    complete_cluster(data, environment)
     if isinstance(web := data.setdefault("web", {}), dict):
         data["web"] = _web(variables, with_proxy="proxy" not in web) | web
     if listen := variables.get("PEERGATE_LISTEN"):
         data.setdefault("server", {}).setdefault("listen", listen)
+
+
+def complete_cluster(data: dict[str, Any], environment: Mapping[str, str]) -> None:
+    variables, table = _Set(environment), data.get("cluster", {})
+    names = {key: f"PEERGATE_{key.upper()}" for key in ("database_url", "redis_url")}
+    names = {key: name for key, name in names.items() if key not in table}
+    if "cluster" in data or any(name in variables for name in names.values()):
+        for key, name in names.items():
+            if name not in variables:
+                raise ValueError(f"cluster.{key}: is missing; set it, or {name}")
+        data["cluster"] = table | {key: variables[name] for key, name in names.items()}
 
 
 def complete_channels(data: dict[str, Any], environment: Mapping[str, str]) -> None:

@@ -12,7 +12,13 @@ from channels.catalogue import LANGUAGES
 from channels.registry import PLATFORMS, find_platform
 from channels.settings import Admitted, ChannelSettings
 from gateway.config.cluster import ClusterSettings
-from gateway.config.environment import complete, complete_channels, platform_of, system_proxy
+from gateway.config.environment import (
+    complete,
+    complete_channels,
+    complete_cluster,
+    platform_of,
+    system_proxy,
+)
 from gateway.config.mistakes import located, read_text
 from gateway.config.model import Config, Defaults, zone_name
 from gateway.config.server import Server
@@ -94,13 +100,17 @@ def load_access(home: Home, environment: Mapping[str, str] = os.environ) -> Conf
             )
         language = data.get("defaults", {}).get("language")
         defaults = Defaults(chat_model="", language=language if language in LANGUAGES else "auto")
-        cluster = None
-        if "cluster" in data:
-            given = _expanded(data["cluster"], environment, ".cluster")
-            cluster = validated(ClusterSettings, given, "cluster")
+        cluster = _cluster(data, environment)
         return Config.model_construct(
             providers=(), defaults=defaults, channels=channels, cluster=cluster
         )
+
+
+def load_cluster(home: Home, environment: Mapping[str, str] = os.environ) -> ClusterSettings | None:
+    """Only where the data is, for a shell that lacks the other secrets."""
+    environment = _variables(home, environment)
+    with _reading(home) as data:
+        return _cluster(data, environment)
 
 
 def load_channel(
@@ -168,7 +178,7 @@ def check_outline(data: dict[str, Any]) -> None:
         tables = data.get(key, [])
         if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
             raise ValueError(f"{key}: write each one under [[{key}]], with double brackets")
-    for key in ("defaults", "server", "channels", "profiles", "workflows", "mcp"):
+    for key in ("defaults", "server", "channels", "profiles", "workflows", "mcp", "cluster"):
         if not isinstance(data.get(key, {}), dict):
             raise ValueError(f"{key}: must be a table, under [{key}]")
     if not all(isinstance(table, dict) for table in data.get("channels", {}).values()):
@@ -184,8 +194,16 @@ def check_outline(data: dict[str, Any]) -> None:
 def _check_spelling(data: dict[str, Any]) -> None:
     check_keys(Config.model_fields, data)
     check_keys(Defaults.model_fields, data.get("defaults", {}), "defaults")
+    check_keys(ClusterSettings.model_fields, data.get("cluster", {}), "cluster")
     for number, table in enumerate(data.get("providers", ())):
         check_keys(Endpoint.model_fields, table, "providers", number)
+
+
+def _cluster(data: dict[str, Any], environment: Mapping[str, str]) -> ClusterSettings | None:
+    own = _expanded({key: data[key] for key in data.keys() & {"cluster"}}, environment, "")
+    check_keys(ClusterSettings.model_fields, own.get("cluster", {}), "cluster")
+    complete_cluster(own, environment)
+    return validated(ClusterSettings, own["cluster"], "cluster") if own else None
 
 
 def _platform(name: str, table: dict[str, Any]) -> type[ChannelSettings]:

@@ -21,6 +21,7 @@ def shared_folder(home: Home, given: str, key: str) -> Path:
     # The home's own files, such as `.env` and the admin token, may be links to elsewhere.
     files = [each for each in home.path.glob("*") if each.is_symlink() and not each.is_dir()]
     private = [home.path / name for name in _PRIVATE_FOLDERS]
+    private += [home.cluster] if home.token else []
     private += [Path(os.path.realpath(each)) for each in (*private, *files)]
     if any(path.is_relative_to(each) or each.is_relative_to(path) for each in private):
         raise ValueError(f"{key}: sharing {path} would expose the gateway's own data")

@@ -130,6 +130,24 @@ def keywords(content: str) -> set[str]:
     return {_digest(word[:64]) for run in _runs(content) for word in run if word not in _FILLERS}
 
 
+def for_postgres(stored: str) -> tuple[str, list[str]]:
+    """The `terms` and the `listed` of a text, from the terms that SQLite has of it."""
+    whole, *words = stored.replace("+", " ").split()
+    unspaced = _unspaced_digests()
+    pairs = (
+        f"{first}+{second}"
+        for first, second in itertools.pairwise(words)
+        if first[len(whole) :] in unspaced and second[len(whole) :] in unspaced
+    )
+    return f"{whole} {'+'.join(words)}", list(dict.fromkeys([whole, *words, *pairs]))
+
+
+@functools.cache
+def _unspaced_digests() -> frozenset[str]:
+    every = "".join(map(chr, range(ord(max(_UNSPACED)) + 1)))
+    return frozenset(map(_digest.__wrapped__, re.findall(f"[{_UNSPACED}]", every)))
+
+
 def _runs(content: str) -> Iterator[tuple[str, ...]]:
     """Each word alone, and the characters of each stretch that is written without spaces."""
     for unspaced, word in _RUN.findall(fold(content)):

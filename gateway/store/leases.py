@@ -132,6 +132,15 @@ def members(tx: Tx) -> list[Member]:
     return [Member(*row) for row in tx.all(_MEMBERS)]
 
 
+def live(tx: Tx) -> list[Member]:
+    return [member for member in members(tx) if member.seconds_left > 0]
+
+
+def ends(tx: Tx) -> dict[int, float]:
+    """When each node's lease runs out."""
+    return {row.id: row.until for row in tx.all(select(nodes).where(_n.left_at.is_(None)))}
+
+
 def set_leaving(tx: Tx) -> None:
     tx.run(_CHANGE, node=tx.node, leaving=True)
 
@@ -171,6 +180,7 @@ def volume_token(tx: Tx) -> str | None:
 
 
 def set_volume_token(tx: Tx, token: str) -> None:
+    tx.run(delete(volume))
     tx.run(insert(volume), token=token)
 
 

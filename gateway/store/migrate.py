@@ -37,7 +37,7 @@ def prepare(path: Path) -> None:
                 snapshots.refuse_newer(revision := snapshots.revision_of(database))
             if not revision:
                 database.execute("PRAGMA journal_mode=WAL")
-                with _transaction(database) as connection:
+                with transaction(database) as connection:
                     create(connection)
         if revision and revision != REVISION:
             _upgrade(path, revision)
@@ -73,18 +73,24 @@ def run_migrations(connection: Connection) -> None:
     command.upgrade(settings, REVISION)
 
 
+def exclusive(path: Path, why: str) -> sqlite3.Connection:
+    database = snapshots.connect(path, timeout=_PATIENCE)
+    try:
+        # Every process that has the database open holds a lock against this, however idle.
+        database.executescript("PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
+    except sqlite3.DatabaseError as error:
+        database.close()
+        if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+            raise
+        raise Fatal(
+            f"{path} {why}, but an older Peergate or another program has it open. "
+            "Stop that and try again; nothing was changed."
+        ) from None
+    return database
+
+
 def _upgrade(path: Path, revision: str) -> None:
-    with contextlib.closing(snapshots.connect(path, timeout=_PATIENCE)) as database:
-        try:
-            # Every process that has the database open holds a lock against this, however idle.
-            database.executescript("PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
-                raise
-            raise Fatal(
-                f"{path} needs an upgrade, but an older Peergate or another program has it open. "
-                "Stop that and try again; nothing was changed."
-            ) from None
+    with contextlib.closing(exclusive(path, "needs an upgrade")) as database:
         try:
             copy = snapshots.before_migration(database, path.parent, revision)
         except (OSError, sqlite3.DatabaseError) as error:
@@ -93,7 +99,7 @@ def _upgrade(path: Path, revision: str) -> None:
                 f"{path.parent / snapshots.FOLDER}: {error}. Nothing was changed."
             ) from None
         try:
-            with _transaction(database) as connection:
+            with transaction(database) as connection:
                 run_migrations(connection)
         except exc.DatabaseError as error:
             raise Fatal(f"Cannot upgrade {path}: {error.orig}. Nothing was changed.") from None
@@ -124,7 +130,7 @@ def create(connection: Connection) -> None:
 
 
 @contextlib.contextmanager
-def _transaction(database: sqlite3.Connection) -> Iterator[Connection]:
+def transaction(database: sqlite3.Connection) -> Iterator[Connection]:
     engine = create_engine("sqlite://", creator=lambda: database, poolclass=StaticPool)
     with engine.begin() as connection:
         connection.exec_driver_sql("BEGIN IMMEDIATE")

@@ -28,23 +28,23 @@ def tables() -> list[str]:
 def prepare(line: Line) -> None:
     try:
         with line.transaction() as connection:
-            _refuse_other_encodings(connection)
-            if _revision(connection) == REVISION:
+            if revision(connection) == REVISION:
                 return
         with line.transaction(f"SET LOCAL idle_in_transaction_session_timeout = 0; {ALONE}") as own:
-            _bring_up(own)
+            bring_up(own)
     except (StoreError, RuntimeError) as error:
-        raise Fatal(f"Cannot use the database that [cluster] names: {error}") from None
+        cause = str(error).partition("\n")[0]
+        raise Fatal(f"Cannot use the database that [cluster] names: {cause}") from None
 
 
-def _bring_up(connection: Connection) -> None:
-    if (revision := _revision(connection)) == REVISION:  # another new node has done it
+def bring_up(connection: Connection) -> None:
+    if (found := revision(connection)) == REVISION:  # another new node has done it
         return
-    if not revision:
+    if not found:
         migrate.create(connection)
         leases.metadata.create_all(connection, checkfirst=False)
     else:
-        if any(member.seconds_left > 0 for member in leases.members(Tx(connection))):
+        if leases.live(Tx(connection)):
             raise Fatal(
                 "The database needs an upgrade, but nodes of an older Peergate are running. "
                 "Stop them and try again; nothing was changed."
@@ -54,20 +54,15 @@ def _bring_up(connection: Connection) -> None:
     connection.exec_driver_sql("; ".join(connection.scalars(_CONTENT, {"tables": tables()})))
 
 
-def _refuse_other_encodings(connection: Connection) -> None:
-    if (encoding := connection.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
-        raise Fatal(
-            f"The database that [cluster] names is encoded as {encoding}, and UTF8 is needed. "
-            "Make one with `createdb --encoding UTF8 --locale C --template template0 NAME`."
-        )
-
-
-def _revision(connection: Connection) -> str:
+def revision(connection: Connection) -> str:
+    """Empty before the first start."""
     run = connection.exec_driver_sql
     # Not `to_regclass`, which goes by what the connection knew before it waited for the lock.
-    named = "SELECT 1 FROM pg_class WHERE relname = 'alembic_version' AND pg_table_is_visible(oid)"
-    if not run(named).scalar():
+    named = "SELECT 1 FROM pg_class WHERE relname = '{}' AND pg_table_is_visible(oid)"
+    if not run(named.format("alembic_version")).scalar():
         return ""
-    revision = str(run("SELECT version_num FROM alembic_version").scalar())
-    snapshots.refuse_newer(revision, "The database that [cluster] names")
-    return revision
+    if not run(named.format(leases.volume.name)).scalar():
+        raise StoreError("it holds another program's tables")
+    found = str(run("SELECT version_num FROM alembic_version").scalar())
+    snapshots.refuse_newer(found, "The database that [cluster] names")
+    return found

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -36,19 +37,43 @@ _SETTINGS = (
 _TRY_AGAIN = ("40001", "40P01", "55P03")  # it lost a race for a lock
 _READ_ONLY = "25006"  # the server has become a standby
 _FULL = "53100"
-_SERVERS_FAULT = ("08", "53", "57", "58", "XX")
+_SERVERS_FAULT = ("08", "42501", "53", "57", "58", "XX")  # the second is a missing right
+_OLDEST = 13
+_MALFORMED = "the URL is malformed, or has an option that PostgreSQL does not know"
 
 
 class Cut(Busy):
     pass
 
 
+def _refuse_unfit(connection: psycopg.Connection) -> None:
+    version = connection.info.server_version // 10_000
+    encoding = connection.info.parameter_status("server_encoding")
+    if version < _OLDEST:
+        cause = f"PostgreSQL {_OLDEST} or newer is needed, and this is {version}"
+    elif encoding != "UTF8":
+        cause = (
+            f"it is encoded as {encoding}, and UTF8 is needed. "
+            "Make one with `createdb --encoding UTF8 --locale C --template template0 NAME`."
+        )
+    else:
+        return
+    connection.close()
+    raise psycopg.NotSupportedError(cause)
+
+
 class Line:
     def __init__(self, url: str, settings: str = "") -> None:
         def connect() -> psycopg.Connection:
-            options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
+            try:
+                options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
+            except (psycopg.ProgrammingError, UnicodeError):  # which may quote the whole of it
+                raise psycopg.ProgrammingError(_MALFORMED) from None
+            if not re.fullmatch(r"[\d,]*", str(options.get("port", ""))):
+                raise psycopg.ProgrammingError(_MALFORMED)
             options["client_encoding"] = "utf8"
             connection = psycopg.connect(**options, autocommit=True)
+            _refuse_unfit(connection)
             self._hold(socket.socket(fileno=os.dup(connection.fileno())))
             postgres_types.adapt(connection.adapters)
             connection.execute(f"{_SETTINGS}; {settings}".encode())

@@ -4,21 +4,26 @@ import contextlib
 import os
 import sqlite3
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from gateway.home import Fatal
+from gateway.home import Fatal, Home, Running
 from gateway.store.schema import REVISION
 
 FOLDER = "backups"  # in the home
 KEPT_DAYS = 30
+OWED = "SELECT id FROM outbox"
+# A gateway that has only been started leaves these empty.
+SIGNS_OF_USE = ("people", "peers", "admissions", "workflow_runs")
 
 _KEPT = 3
+_MOVED = "moved"  # the format of what a move leaves behind, which every version takes for newer
 _AUTOMATIC = "format-{}.db"
 # These ids also stand in folders' names, checkpoints and buttons, which outlive a copy. Going back
 # to it must not give them out again, or a newcomer would inherit somebody's files.
-_KNOWN_OUTSIDE = ("people", "peers", "chats", "conversations", "turns", "outbox")
-_GAP = 10_000_000
+KNOWN_OUTSIDE = ("people", "peers", "chats", "conversations", "turns", "outbox")
+GAP = 10_000_000
 # The keys of the notes in which channels keep their place in a platform's history.
 _CURSORS = ("cursor %", "%cursor:%", "heard until", "session %")
 
@@ -43,6 +48,8 @@ def revision_of(database: sqlite3.Connection) -> str:
 
 
 def refuse_newer(revision: str, what: str = "This home") -> None:
+    if revision == _MOVED:
+        raise Fatal(f"{what} has been moved into PostgreSQL. Set [cluster], or restore a backup.")
     if revision > REVISION:
         raise Fatal(f"{what} was written by a newer Peergate. Upgrade; nothing was changed.")
 
@@ -53,12 +60,56 @@ def take(source: sqlite3.Connection, path: Path) -> None:
     source.execute("VACUUM INTO CAST(? AS TEXT)", [os.fsencode(path.absolute())])
     with contextlib.closing(connect(path)) as copy:
         _check(copy)
-        copy.execute("BEGIN")
-        for table in _KNOWN_OUTSIDE:
-            skip = "UPDATE sqlite_sequence SET seq = seq + ? WHERE name = ?"
-            if not copy.execute(skip, (_GAP, table)).rowcount:
-                copy.execute("INSERT INTO sqlite_sequence (seq, name) VALUES (?, ?)", (_GAP, table))
-        copy.execute("COMMIT")  # which also flushes the file
+        skip_ids(copy)
+
+
+def skip_ids(copy: sqlite3.Connection) -> None:
+    copy.execute("BEGIN")
+    for table in KNOWN_OUTSIDE:
+        skip = "UPDATE sqlite_sequence SET seq = seq + ? WHERE name = ?"
+        if not copy.execute(skip, (GAP, table)).rowcount:
+            copy.execute("INSERT INTO sqlite_sequence (seq, name) VALUES (?, ?)", (GAP, table))
+    copy.execute("COMMIT")  # which also flushes the file
+
+
+def has_data(path: Path) -> bool:
+    """One that cannot be read may have."""
+    if not path.exists():
+        return False
+    try:
+        with contextlib.closing(connect(path, "mode=ro")) as database:
+            names = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+            return any(
+                database.execute(f"SELECT 1 FROM {name} LIMIT 1").fetchall()
+                for name in names.intersection(SIGNS_OF_USE)
+            )
+    except sqlite3.DatabaseError:
+        return True
+
+
+def vacate(database: sqlite3.Connection) -> None:
+    """With no file at all, an older Peergate would make a new database over the old folders."""
+    with contextlib.closing(sqlite3.connect(":memory:")) as sign:
+        sign.execute(f"PRAGMA page_size={database.execute('PRAGMA page_size').fetchall()[0][0]}")
+        sign.execute(f"CREATE TABLE alembic_version AS SELECT '{_MOVED}' AS version_num")
+        sign.backup(database)
+    database.execute("PRAGMA journal_mode=DELETE").fetchall()  # many machines will read it
+
+
+@contextlib.contextmanager
+def stopped(home: Home) -> Iterator[None]:
+    """Nothing serves from the home meanwhile."""
+    with contextlib.ExitStack() as stack:
+        for command in ("run", "chat"):
+            try:
+                stack.enter_context(home.lock(command))
+            except Running:
+                raise Fatal(
+                    f"`peergate {command}`, a restore or a move is running on {home.path}. "
+                    "Stop it first; nothing was changed."
+                ) from None
+            hand_over(home.path / f"{command}.lock", home.path)
+        yield
 
 
 def peers_in(path: Path) -> set[str]:
@@ -66,9 +117,8 @@ def peers_in(path: Path) -> set[str]:
         return {str(peer_id) for (peer_id,) in copy.execute("SELECT id FROM peers")}
 
 
-def drop_sent(path: Path, source: sqlite3.Connection) -> None:
+def drop_sent(path: Path, owed: set[int]) -> None:
     """Take out what has been delivered since the copy was made, as its files are gone too."""
-    owed = {row_id for (row_id,) in source.execute("SELECT id FROM outbox")}
     with contextlib.closing(connect(path)) as copy:
         # An open card's row stays: it may have been replaced by one that the copy lacks.
         rows = copy.execute("SELECT id FROM outbox WHERE frees_slot").fetchall()

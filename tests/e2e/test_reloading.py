@@ -115,7 +115,7 @@ async def test_a_mistake_changes_nothing_and_is_told_once(
         await gateway.get("/healthz")
     gateway.listen = moved
     assert (await Admin(gateway).get("/status"))["config_problem"] == ""
-    assert [file.read_text() for file in gateway.home.glob("listen*.lock")] == [f"http://{moved}"]
+    assert [file.read_text() for file in gateway.home.rglob("*listen*")] == [f"http://{moved}"]
     sam.says("And now?")
     await sam.sees("And now?")
 
