@@ -4,8 +4,14 @@ import asyncio
 import contextlib
 import logging
 import socket
-from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Mapping
+from collections.abc import (
+    Awaitable,
+    Callable,
+    Collection,
+    Coroutine,
+    Mapping,
+    Sequence,
+)
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -17,7 +23,9 @@ from redis.backoff import NoBackoff
 from channels.settings import ChannelSettings
 from gateway.cluster import roster, verdicts
 from gateway.cluster.bus import Bus
+from gateway.cluster.duties import Duties
 from gateway.cluster.erasing import let_go
+from gateway.cluster.greeting import greet
 from gateway.cluster.leftovers import Leftovers
 from gateway.cluster.node import SWEEP, Listed, Node
 from gateway.cluster.notices import BLOCK, Notices
@@ -52,31 +60,34 @@ class Member(Node):
     _gateway: "Gateway"
 
     def __init__(
-        self, home: Home, database: Postgres, settings: ClusterSettings, listen: str
+        self,
+        home: Home,
+        database: Postgres,
+        settings: ClusterSettings,
+        listen: str,
+        workspaces: Sequence[Path] = (),
     ) -> None:
         super().__init__(database)
         self._database, self._settings = database, settings
         self.name = f"{socket.gethostname()} {listen}"
         self.leaving = False
-        self._volume = Volume(home)
+        self._volume = Volume(home, workspaces)
         self._pulse = Pulse(database, settings.lease)
+        self._duties = Duties(self, database, self._pulse)
         self._tasks: set[asyncio.Task[None]] = set()
-        self._waiting: set[asyncio.Event] = set()  # for a lease
-        self._alone: set[str] = set()  # what it runs, or waits to
-        self._kept: Collection[str] = ()
         self._due = asyncio.Event()
         self._erasing = asyncio.Event()
-        self._one_by_one = defaultdict[str, asyncio.Lock](asyncio.Lock)
         self._unheld: dict[Signal, int] = {}  # and for how many sweeps
         self._unannounced_until = 0.0  # a node has left work behind, which has no notices
+        greet(settings)  # an outage is logged once the node listens
         asked_at = clock()
         try:
-            self.id, token, self._dismissed = database.run_now(self._join)
+            self.id, others, self._dismissed = database.run_now(self._join)
         except StoreError as error:
             raise Fatal(f"Cannot join the cluster: {error}") from None
         except OSError as error:
             raise Fatal(f"Cannot share {home.path}: {error.strerror}.") from None
-        self.prefix = f"peergate:{token}:"  # of its keys, so that clusters can share a Redis
+        self.prefix = f"peergate:{home.token}:"  # of its keys, so that clusters can share a Redis
         self.redis = Redis.from_url(
             settings.redis_url,
             protocol=2,
@@ -96,7 +107,14 @@ class Member(Node):
             begin=self._begin,
         )
         self._become(self.id, asked_at)
+        self._pulse.on_dismissal = self._dismissed.append
         self._pulse.start()
+        try:  # only now, so that nodes which start together see each other
+            self._volume.verify(lambda: database.run_now(leases.ends), others, settings.lease)
+        except BaseException:
+            self.leave()
+            self._volume.forget(self.id)
+            raise
 
     def route(self, signal: Signal) -> None:
         # Work goes by Redis even to this node, so one node runs as any number do.
@@ -141,41 +159,10 @@ class Member(Node):
         work: Callable[[], Awaitable[T]],
         elsewhere: Callable[[], None] | None = None,
     ) -> T:
-        # Or a task that a reload has cancelled would give up its successor's lease.
-        async with self._one_by_one[name]:
-            return await self._while_held(name, work, elsewhere)
+        return await self._duties.alone(name, work, elsewhere)
 
-    async def _while_held(
-        self, name: str, work: Callable[[], Awaitable[T]], elsewhere: Callable[[], None] | None
-    ) -> T:
-        self._alone.add(name)
-        try:
-            while True:
-                node = await self._take(name, elsewhere)
-                task = asyncio.ensure_future(work())
-                try:
-                    while self.id == node and (seconds := self._pulse.sure_for) > 0:
-                        if (await asyncio.wait([task], timeout=min(seconds, _TICK)))[0]:
-                            return task.result()
-                finally:
-                    task.cancel()
-                    await asyncio.wait([task])
-                    if elsewhere and task.cancelled():
-                        elsewhere()
-        finally:
-            self._alone.discard(name)
-            await self._release(name)
-
-    @contextlib.asynccontextmanager
-    async def keeping(self, names: Collection[str]) -> AsyncIterator[None]:
-        self._kept = names
-        try:
-            yield
-        finally:
-            self._kept = ()
-            await asyncio.sleep(0)  # for a task that has just been made to run one again
-            for name in names:
-                await self._release(name)
+    def keeping(self, names: Collection[str]) -> AbstractAsyncContextManager[None]:
+        return self._duties.keeping(names)
 
     async def tell_refused(self, name: str, settings: ChannelSettings) -> None:
         with contextlib.suppress(StoreError):  # then the others give up waiting for a verdict
@@ -217,7 +204,7 @@ class Member(Node):
 
     @property
     def leads(self) -> bool:
-        return self._roster.able[:1] == [self.id] and not self.troubles()["node"]
+        return self._roster.able[:1] == [self.id] and not self._gateway.switchboard.over.is_set()
 
     def troubles(self) -> dict[str, str]:
         if not self._tasks:  # it listens before it starts
@@ -281,14 +268,14 @@ class Member(Node):
     def _us(self) -> tuple[int | None, ...]:
         return None, self.id
 
-    def _join(self, tx: Tx) -> tuple[int, str, list[int]]:
+    def _join(self, tx: Tx) -> tuple[int, list[leases.Member], list[int]]:
         others = leases.members(tx)
-        token = self._volume.verify(tx, others)
         # After a crash and a restart in the same place, there is no need to wait out the lease.
         ended = [m.id for m in others if m.name == self.name and self._volume.has_ended(m.id)]
         for node in ended:
             leases.dismiss(tx, node)
-        return self._sign_on(tx), token, ended
+        self._volume.mark_workspaces(others := leases.live(tx))
+        return self._sign_on(tx), others, ended
 
     def _sign_on(self, tx: Tx) -> int:
         self._volume.sign(node := leases.join(tx, self.name, self._settings.lease))
@@ -318,39 +305,14 @@ class Member(Node):
             self._erasing.set()
         if signal.kind == SWEEP.kind:
             self._unannounced_until = clock() + 3 * _TICK
-            for news in self._waiting:
-                news.set()
+            self._duties.look_again()
         self.on_signal(signal)
-
-    async def _take(self, name: str, elsewhere: Callable[[], None] | None) -> int:
-        self._waiting.add(news := asyncio.Event())
-        try:
-            while True:
-                with contextlib.suppress(StoreError):
-                    if self.is_sure and not self.leaving:
-                        node, lease = (
-                            self.id,
-                            await self._database.within(Scope(), leases.take, name),
-                        )
-                        if lease:
-                            return node
-                        if elsewhere:
-                            elsewhere()
-                await nap(news, _TICK)
-        finally:
-            self._waiting.discard(news)
 
     def _watch(self) -> None:
         """For as long as the loop runs, since every other task may be waiting for the database."""
         self._database.stopping = self._gateway.switchboard.over.is_set()
         self._pulse.cut_if_silent()
         asyncio.get_running_loop().call_later(_TICK, self._watch)
-
-    async def _release(self, name: str) -> None:
-        if name not in self._kept and name not in self._alone:
-            with contextlib.suppress(StoreError):
-                if await self._database.within(Scope(), leases.release, name):
-                    self.route(SWEEP)
 
     async def _tend(self) -> None:
         while True:

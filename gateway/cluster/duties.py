@@ -1,0 +1,100 @@
+"""What one node at a time does, such as receiving a channel, under a lease of that name."""
+
+import asyncio
+import contextlib
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from typing import TYPE_CHECKING, TypeVar
+
+from gateway.cluster.node import SWEEP
+from gateway.cluster.pulse import Pulse
+from gateway.store import leases
+from gateway.store.database import Database, Scope, StoreError
+from gateway.waiting import nap
+
+if TYPE_CHECKING:
+    from gateway.cluster.member import Member
+
+T = TypeVar("T")
+
+_TICK = 1  # seconds
+
+
+class Duties:
+    def __init__(self, member: "Member", database: Database, pulse: Pulse) -> None:
+        self._member, self._database, self._pulse = member, database, pulse
+        self._waiting: set[asyncio.Event] = set()  # for a lease
+        self._alone: set[str] = set()  # what it runs, or waits to
+        self._kept: Collection[str] = ()
+        self._one_by_one = defaultdict[str, asyncio.Lock](asyncio.Lock)
+
+    def look_again(self) -> None:
+        """A lease may have become free."""
+        for news in self._waiting:
+            news.set()
+
+    async def alone(
+        self,
+        name: str,
+        work: Callable[[], Awaitable[T]],
+        elsewhere: Callable[[], None] | None = None,
+    ) -> T:
+        # Or a task that a reload has cancelled would give up its successor's lease.
+        async with self._one_by_one[name]:
+            return await self._while_held(name, work, elsewhere)
+
+    @contextlib.asynccontextmanager
+    async def keeping(self, names: Collection[str]) -> AsyncIterator[None]:
+        self._kept = names
+        try:
+            yield
+        finally:
+            self._kept = ()
+            await asyncio.sleep(0)  # for a task that has just been made to run one again
+            for name in names:
+                await self._release(name)
+
+    async def _while_held(
+        self, name: str, work: Callable[[], Awaitable[T]], elsewhere: Callable[[], None] | None
+    ) -> T:
+        self._alone.add(name)
+        try:
+            while True:
+                node = await self._take(name, elsewhere)
+                task = asyncio.ensure_future(work())
+                try:
+                    while self._member.id == node and (seconds := self._pulse.sure_for) > 0:
+                        if (await asyncio.wait([task], timeout=min(seconds, _TICK)))[0]:
+                            return task.result()
+                finally:
+                    task.cancel()
+                    await asyncio.wait([task])
+                    if elsewhere and task.cancelled():
+                        elsewhere()
+        finally:
+            self._alone.discard(name)
+            await self._release(name)
+
+    async def _take(self, name: str, elsewhere: Callable[[], None] | None) -> int:
+        self._waiting.add(news := asyncio.Event())
+        try:
+            while True:
+                with contextlib.suppress(StoreError):
+                    if self._member.is_sure and not self._member.leaving:
+                        node, lease = (
+                            self._member.id,
+                            await self._database.within(Scope(), leases.take, name),
+                        )
+                        if lease:
+                            return node
+                        if elsewhere:
+                            elsewhere()
+                await nap(news, _TICK)
+        finally:
+            self._waiting.discard(news)
+
+    async def _release(self, name: str) -> None:
+        if name not in self._kept and name not in self._alone:
+            with contextlib.suppress(StoreError):
+                if await self._database.within(Scope(), leases.release, name):
+                    self._member.route(SWEEP)
