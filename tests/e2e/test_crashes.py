@@ -12,9 +12,9 @@ from collections import Counter
 
 import pytest
 
+from tests.standins.kills import killing
 from tests.standins.marks import both_wires
 from tests.standins.models import call, reply, say
-from tests.standins.serving import until
 
 PEOPLE = 16
 PATIENCE = 120  # a person waits through several restarts
@@ -105,20 +105,11 @@ async def test_the_promise_holds_after_every_kill(gateway, model, telegram, pyte
     async with asyncio.TaskGroup() as group:
         for player in players:
             group.create_task(player.play(lambda: met["kills"] < kills))
-        while met["kills"] < kills:
-            goal = len(model.requests) + dice.randrange(1, 3 * PEOPLE)
-            gateway.spawn()
-            if dice.random() < 0.1:  # while it starts, migrates or recovers
-                await asyncio.sleep(dice.uniform(0, 0.3))
-            else:
-                await until(lambda: len(model.requests) >= goal, PATIENCE)  # noqa: B023
-                await asyncio.sleep(dice.uniform(0, 0.05))
-            gateway.kill()
+        async for _ in killing(gateway, model, dice, kills, range(1, 3 * PEOPLE), early=0.1):
             met["kills"] += 1
             if model.requests:
                 met.update(what_was_interrupted(gateway))
                 in_doubt.update(first_in_each_outbox(gateway))
-        await gateway.start()
     await gateway.delivered()
 
     for player in players:

@@ -15,6 +15,7 @@ import pytest
 from tests.e2e.test_crashes import GAVE_UP, PATIENCE, first_in_each_outbox
 from tests.e2e.test_delegation import LIVE, spawn
 from tests.standins.agents import cast, last_line, steps, todo, verdict
+from tests.standins.kills import killing
 from tests.standins.models import call, say
 from tests.standins.serving import until
 
@@ -160,20 +161,13 @@ async def test_no_finished_step_is_lost_or_redone(gateway, model, telegram, pyte
     async with asyncio.TaskGroup() as group:
         for player in players:
             group.create_task(player.play(lambda: met["kills"] < kills))
-        while met["kills"] < kills:
-            goal = len(model.requests) + dice.randrange(1, 5 * PEOPLE)
-            gateway.spawn()
-            await until(lambda: len(model.requests) >= goal or model.refusals, PATIENCE)  # noqa: B023
-            assert not model.refusals
-            await asyncio.sleep(dice.uniform(0, 0.05))
-            gateway.kill()
+        async for _ in killing(gateway, model, dice, kills, range(1, 5 * PEOPLE)):
             met.update({"kills": 1, "summaries under way": agents.summarising})
             met.update({k: len(gateway.query(f"SELECT 1 FROM {v}")) for k, v in UNDER_WAY.items()})
             for (answer,) in gateway.query("SELECT answer FROM errands WHERE failure IS NULL"):
                 agents.answers_in(answer)
             in_doubt.update(first_in_each_outbox(gateway))
             in_doubt.update(cards_in_mid_send(gateway))
-        await gateway.start()
     await until(lambda: not gateway.query(LIVE), PATIENCE)
     await gateway.delivered()
 

@@ -12,6 +12,7 @@ import pytest
 
 from tests.e2e.test_crashes import PATIENCE, first_in_each_outbox
 from tests.standins.jobs import asks, is_run, last_line, obedient
+from tests.standins.kills import killing
 from tests.standins.models import call, say
 from tests.standins.serving import until
 
@@ -54,16 +55,10 @@ async def test_every_occurrence_runs_once(gateway, model, telegram, pytestconfig
     async with asyncio.TaskGroup() as group:
         for person, reminders in people.items():
             group.create_task(play(person, dice, lambda: met["kills"] < kills, reminders))
-        while met["kills"] < kills:
-            goal = len(model.requests) + dice.randrange(2 * PEOPLE, 6 * PEOPLE)
-            gateway.spawn()
-            await until(lambda: len(model.requests) >= goal, PATIENCE)  # noqa: B023
-            await asyncio.sleep(dice.uniform(0, 0.05))
-            gateway.kill()
+        async for _ in killing(gateway, model, dice, kills, range(2 * PEOPLE, 6 * PEOPLE)):
             met["kills"] += 1
             met["runs cut short"] += len(gateway.query("SELECT 1 FROM schedules WHERE running > 0"))
             in_doubt.update(first_in_each_outbox(gateway))
-        await gateway.start()
     ticking = gateway.query("SELECT id, code, account, spec FROM schedules")
     assert len(ticking) == PEOPLE
     for person in people:

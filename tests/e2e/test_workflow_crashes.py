@@ -12,6 +12,7 @@ from collections import Counter, defaultdict
 import aiohttp
 import pytest
 
+from tests.standins.kills import killing
 from tests.standins.models import call, say
 from tests.standins.serving import until
 from tests.standins.workflows import Caller, Receiver, RedisServer, asked, route, step
@@ -76,17 +77,8 @@ async def test_every_request_runs_exactly_once(gateway, model, tmp_path, pytestc
             async with asyncio.TaskGroup() as group:
                 for _ in range(CLIENTS):
                     group.create_task(client(redis))
-                while met["kills"] < kills:
-                    goal = len(model.requests) + dice.randrange(1, 30)
-                    gateway.spawn()
-                    if dice.random() < 0.1:  # while it starts, migrates or recovers
-                        await asyncio.sleep(dice.uniform(0, 0.3))
-                    else:
-                        await until(lambda: len(model.requests) >= goal, PATIENCE)  # noqa: B023
-                        await asyncio.sleep(dice.uniform(0, 0.05))
-                    gateway.kill()
+                async for _ in killing(gateway, model, dice, kills, range(1, 30), early=0.1):
                     met["kills"] += 1
-                await gateway.start()
             await until(lambda: len(outcomes()) >= len(ids), PATIENCE)
             await until(lambda: not redis.client.xpending("jobs", "peergate-jobs")["pending"])
             await gateway.delivered()
