@@ -10,6 +10,7 @@ from sqlalchemy import (
     Boolean,
     Column,
     Double,
+    Executable,
     Text,
     bindparam,
     delete,
@@ -74,7 +75,7 @@ _PENDING = select(erasures).order_by(erasures.c.id)
 _CLEARED = update(erasures).where(_this).values(has_files=False)
 _TELL = update(erasures).where(_this, erasures.c.told_at.is_(None))
 _FINISH = delete(erasures).where(_this)
-_SIZE = {
+_SIZE: dict[str, Executable] = {
     "sqlite": text("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"),
     "postgresql": text("SELECT pg_database_size(current_database())").columns(),
 }
