@@ -62,4 +62,6 @@ class ChannelNotes:
         return rows[0][0] if rows else None
 
     async def put(self, *changes: Note) -> None:
-        await self.database.within(Scope(), put, self.channel, changes)
+        # Under its chat's lock, as when it is accepted, or two batches could deadlock on the rows.
+        places = {f"{self.channel}:{note.chat}" for note in changes if note.chat}
+        await self.database.within(Scope(places=[*places]), put, self.channel, changes)
