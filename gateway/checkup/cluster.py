@@ -52,7 +52,8 @@ def _clock(tx: Tx) -> Iterator[Finding]:
     """Leases go by the server's, but schedules, budgets and expiries by each node's."""
     before, theirs, after = time.time(), postgres_facts.clock(tx), time.time()
     if (skew := max(before - theirs, theirs - after)) > _SKEW:
-        text = f"This clock is {skew:.0f} s {'behind' if theirs > after else 'ahead of'} its own."
+        side = "behind" if theirs > after else "ahead of"
+        text = f"This machine's clock is {skew:.0f} s {side} PostgreSQL's."
         yield Finding("warning", text, "Run NTP on every machine, or schedules are off by as much.")
 
 

@@ -11,7 +11,10 @@ from gateway.cluster import moving
 from gateway.home import Fatal, Home
 from gateway.store import snapshots
 from gateway.store.database import StoreError
+from gateway.store.fulltext import Index
+from gateway.store.postgres import Postgres
 from gateway.store.postgres_transfer import Transfer
+from gateway.store.sqlite import Sqlite
 from tests.e2e.test_cards import TEA
 from tests.e2e.test_memory import KEYWORDS, sends, uses
 from tests.e2e.test_upgrade import query, released
@@ -166,8 +169,31 @@ def test_a_move_from_the_first_format_is_cut_short_at_each_step(tmp_path, postgr
         moving.move(home, postgres.url(postgres.create()))
 
 
+def test_a_moved_text_is_indexed_as_a_new_one_would_be(tmp_path, postgres):
+    home, url = Home(tmp_path), postgres.url(name := postgres.create())
+    index, texts = (
+        Index("passages"),
+        ["", "Trains to 北京南站 and 서울, trains back", "𠀀𠀁 ก็ a 京"],
+    )
+
+    def put(tx, first):
+        for key, text in enumerate(texts, first):
+            index.put(tx, 7, key, text)
+
+    with contextlib.closing(Sqlite(home.database)) as database:
+        database.run_now(lambda tx: put(tx, 0))
+    with contextlib.closing(sqlite3.connect(home.database)) as database, database:
+        database.execute("UPDATE passages_fts SET terms = replace(terms, '+', ' ')")  # as in 0.2.0
+    moving.move(home, url)
+    with contextlib.closing(Postgres(url)) as database:
+        database.run_now(lambda tx: put(tx, len(texts)))
+    rows = postgres.query("SELECT terms, listed FROM passages_fts ORDER BY key", name)
+    rows = [(terms, sorted(listed)) for terms, listed in rows]
+    assert rows[: len(texts)] == rows[len(texts) :]
+
+
 async def test_nodes_must_share_the_volume_and_commands_find_one(
-    gateway, command, nodes, postgres, shared_redis, tmp_path, ann
+    gateway, command, nodes, postgres, shared_redis, tmp_path
 ):
     (handbook := tmp_path / "handbook").mkdir()
     gateway.use_cluster(postgres, shared_redis)
@@ -200,8 +226,10 @@ async def test_nodes_must_share_the_volume_and_commands_find_one(
 
     assert await gateway.stop() == 0
     assert f":{second.listen.rpartition(':')[2]}/" in await command("console")
+    [announcement] = gateway.home.glob("cluster/*.listen")
+    announcement.rename(announcement.with_name("another-machine.1.listen"))
+    assert "No node is running on this machine" in await command("console", status=1)
     assert await second.stop() == 0
-    assert "No gateway is running" in await command("console", status=1)
 
     # Nobody has spoken, so the database can still take a home that somebody has.
     await command("migrate", home=other)
