@@ -155,8 +155,7 @@ class TurnRun:
 
     async def _record(self, done: Done, seconds: float = 0) -> Progress | None:
         shop, seat = self._shop, self._progress.seat
-        # An effect can store anything, anywhere.
-        scope = None if done.effects else Scope(self._progress.turn.chat_id)
+        scope = Scope(self._progress.turn.chat_id)
         after = await shop.database.insist_within(
             scope, journal.record, shop.config, self._progress, done
         )

@@ -129,7 +129,8 @@ class ChatContext(Context):
     def on_commit(self, effect: Work | Entry) -> None:
         """Have this stored together with the call's outcome, so that it happens exactly once.
 
-        It is dropped if the call fails, or if the turn is stopped first.
+        It is dropped if the call fails, or if the turn is stopped first. Only this chat is locked:
+        work that reads what another chat may change, and then writes, must `tx.widen()`.
         """
         self.effects.append((self.call, effect))
 
