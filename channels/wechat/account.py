@@ -47,7 +47,8 @@ class Keyring:
 
     async def check_not_refused(self, account: Account) -> None:
         """Only a poll shows that, and another node may be the one that polls."""
-        if await self._notes.get("paused") == account.token:
+        self._account = await self.stored()
+        if self._account != account or await self._notes.get("paused") == account.token:
             raise SignedOut(_EXPIRED)
 
     async def worth_keeping(self) -> Account | None:

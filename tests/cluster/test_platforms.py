@@ -117,6 +117,7 @@ async def test_every_platform_as_its_receiver_pauses_stops_and_dies(gateway, mod
     await until(lambda: not gateway.query(_HELD_BY.format(second.listen)))
     await all_say("while it stops")
     assert await stopping == 0
+    assert not ("wechat" in stories and stories["wechat"].platform.stopped)
 
     await second.start()
     first.kill()

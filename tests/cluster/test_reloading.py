@@ -40,12 +40,13 @@ async def test_two_nodes_follow_one_file(gateway, telegram, nodes, olga, ann):
     await olga.sees("You said: hi")
 
     telegram.expect_refusal("Unauthorized")
-    assert not await reload(gateway, both, channels={"telegram": {"token": "1:wrong"}})
+    assert not await reload(gateway, both, channels={"telegram": {"token": "1:not-yet"}})
     assert all("the platform refuses its credentials" in node.output for node in both)
     await olga.sees("channels.telegram")
 
-    telegram.token = "1:a-new-token"  # and the first node's poll is still held
-    assert await reload(gateway, both, channels={"telegram": {"token": telegram.token}})
+    telegram.token = "1:not-yet"  # the second node has only the old refusal to go by, at first
+    os.kill(second.process.pid, signal.SIGHUP)
+    await until(lambda: all(verdicts(node)[-1] == "is" for node in both))
     ann.says("hello")
     await ann.sees("You said: hello")
     assert "telegram is connected" not in second.output

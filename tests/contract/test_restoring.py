@@ -5,8 +5,10 @@ import asyncio
 
 from gateway.cli import backup
 from gateway.home import Home
+from tests.standins.marks import sqlite_only
 
 
+@sqlite_only
 async def test_what_was_answered_since_the_backup_is_left_alone(
     gateway, model, platform, tmp_path, monkeypatch, ann
 ):

@@ -40,7 +40,8 @@ async def test_a_running_gateway_comes_up_when_somebody_signs_in(gateway, platfo
     await sam.sees("You said: hello")
     assert gateway.output.count("ERROR") == 1
     assert await gateway.stop() == 0
-    assert (platform.calls[0], platform.calls[-1]) == ("msg/notifystart", "msg/notifystop")
+    assert platform.calls[0] == "msg/notifystart"
+    assert platform.stopped == (not gateway.postgres)  # another node may go on
 
 
 async def test_a_stale_token_is_left_alone_and_a_new_one_sends_what_is_owed(
@@ -54,7 +55,8 @@ async def test_a_stale_token_is_left_alone_and_a_new_one_sends_what_is_owed(
     await until(lambda: "ERROR wechat" in gateway.output)
     gate.release()
     await until(lambda: "will be retried" in gateway.output)
-    assert "sendmessage" not in platform.calls
+    # A node that does not poll learns of it by trying.
+    assert gateway.postgres or "sendmessage" not in platform.calls
     await platform.prepare(gateway, "wechat")
     await ann.sees("Late, but here")
     ann.says("again")

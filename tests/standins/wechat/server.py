@@ -52,6 +52,7 @@ class WeChat(Platform):
         self.cdn, self.scanning = Cdn(self), Scanning(self)
         self.next_id = itertools.count(2**63 + 1).__next__
         self._revoked, self._connections = False, 0
+        self.stopped = False  # the bot has said so
         self._people, self._contexts, self._raw = {}, {}, {}
         self._log, self._acknowledged = [], 0
         self._polls, self._news = set(), asyncio.Event()
@@ -172,6 +173,7 @@ class WeChat(Platform):
         return not self._revoked and request.headers.get("Authorization") == f"Bearer {self.token}"
 
     async def _notified(self, request, body):
+        self.stopped = request.path.endswith("notifystop")
         return {"ret": 0}
 
     async def _poll(self, request, body):
@@ -232,8 +234,8 @@ class WeChat(Platform):
 
     async def _config(self, request, body):
         person = body["ilink_user_id"]
-        if "context_token" in body:
-            require(self._contexts[body["context_token"]].person == person, "another's token")
+        require("context_token" in body, "no context token")
+        require(self._contexts[body["context_token"]].person == person, "another's token")
         return {"ret": 0, "typing_ticket": f"ticket of {person}"}
 
     async def _typing(self, request, body):
