@@ -102,7 +102,7 @@ async def test_a_dead_link_and_a_stale_token_mend(gateway, platform, ann):
     ann.says("anyone there?")
     await ann.sees("You said: anyone there?")
     assert platform.connections > 1
-    assert platform.calls["token"] == 2
+    assert platform.calls["token"] == (3 if gateway.postgres else 2)  # each node has its own
 
 
 async def test_many_tables_are_spread_and_a_refused_card_goes_as_text(
