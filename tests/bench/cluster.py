@@ -26,8 +26,9 @@ from tests.standins.workflows import RedisServer
 
 _STATEMENTS = "SELECT query, calls FROM pg_stat_statements WHERE query NOT LIKE '%pg_stat_stat%'"
 _WRITTEN = """SELECT pg_snapshot_xmax(pg_current_snapshot())::text::bigint,
-    (pg_current_wal_insert_lsn() - '0/0')::bigint, xact_commit, xact_rollback
+    (pg_current_wal_insert_lsn() - '0/0')::bigint, xact_rollback
     FROM pg_stat_database, pg_stat_statements_info WHERE datname = '{}'"""
+_OPENINGS = ("SELECT pg_advisory_xact_lock", "UPDATE nodes SET until")  # of every transaction
 _SIZE = "SELECT sum(pg_total_relation_size(relid))::bigint FROM pg_stat_user_tables"
 _LOGGED = re.compile(r"^([\d.]+) (\d+) LOG:  (?:statement|execute [^:]*): (.*)", re.MULTILINE)
 
@@ -41,8 +42,10 @@ class Cluster:
         calls = Counter()
         for query, count in self.postgres.query(_STATEMENTS):
             calls[query] += count
-        [(writes, wal, *ended)] = self.postgres.query(_WRITTEN.format(self.gateway.database))
-        calls["COMMIT"], calls["ROLLBACK"] = ended  # the extension misses those that are prepared
+        [(writes, wal, undone)] = self.postgres.query(_WRITTEN.format(self.gateway.database))
+        # The extension misses a prepared COMMIT, and the server's own count of them lags.
+        begun = sum(count for query, count in calls.items() if query.startswith(_OPENINGS))
+        calls["COMMIT"], calls["ROLLBACK"] = begun - undone, undone
         server, redis = psutil.Process(self.postgres.process.pid), self.redis.client.info()
         commands = self.redis.client.info("commandstats").items()
         return calls + Counter({name: each["calls"] for name, each in commands}), {
@@ -121,7 +124,7 @@ async def costs(size, shows_statements):
 
 async def limits():
     async with cluster(3) as it:
-        people = it.stage.people(400)
+        people = it.stage.people(300)
         figures = await _storage(it, people) | await _command_lock(it, people[0])
         receiver = holder(it.gateway, it.nodes, "channel telegram")
         it.stage.delay, asked = 600, len(it.stage.model.requests)
@@ -157,7 +160,7 @@ async def _command_lock(it, person):
 
     await log("all")
     for _ in range(30):
-        person.mark_read()
+        person.chat.mark_read()
         person.says("/status")
         await person.sees()
     await log("none")
