@@ -6,6 +6,7 @@ python3 tasks.py test ARGS...    pytest alone, with these arguments; a folder ru
 python3 tasks.py bench [ARGS...] timings through each platform
 """
 
+import functools
 import hashlib
 import os
 import shutil
@@ -43,7 +44,7 @@ def call(*command: object) -> None:
         sys.exit(status)
 
 
-def together(*jobs: Callable[[], None]) -> None:
+def together(*jobs: Callable[[], object]) -> None:
     with ThreadPoolExecutor(len(jobs)) as pool:
         for running in [pool.submit(job) for job in jobs]:
             running.result()
@@ -54,19 +55,29 @@ def run_each(*commands: list) -> None:
         call(BIN / program, *options)
 
 
-def install(extra: str) -> None:
-    """Install once for each state of the dependency files."""
+def install(extra: str) -> bool:
+    """Install once for each state of the dependency files. Return whether that was now."""
     files = (ROOT / "pyproject.toml").read_bytes() + (ROOT / "constraints.txt").read_bytes()
     digest = hashlib.sha256(files + bytes(ROOT)).hexdigest()
     stamp = VENV / f"installed-{extra}"
     if stamp.exists() and stamp.read_text() == digest:
-        return
+        return False
     print(f"Installing into {VENV}. This takes a minute, once.", file=sys.stderr, flush=True)
     if not (BIN / "pip").exists():
         call(sys.executable, "-m", "venv", "--clear", VENV)
     pip = [BIN / "python", "-m", "pip", "install", "-q", "--no-compile"]  # most is never imported
     call(*pip, "-c", "constraints.txt", "-e", f".[{extra}]")
     stamp.write_text(digest)
+    return True
+
+
+def install_for_tests() -> None:
+    """Compile what the tests import, once, or every worker would do it at the same time."""
+    if install("test"):
+        collect = [BIN / "pytest", "--collect-only"]  # the run itself reports any failure
+        preload = [BIN / "python", "-c", "import tests.standins.preloaded"]
+        quietly = functools.partial(subprocess.run, cwd=ROOT, capture_output=True)
+        together(lambda: quietly(collect), lambda: quietly(preload))
 
 
 def install_system() -> None:
@@ -103,7 +114,7 @@ def main(arguments: list) -> None:
     if arguments[0] not in ("test", "bench"):
         install("all")
         os.execv(BIN / "peergate", ["peergate", *arguments])
-    together(install_system, lambda: install("test"))
+    together(install_system, install_for_tests)
     if arguments[0] == "bench":
         call(BIN / "python", "-m", "tests.bench", *arguments[1:])
     elif arguments[1:]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pydantic_core import from_json
-from sqlalchemy import bindparam, exists, func, select, update
+from sqlalchemy import bindparam, exists, func, select, text, update
 
 from gateway.store.database import Tx
 from gateway.store.schema import conversations, entries
@@ -32,7 +32,7 @@ _PAGE = _shown.limit(bindparam("most")).offset(bindparam("skipped"))
 _AMONG = _shown.where(_c.id.in_(bindparam("ids", expanding=True))).limit(bindparam("most"))
 _TITLES = select(_c.id, _c.title).where(_c.peer_id == bindparam("peer"), _c.title != "")
 _OPENING = (
-    select(func.substr(_e.body, 1, 2000))  # it may go on for megabytes
+    select(func.substr(_e.body, text("1"), text("2000")))  # it may go on for megabytes
     .where(_e.conversation_id == bindparam("conversation"), _is_input)
     .order_by(_e.number)
     .limit(1)

@@ -8,6 +8,7 @@ import subprocess
 
 from tests.e2e.test_cards import TEA
 from tests.e2e.test_memory import KEYWORDS, starts_with, uses
+from tests.standins.marks import sqlite_only
 from tests.standins.models import call, hold, say
 
 
@@ -19,6 +20,7 @@ async def piped(gateway, *arguments, data=b""):
     return out, told.decode()
 
 
+@sqlite_only
 async def test_a_running_bot_is_saved_and_comes_back_whole(
     gateway, model, telegram, tmp_path, ann, bob, olga, sam
 ):

@@ -18,6 +18,7 @@ from gateway.config.load import load
 from gateway.home import Home
 from gateway.store.sqlite import Sqlite
 from tests.standins import mcp_support, tomlfile
+from tests.standins.marks import sqlite_only
 from tests.standins.models import error
 from tests.standins.registry import CLASSES, standin
 
@@ -131,6 +132,7 @@ async def test_revoked_credentials_are_all_reported_with_their_fixes(gateway, pl
     assert found["gateway"].startswith("note: Nothing is running")
 
 
+@sqlite_only
 async def test_the_exit_status_and_an_old_database_that_stays_as_it_is(
     gateway, model, pytestconfig
 ):
