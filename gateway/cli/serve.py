@@ -7,7 +7,7 @@ import os
 import resource
 import signal
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import uvloop
 
@@ -21,9 +21,11 @@ from gateway.config.load import TERMINAL, NoModel
 from gateway.config.model import Config
 from gateway.config.watching import Sources
 from gateway.config.workflows import WORKFLOW
-from gateway.home import Home
+from gateway.home import Fatal, Home
 from gateway.kits.kit import Shop
 from gateway.logs import start_logging
+from gateway.observing.events import Event, TurnBegan, TurnEnded
+from gateway.observing.feed import Feed
 from gateway.server import listening
 from gateway.store.database import Database
 from gateway.store.notes import ChannelNotes
@@ -111,7 +113,27 @@ def _serve(
             from gateway.automation.workflows.channel import WorkflowChannel
 
             channels[WORKFLOW] = workflows = WorkflowChannel(toolbox)
+        if on_terminal and not (sys.stdin.isatty() and sys.stdout.isatty()):
+            stack.enter_context(_failing_with_its_turns(toolbox.shop.feed))
         uvloop.run(main(toolbox, channels))
+
+
+@contextlib.contextmanager
+def _failing_with_its_turns(feed: Feed) -> Iterator[None]:
+    """A script can tell an apology from an answer only by the exit status."""
+    asked: set[int] = set()  # a child's failure is its parent's to deal with
+    failures: list[str] = []
+
+    def hear(event: Event) -> None:
+        if isinstance(event, TurnBegan) and event.source in ("chat", "command"):
+            asked.add(event.turn)
+        elif isinstance(event, TurnEnded) and event.turn in asked:
+            failures.extend({event.outcome} - {"ok", "stopped"})
+
+    with feed.listening(hear):
+        yield
+    if failures:
+        raise Fatal(f"A turn failed ({', '.join(dict.fromkeys(failures))}).")
 
 
 def _node(home: Home, config: Config, database: Database) -> Node:

@@ -1,8 +1,11 @@
 """`peergate chat`, on a real pseudo-terminal and in a pipe."""
 
 import asyncio
+import shlex
+import sys
+from pathlib import Path
 
-from tests.standins.models import call, hold, reply, say
+from tests.standins.models import call, error, hold, reply, say
 from tests.standins.serving import until
 
 TEA = {"name": "tea", "label": "Tea?", "type": "select", "options": ["Green", "Black"]}
@@ -67,3 +70,16 @@ async def test_a_script_can_chat_while_the_bot_runs(gateway, model, ann):
     ann.says("hello")
     await ann.sees("You said: hello")
     assert "send it" not in model.requests[-1].text
+
+
+async def test_as_any_user_on_a_mount_a_script_learns_of_a_failed_turn(gateway, model, monkeypatch):
+    """As under `docker run -u`: the user has no name, and giving a file away would fail."""
+    container = "bwrap --unshare-user --uid 54321 --gid 54321 --die-with-parent --dev-bind / /"
+    mount = shlex.join(["--bind", str(gateway.home), str(gateway.home)])
+    program = shlex.quote(str(Path(sys.executable).with_name("peergate")))
+    monkeypatch.setenv("PEERGATE_PROGRAM", f"{container} {mount} {program}")
+    model.will(error(402), call("write_file", path="a.txt", content="x"), say("Written"))
+    status, printed, said = await gateway.cli("chat", stdin="one\ntwo\n")
+    assert (status, printed.split()[-1]) == (1, "Written")
+    assert said.endswith("peergate: A turn failed (quota).\n")
+    assert gateway.files("a.txt")
