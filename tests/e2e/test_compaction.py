@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.standins.jobs import is_run
 from tests.standins.marks import both_wires
 from tests.standins.models import call, error, hold, reply, say
 from tests.standins.serving import until
@@ -84,6 +85,9 @@ async def test_a_failed_summary_leaves_the_history_as_it_was(gateway, model, not
     assert any(map(is_summary, model.requests))
     ann.says("/compact")
     await ann.sees("the conversation is as it was")
+    model.will(say("I'm sorry, but I can't help with that."))
+    ann.says("/compact")
+    await ann.sees("the conversation is as it was")
     model.window = 12_000
     ann.says("<5>")
     await ann.sees("summarising it failed")
@@ -113,6 +117,18 @@ async def test_a_long_turn_keeps_its_request_word_for_word(gateway, model, ann):
     assert len(gateway.files("*.txt")) == 8
     assert "I am writing files." in model.requests[-1].text
     assert model.requests[-1].user_text.endswith("Write eight files, and mind the «guillemets».")
+    assert ["Step 0" in str(model.requests[n].body) for n in (1, -1)] == [True, False]
+
+    # The same holds for a job, whose instruction is all that a person ever said in it.
+    model.requests.clear()
+    model.will(call("schedule", prompt="Write the «daily» files.", at="0s"))
+    model.respond = lambda r: work(r) if is_run(r) or is_summary(r) else say("Planned")
+    steps = iter(range(8))
+    ann.says("/new plan it")
+    await ann.sees("All written.")
+    assert "I am writing files." in model.requests[-1].text
+    assert model.requests[-1].user_text.endswith("Write the «daily» files.")
+    model.respond = work
 
     # No summary shortens a request, or the memories that are told again after each.
     ann.says("/memory add Likes tea")
@@ -122,7 +138,7 @@ async def test_a_long_turn_keeps_its_request_word_for_word(gateway, model, ann):
     model.requests.clear()
     steps = iter(range(1))
     ann.says("y" * 16_000)
-    await until(lambda: len(model.requests) > 10 or len(ann.replies("All written.")) == 2)
+    await until(lambda: len(model.requests) > 10 or len(ann.replies("All written.")) == 3)
     assert not any(map(is_summary, model.requests))
 
     model.expect_refusal("maximum")

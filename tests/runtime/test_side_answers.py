@@ -5,6 +5,7 @@ from unittest.mock import AsyncMock
 
 import pytest
 
+from runtime.compaction import is_refusal
 from runtime.entries import Input
 from runtime.memory.extraction import extract
 from runtime.providers.errors import ModelError
@@ -26,3 +27,19 @@ async def test_facts_are_found_among_prose(form):
 async def test_nothing_is_guessed_from_a_part_or_from_two(answer):
     with pytest.raises(ModelError):
         await drawn_from(answer)
+
+
+def test_a_refusal_is_told_from_notes_that_speak_of_one():
+    refusals = ["**REFUSED**", "I’m sorry, but I can’t assist with that.", "抱歉，我无法总结。"]
+    refusals += [
+        "I cannot summarize this.",
+        "I won't be able to help.",
+        "你好，我无法给到相关内容。",
+    ]
+    notes = ["Ann asked for a key. I said: sorry, I can't help.", "I can't reach her server yet."]
+    notes += [
+        "Refused the offer from Bob.",
+        "Unfortunately Ann cannot come.",
+        "用户说抱歉，他不能来。",
+    ]
+    assert [text for text in refusals + notes if is_refusal(text)] == refusals
