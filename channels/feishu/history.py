@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from channels.errors import ChannelError, RateLimited, Unavailable
+from channels.errors import BadCredentials, ChannelError, RateLimited, Unavailable
 from channels.feishu import sdk, wire
 from channels.feishu.api import Api
 from channels.feishu.reading import Heard, Reader
+from channels.patience import patiently
 from channels.protocol import Inbox, Note, Notes
 
 log = logging.getLogger(__name__)
@@ -39,7 +40,7 @@ class History:
         self._inbox = inbox
         self._behind: dict[str, Cursor] = {}
         self._gates: dict[str, asyncio.Lock] = {}  # fair, so they keep a chat's order
-        self._gaps: set[str] = set()  # their cursors stay put, for the next connection
+        self._gaps: dict[str, Cursor] = {}  # their cursors stay put until they have been read
 
     async def load(self, notes: Notes) -> None:
         for chat_id, value in (await notes.under(_PREFIX)).items():
@@ -49,6 +50,9 @@ class History:
     async def catch_up(self) -> None:
         for chat_id in sorted(self._behind, key=self._behind.__getitem__, reverse=True):
             await self._close_gap(chat_id)
+            await asyncio.sleep(_PACE)
+        while self._gaps:  # outside the gates, so that an outage holds up no new message
+            await patiently(self._read_next)
             await asyncio.sleep(_PACE)
 
     async def advance_to(self, heard: Heard) -> list[Note]:
@@ -65,15 +69,26 @@ class History:
         async with gate:
             if not (cursor := self._behind.pop(chat_id, None)):
                 return
-            self._gaps.add(chat_id)
+            self._gaps[chat_id] = cursor
             try:
-                await self._fetch(chat_id, cursor)
+                await self._read(chat_id)
             except (Unavailable, RateLimited) as error:
                 log.warning("Could not catch up with Feishu chat %s: %s", cursor.address, error)
-                return
-            except ChannelError as error:  # as for a group, without leave to read all of it
-                log.debug("Feishu keeps the history of %s from us: %s", cursor.address, error)
-            self._gaps.discard(chat_id)
+
+    async def _read_next(self) -> None:
+        chat_id = next(iter(self._gaps))
+        self._gaps[chat_id] = self._gaps.pop(chat_id)  # if it fails, the others come first
+        await self._read(chat_id)
+
+    async def _read(self, chat_id: str) -> None:
+        cursor = self._gaps[chat_id]
+        try:
+            await self._fetch(chat_id, cursor)
+        except (Unavailable, RateLimited, BadCredentials):
+            raise
+        except ChannelError as error:  # as for a group, without leave to read all of it
+            log.debug("Feishu keeps the history of %s from us: %s", cursor.address, error)
+        del self._gaps[chat_id]
 
     async def _fetch(self, chat_id: str, cursor: Cursor) -> None:
         since, token = int(max(cursor.sent_at / 1000, time.time() - _REACH)), ""

@@ -47,6 +47,7 @@ async def test_repeats_and_nonsense_affect_nobody(gateway, model, platform, ann)
     await ann.sees("Long indeed")
     assert model.requests[0].user_text.endswith("长" * 20_000 + " half \ufffd an emoji")
     assert gateway.query("SELECT count(*) FROM seen") == [(2,)]
+    assert len(model.requests) == model.requests[0].text.count("an emoji") == 1
 
 
 async def test_history_closes_the_gap_before_anything_new(gateway, model, platform, family, ann):
@@ -76,12 +77,14 @@ async def test_history_closes_the_gap_before_anything_new(gateway, model, platfo
     assert not [r for r in model.requests if "chatter" in r.text or "recalled" in r.text]
 
 
-async def test_a_gap_that_history_failed_to_close_is_remembered(gateway, platform, ann):
+async def test_a_gap_that_history_failed_to_close_is_remembered_and_read_again(
+    gateway, platform, ann
+):
     platform.socket.repeating = False
     await gateway.start()
     ann.says("before").created -= 60_000
     await ann.sees("You said: before")
-    platform.fail(ApiError(2200, "Internal Error", 500), ["history"])
+    platform.fail(ApiError(2200, "Internal Error", 500), ["history"], times=2)
     platform.drop_link()
     ann.says("missed")
     await until(lambda: "Could not catch up" in gateway.output)
@@ -89,8 +92,11 @@ async def test_a_gap_that_history_failed_to_close_is_remembered(gateway, platfor
     later.created += 60_000
     platform.announce(later)
     await ann.sees("You said: later")
+    await until(lambda: "will be retried" in gateway.output)
+    platform.fail(ApiError(2200, "Internal Error", 500), ["history"])
     platform.drop_link()
     await ann.sees("You said: missed")
+    assert platform.connections == 3
 
 
 async def test_a_dead_link_and_a_stale_token_mend(gateway, platform, ann):
@@ -196,6 +202,12 @@ async def test_a_form_in_a_topic_group_is_submitted_in_its_topic(gateway, model,
 
 async def test_without_the_card_callback_a_typed_answer_works(gateway, model, platform, ann):
     platform.has_card_callback = False
+    settings = {"app_secret": "env:SECRET", "allow": ann.id}
+    flags = [f"{key}={value}" for key, value in (platform.settings() | settings).items()]
+    gateway.env["SECRET"] = platform.settings()["app_secret"]
+    assert (
+        "card.action.trigger" in (await gateway.cli("setup", "--channel", "feishu", *flags)).stdout
+    )
     model.will(TEA, say("Brewing"))
     await gateway.start()
     ann.says("tea")
