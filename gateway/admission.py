@@ -2,13 +2,14 @@
 
 from channels.catalogue import Problem, shorten, voice
 from channels.events import Act, Chat
+from channels.protocol import Note
 from gateway import codes, queueing
-from gateway.access import granted, is_denied, language_for, language_of_account
+from gateway.access import granted, is_denied, language_for, language_of_account, standing
 from gateway.cards import lifecycle
 from gateway.cards.kinds import Knock, Outcome
 from gateway.config.model import Config
 from gateway.owners import owners
-from gateway.store import admissions, cards, chats, limits, links, outbox, people
+from gateway.store import admissions, cards, chats, limits, links, notes, outbox, people
 from gateway.store.admissions import Admission, Grant
 from gateway.store.database import Tx
 
@@ -78,9 +79,23 @@ def signed_in(tx: Tx, config: Config, channel: str, account: str) -> Grant:
 def revoke(tx: Tx, config: Config, channel: str, address: str) -> None:
     """Take back a pairing, and stop whatever was running on its strength."""
     admissions.remove(tx, channel, address)
+    notes.put(tx, channel, [Note(f"revoked {address} ", "")])  # they may never have had a peer
     for card in cards.about(tx, f"{channel}:{address}"):
         lifecycle.close(tx, card, Outcome("cancelled"))
     stop_if_barred(tx, config, channel, address)
+
+
+def is_shut_out(tx: Tx, config: Config, channel: str, address: str) -> bool:
+    """Denied, or admitted once and no longer. A chat that was never let in is neither."""
+    addresses = chats.addresses(tx, channel, address)
+    if standing(tx, config, channel, Chat(address), address) or any(
+        granted(tx, config, channel, each) for each in addresses
+    ):
+        return False
+    return any(chat.peer_id for chat in chats.threads(tx, channel, address)) or any(
+        is_denied(tx, channel, each) or notes.under(tx, channel, f"revoked {each} ")
+        for each in addresses
+    )
 
 
 def forget_knock(tx: Tx, channel: str, address: str) -> None:

@@ -401,3 +401,31 @@ async def test_a_step_fetches_the_operators_address_and_not_a_payloads(gateway, 
         answer = await caller.asks("/read", {"url": f"{site.url}/planted"})
         assert "a call needs approval" in answer.json["error"]
         assert site.read == ["known"]
+
+
+async def test_nothing_goes_to_a_person_who_was_revoked(gateway, model, telegram, caller, sam):
+    outcomes = [{"type": "message", "chat": f"telegram:{number}"} for number in (99, 8, 50)]
+    flow = {"trigger": route("/news"), "chat": "telegram:99", "outcomes": outcomes}
+    flow["steps"] = [step("tell", "Tell", tools=["write_file"])]
+    telegram.expect_refusal("chat not found")  # the owner, who is asked about the strangers
+    bob, outsider = telegram.person(8, "Bob"), telegram.person(50, "Never admitted")
+    await gateway.start(workflows={"news": flow}, defaults={"approval": "manual"})
+    for stranger in (sam, outsider):
+        stranger.says("/start")
+        await stranger.sees("This bot is private")
+    assert (await gateway.cli("pair", "admit", "99")).status == 0  # and he never writes again
+    bob.says("/whoami")
+    await bob.sees("Rights")
+    model.will(say("First"), call("write_file", path="a", content="a"), say("Second"))
+    await caller.asks("/news")
+    await asyncio.gather(*(each.sees("First") for each in (sam, bob, outsider)))
+
+    gateway.channel["allow"].remove("8")
+    assert await gateway.reload()
+    assert (await gateway.cli("pair", "revoke", "99")).status == 0
+    assert (await caller.asks("/news")).json["status"] == "failed"  # nobody can approve
+    await caller.asks("/news")
+    await outsider.sees("Second")
+    await gateway.delivered()
+    assert [each.replies()[-1].text for each in (sam, bob)] == ["First", "First"]
+    assert "nothing to telegram:99" in gateway.output

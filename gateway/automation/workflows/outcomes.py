@@ -72,6 +72,8 @@ def post(tx: Tx, config: Config, flow: Workflow, run: Run) -> None:
             case MessageOutcome():
                 to = outcome if outcome.chat else flow
                 chat = places.chat_named(tx, config, to.chat or "", to.group)
+                if chat is None:
+                    continue
                 if failed and not outcome.text:
                     _tell_failure(tx, config, chat, run)
                 else:
@@ -91,8 +93,9 @@ def post(tx: Tx, config: Config, flow: Workflow, run: Run) -> None:
         letter = told | {"tries": run.tries, "payload": values.get("payload")}
         send(DEAD_LETTERS, key, json.encode(letter).decode())
     unsaid = flow.chat and not any(each.type == "message" for each in wanted.values())
-    if unsaid and limits.take(tx, f"failures {run.workflow}", _FAILURES_AN_HOUR, 3600):
-        _tell_failure(tx, config, places.chat_named(tx, config, flow.chat or "", flow.group), run)
+    chat = places.chat_named(tx, config, flow.chat or "", flow.group) if unsaid else None
+    if chat and limits.take(tx, f"failures {run.workflow}", _FAILURES_AN_HOUR, 3600):
+        _tell_failure(tx, config, chat, run)
 
 
 def _find(field: template.Field, values: dict[str, Any]) -> Any:

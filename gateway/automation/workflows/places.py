@@ -1,14 +1,18 @@
 """Where a workflow sits, and the chats that it names."""
 
+import logging
 import re
 
 from channels.events import Chat, Sender
+from gateway import admission
 from gateway.access import Seat, take_seat
 from gateway.config.model import Config
 from gateway.config.workflows import WORKFLOW, Membership
 from gateway.store import admissions, chats
 from gateway.store.chats import ChatRow
 from gateway.store.database import Scope, Tx
+
+log = logging.getLogger(__name__)
 
 
 def with_members(config: Config) -> Config:
@@ -28,10 +32,13 @@ def seat_of(tx: Tx, config: Config, name: str) -> Seat:
     return seat
 
 
-def chat_named(tx: Tx, config: Config, name: str, is_group: bool) -> ChatRow:
-    """What the platform has said about a chat counts for more than the configuration."""
+def chat_named(tx: Tx, config: Config, name: str, is_group: bool) -> ChatRow | None:
+    """None if it has been shut out. What the platform has said of it outweighs `is_group`."""
     channel, _, address = name.partition(":")
     address = chats.current_address(tx, channel, address)
+    if admission.is_shut_out(tx, config, channel, address):
+        log.warning("A workflow sends nothing to %s, which is no longer admitted.", name)
+        return None
     if seen := [chat for chat in chats.threads(tx, channel, address) if chat.peer_id]:
         is_group = seen[0].is_group
     elif not is_group:
