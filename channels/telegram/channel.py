@@ -22,7 +22,7 @@ from channels.telegram.updates import KINDS, read_update
 
 log = logging.getLogger(__name__)
 
-_POLL = 25  # seconds; a link that stays silent ten seconds longer is dead
+_POLL, _DEAD_AFTER = 25, 35  # seconds; a poll is answered even when there is no news
 _STYLES = {"plain": {}, "yes": {"style": "success"}, "no": {"style": "danger"}}
 
 
@@ -58,7 +58,7 @@ class Telegram:
         offset, wait = None, 0
         while True:
             updates = await self._api.call(
-                "getUpdates", _POLL + 10, offset=offset, timeout=wait, allowed_updates=KINDS
+                "getUpdates", _DEAD_AFTER, offset=offset, timeout=wait, allowed_updates=KINDS
             )
             inbox.connected()
             read = [(raw, event) for raw in updates if (event := read_update(raw, me))]

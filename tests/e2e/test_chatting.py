@@ -7,11 +7,13 @@ from tests.standins.serving import until
 
 @both_wires
 async def test_each_person_has_a_conversation_that_outlives_the_process(gateway, model, ann, bob):
+    gateway.env["TZ"] = "Etc/GMT+12"
     await gateway.start()
     ann.says("my locker code is 4711")
     await ann.sees("You said: my locker code is 4711")
     bob.says("hello")
     await bob.sees("You said: hello")
+    gateway.env["TZ"] = "Etc/GMT-14"  # 26 hours ahead, so the date has changed too
     await gateway.restart()
     ann.says("what was it?")
     await ann.sees("You said: what was it?")

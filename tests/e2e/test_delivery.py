@@ -1,7 +1,13 @@
 """What the bot says arrives whole, in order and well formed, whatever Telegram does."""
 
+import asyncio
 import re
+from unittest.mock import AsyncMock, Mock
 
+import pytest
+
+from channels.errors import Unavailable
+from channels.telegram import TelegramSettings
 from tests.standins.models import call, reply, say
 from tests.standins.serving import until
 
@@ -101,14 +107,29 @@ async def test_an_undeliverable_message_is_listed_and_replayed(gateway, model, t
     await bob.sees("The platform refused the file a.txt")
 
 
-async def test_a_broken_link_shows_in_ready_and_mends_itself(gateway, telegram, ann):
+async def test_a_poll_that_stays_silent_is_given_up(telegram, monkeypatch):
+    monkeypatch.setattr("channels.telegram.channel._DEAD_AFTER", 0.2)
+    inbox = Mock(accept=AsyncMock(return_value=[]))
+    channel = TelegramSettings(**telegram.settings()).open(None)
+    with pytest.raises(Unavailable):
+        await asyncio.wait_for(channel.run(inbox, []), 20)
+    await channel.close()
+
+
+async def test_a_broken_link_shows_in_ready_and_mends_itself(gateway, model, telegram, ann):
+    model.will(call("schedule", prompt="Stretch", at="1h"))
     await gateway.start()
+    ann.says("remind me")
+    await ann.sees("You said")
     assert (await gateway.get("/ready")).status == 200
     outage = telegram.bad_gateway(methods="getUpdates", times=10**6)
     await until(lambda: "telegram is down" in gateway.output)
     status, body = await gateway.get("/ready")
     assert (status, '"channel telegram": false' in body) == (503, True)
     assert (await gateway.get("/healthz")).status == 200
+    gateway.alter("UPDATE schedules SET next_at = next_at - 3600")
+    await gateway.reload(defaults={"timezone": "Asia/Tokyo"})  # which has the timer look again
+    await ann.sees("You said: Stretch")
     ann.says("anyone?")
     outage.end()
     await ann.sees("You said: anyone?")

@@ -138,12 +138,16 @@ async def test_one_call_titles_a_conversation_and_its_branches(gateway, model, a
     await tells(bob, "and then?")
     await until(is_quiet)
     assert titled == ["other", "other"]
+    calls = len(model.requests)  # and however long they lie there, that was the last
+    gateway.alter("UPDATE conversations SET active_at = active_at - 86400 * 20")
+    await gateway.restart()
     ann.says("/history lyon")
     await ann.is_offered("Trip to Lyon ·")
     ann.says("/history")
     await ann.is_offered("✓ ↳ Trip to Lyon ·")
     bob.says("/history")
     await bob.is_offered("which bus?")
+    assert len(model.requests) == calls
 
 
 async def test_suggestions_are_buttons_that_speak_for_the_person(gateway, model, ann):

@@ -1,5 +1,6 @@
 """Pictures, documents and voice notes reach the model in a form that it takes."""
 
+import asyncio
 import io
 
 from PIL import Image
@@ -77,6 +78,20 @@ async def test_documents_come_as_text_and_scans_as_pictures(gateway, model, ann)
     model.will(error(503, "provisioned capacity for images exceeded"))
     await sends("grey.png", grey.getvalue())
     assert opened(model.requests[-1])[-1].getpixel((0, 0)) == (127, 127, 127)
+
+
+async def test_an_album_that_downloads_slowly_is_one_turn(gateway, model, telegram, ann):
+    await gateway.start()
+    answer, delays = telegram._answer, [0, 0, 1.5]  # the last outlasts the wait for more of it
+
+    async def slowly(method, request):
+        await asyncio.sleep(delays.pop(0) if method == "getFile" else 0)
+        return await answer(method, request)
+
+    telegram._answer = slowly
+    ann.sends_photos(*map(picture, ("red", "green", "blue")))
+    await ann.sees("You said")
+    assert ([len(request.images) for request in model.requests], delays) == ([3], [])
 
 
 async def test_a_voice_note_that_cannot_be_transcribed_says_why(gateway, model, ann):
