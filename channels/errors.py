@@ -1,5 +1,8 @@
 """Why a platform call failed. Each kind tells the caller what to do next."""
 
+# What reading a payload of an unforeseen shape can raise.
+MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+
 
 class ChannelError(Exception):
     pass

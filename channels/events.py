@@ -3,11 +3,15 @@
 Ids are opaque outside their channel, with one rule: a private chat has the id of its person.
 """
 
+import contextlib
 import re
+from typing import Any, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, json, structs
 
 from channels.forms.widgets import Values
+
+T = TypeVar("T")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -101,3 +105,25 @@ class Moved(Event, frozen=True, kw_only=True):
 def clean(text: str) -> str:
     """Without what a database cannot store. Every text in an event passes through here."""
     return _SURROGATE.sub("\ufffd", text).replace("\0", "")
+
+
+def storable(value: T) -> T:
+    """An event or a note, with ids that a database takes. No id becomes another's."""
+    with contextlib.suppress(UnicodeError):
+        if b"\\u0000" not in json.encode(value):
+            return value
+    mended: T = _mended(value)
+    return mended
+
+
+def _mended(value: Any) -> Any:
+    match value:
+        case str():
+            return clean(value.replace("\0", "\ufffd"))
+        case Struct():
+            return type(value)(**_mended(structs.asdict(value)))
+        case dict():
+            return {_mended(key): _mended(each) for key, each in value.items()}
+        case list() | tuple():
+            return getattr(value, "_make", type(value))(map(_mended, value))
+    return value

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from channels.errors import BadCredentials, ChannelError, RateLimited, SignedOut
-from channels.events import Chat, Event, Sender
+from channels.events import Chat, Event, Sender, storable
 from channels.protocol import Channel, Note, Receipt, Resuming
 from gateway import commands
 from gateway.observing.events import ChannelChanged
@@ -40,7 +40,7 @@ class Link:
         self._complaint = ""
 
     async def accept(self, events: Sequence[Event], notes: Sequence[Note] = ()) -> list[Receipt]:
-        return await self._router.accept(events, notes)
+        return await self._router.accept([*map(storable, events)], [*map(storable, notes)])
 
     async def suggest(self, chat: Chat, sender: Sender, command: str, typed: str) -> list[str]:
         return await self._router.suggest(chat, sender, command, typed)

@@ -14,15 +14,6 @@ from tests.standins.registry import CLASSES
 from tests.standins.telegram import Telegram
 from tests.standins.workflows import RedisServer
 
-settings.register_profile(
-    "quick",
-    max_examples=100,
-    derandomize=True,
-    deadline=None,
-    suppress_health_check=[HealthCheck.too_slow],
-)
-settings.load_profile("quick")
-
 
 def pytest_addoption(parser):
     parser.addoption("--platform", action="append", help="run the contract suite on these only")
@@ -31,9 +22,18 @@ def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=6, help="how often the crash test kills")
     parser.addoption("--rounds", type=int, default=1, help="how often each fault strikes a cluster")
     parser.addoption("--seed", type=int, default=1, help="the crash test's seed")
+    parser.addoption("--examples", type=int, default=100, help="for each property test")
 
 
 def pytest_configure(config):
+    settings.register_profile(
+        "seeded",
+        max_examples=config.option.examples,
+        derandomize=True,
+        deadline=None,
+        suppress_health_check=[HealthCheck.too_slow],
+    )
+    settings.load_profile("seeded")
     config.addinivalue_line("markers", "needs: the traits of a platform that a contract test needs")
     config.addinivalue_line("markers", "sqlite_only: about SQLite's file; deselected on PostgreSQL")
     os.environ["PRELOAD_CHANNELS"] = " ".join(config.option.platform or CLASSES)

@@ -44,7 +44,7 @@ class Reader(NamedTuple):
         unreadable = events.Unreadable(key=envelope.id, chat=chat, sender=sender)
         try:
             message = msgspec.convert(raw, wire.Message)
-        except (msgspec.ValidationError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             log.warning("Discord message %s could not be read: %s", envelope.id, error)
             return None if chat.is_group else unreadable
         if message.type not in wire.SPOKEN or message.webhook_id:

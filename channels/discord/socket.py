@@ -19,7 +19,7 @@ from yarl import URL
 
 from channels.discord import DiscordSettings
 from channels.discord.api import BAD_TOKEN, USER_AGENT, Json
-from channels.errors import BadCredentials, RateLimited, Unavailable
+from channels.errors import MISSHAPEN, BadCredentials, RateLimited, Unavailable
 from channels.http import Http, reaching
 from channels.protocol import Note, Notes
 
@@ -68,7 +68,7 @@ class _Connection(DiscordWebSocket):
     async def received_message(self, msg: Any, /) -> None:
         try:
             await super().received_message(msg)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        except MISSHAPEN as error:
             log.warning("A frame from Discord could not be read: %r", error)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec import convert
 
 from channels import events
+from channels.errors import MISSHAPEN
 from channels.events import Chat, clean
 from channels.feishu import cards, wire
 from channels.feishu.content import Content, read_content
@@ -34,7 +35,7 @@ class Reader:
     def event(self, payload: bytes) -> Heard | None:
         try:
             envelope = wire.loads(payload)
-            key, body = envelope["header"]["event_id"], envelope["event"]
+            key, body = str(envelope["header"]["event_id"]), envelope["event"]
             match envelope["header"]["event_type"]:
                 case "im.message.receive_v1":
                     return self._received(convert(body, wire.Received))
@@ -45,14 +46,14 @@ class Reader:
                     chat = Chat(added.chat_id, is_group=True, title=clean(added.name))
                     sender = self._person(added.operator_id.open_id or "")
                     return Heard(events.Joined(key=key, chat=chat, sender=sender))
-        except wire.MISSHAPEN as error:
+        except MISSHAPEN as error:
             log.warning("A Feishu event could not be read: %r", error)
         return None
 
     def missed(self, raw: object, is_group: bool) -> events.Event | None:
         try:
             item = convert(raw, wire.Item)
-        except wire.MISSHAPEN as error:
+        except MISSHAPEN as error:
             log.warning("A message in Feishu's history could not be read: %r", error)
             return None
         if item.deleted or item.sender.sender_type != "user" or item.msg_type == "system":
@@ -64,7 +65,7 @@ class Reader:
         """A forwarded conversation comes as one message followed by those in it."""
         try:
             first, *inner = convert(raw, list[wire.Item])
-        except wire.MISSHAPEN:
+        except MISSHAPEN:
             return None
         if first.deleted:
             return None
@@ -144,7 +145,7 @@ def _content(message: wire.Placed, kind: str, encoded: str) -> Content:
     try:
         text, attachments = read_content(message.message_id, kind, encoded)
         return Content(clean(text).strip(), attachments)
-    except wire.MISSHAPEN as error:
+    except MISSHAPEN as error:
         log.warning("Feishu message %s could not be read: %r", message.message_id, error)
         return Content()
 

@@ -8,9 +8,6 @@ from msgspec import Struct, field
 
 Json = dict[str, Any]
 
-# What reading a payload of an unforeseen shape can raise.
-MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
-
 
 def dumps(value: object) -> str:
     return msgspec.json.encode(value).decode()

@@ -74,7 +74,7 @@ class Reader:
         return Heard(event, channel) if event else None
 
     def event(self, body: Json) -> Heard | None:
-        key, raw = body["event_id"], body["event"]
+        key, raw = str(body["event_id"]), body["event"]
         match body["event"]:
             case {"type": "message" | "app_mention", "channel": str(channel)}:
                 return self.message(channel, raw)

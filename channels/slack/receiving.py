@@ -10,7 +10,7 @@ from typing import Any
 from aiohttp import ClientWebSocketResponse, WSMsgType
 from slack_bolt.request.async_request import AsyncBoltRequest
 
-from channels.errors import ChannelError, Unavailable
+from channels.errors import MISSHAPEN, ChannelError, Unavailable
 from channels.events import Message
 from channels.protocol import Inbox, Notes, Receipt
 from channels.slack.api import Api
@@ -87,11 +87,12 @@ class Receiver:
     async def _take(self, socket: ClientWebSocketResponse, envelope: str, payload: Any) -> None:
         try:
             request = AsyncBoltRequest(mode="socket_mode", body=payload)
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            response = await self._app.async_dispatch(request)  # its error handler can fail too
+        except MISSHAPEN as error:
             log.warning("A Slack event could not be read: %r", error)
             return
         # What has no listener is acknowledged too, or Slack would repeat it.
-        if (await self._app.async_dispatch(request)).status >= 500:
+        if response.status >= 500:
             return
         with contextlib.suppress(ConnectionError):  # Slack repeats it, and the inbox drops that
             await socket.send_json({"envelope_id": envelope})

@@ -33,7 +33,7 @@ def read_update(raw: dict[str, Any], me: wire.User) -> events.Event | None:
         log.warning("Telegram update %s could not be read: %s", raw["update_id"], error)
     try:
         envelope = msgspec.convert(raw.get("message"), wire.Envelope)
-    except msgspec.ValidationError:
+    except ValueError:  # for half a character, it is no `ValidationError`
         return None
     if envelope.sender and envelope.chat.type == "private":
         chat = events.Chat(str(envelope.chat.id))

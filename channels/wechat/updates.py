@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import logging
+import re
 import time
 
 from msgspec import ValidationError, convert, json
@@ -66,7 +67,8 @@ def _ticket(envelope: wire.Envelope) -> Ticket | None:
     """The window opens when the person writes, however much later we hear of it."""
     if not envelope.context_token:
         return None
-    written_at = (envelope.create_time_ms or 0) / 1000 or time.time()
+    stamp = envelope.create_time_ms or 0
+    written_at = stamp / 1000 if 0 < stamp < 1 << 63 else time.time()
     return Ticket(clean(envelope.context_token), _SENDS, written_at + _WINDOW)
 
 
@@ -86,7 +88,7 @@ def _contents(items: list[wire.Item]) -> tuple[str, tuple[Attachment, ...]]:
             case wire.Item(type=wire.VIDEO, video_item=wire.Content() as video):
                 attachments.append(Attachment(_ref(video), "video.mp4", video.video_size))
             case wire.Item(type=wire.FILE, file_item=wire.Content() as file):
-                size = int(file.len) if str(file.len).isdecimal() else 0
+                size = int(file.len) if re.fullmatch("[0-9]{1,18}", str(file.len)) else 0
                 attachments.append(Attachment(_ref(file), clean(file.file_name), size))
     return clean("\n".join(texts)), tuple(attachments)
 

@@ -1,6 +1,7 @@
 """Reads the JSON events out of a response, however loosely a server frames them."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from runtime.providers.errors import ModelError
@@ -18,8 +19,10 @@ class EventReader:
         self._line = bytearray()
         self._lines: list[bytes] = []  # of an event that is not whole yet
         self._size = 0
+        self._reread = 0  # bytes of it, over all tries; a web page's styles can cause one a line
 
-    def feed(self, chunk: bytes) -> list[dict[str, Any]]:
+    def feed(self, chunk: bytes) -> Iterator[dict[str, Any]]:
+        """Lazily, so that what came before a fault counts wherever the chunk began."""
         # Split as bytes: a chunk can end inside a character, and text has more line breaks.
         *whole, rest = chunk.replace(b"\r", b"\n").split(b"\n")
         if whole:
@@ -27,10 +30,10 @@ class EventReader:
         self._line += rest
         if len(self._line) + self._size > _MAX_PENDING:
             raise ModelError("garbled", "an event of over 16 MB")
-        return [event for line in whole if line and (event := self._take(line))]
+        return (event for line in whole if line and (event := self._take(line)))
 
     def close(self) -> list[dict[str, Any]]:
-        events = self.feed(b"\n")
+        events = list(self.feed(b"\n"))
         if self._lines:
             page = self._lines[0].startswith(b"<")  # anything else may hold the reply's text
             raise ModelError("garbled", "a web page came instead" if page else "it is not JSON")
@@ -51,8 +54,10 @@ class EventReader:
         self._size += len(data)
         # An indented line cannot be the last, which spares a parse for each line of a document.
         closing = data.endswith(b"}") and not line.startswith((b" ", b"\t"))
+        self._reread += (self._size + 16 * len(self._lines)) * closing  # a line has its own cost
+        closing = closing and self._reread <= 2 * _MAX_PENDING
         if closing and (event := _parsed(b"\n".join(self._lines))) is not None:
-            self._lines, self._size = [], 0
+            self._lines, self._size, self._reread = [], 0, 0
             return event
         if len(self._lines) > 1 and line.startswith(b"data: {") and _parsed(data) is not None:
             raise ModelError("garbled", "an event was cut short, so the reply has a hole")

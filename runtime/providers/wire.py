@@ -9,7 +9,7 @@ import asyncio
 import contextlib
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -119,7 +119,8 @@ class Wire(ABC):
                 used(_usage(draft, prompt, history))
         if not draft.finished:
             raise ModelError("garbled", "the stream ended before the reply did")
-        return draft.reply(ref, history.call_ids)
+        with _known_shapes():
+            return draft.reply(ref, history.call_ids)
 
     async def transcribe(self, model: str, name: str, data: bytes) -> Transcript:
         raise ModelError("no_model", "this format has no transcription")
@@ -150,7 +151,8 @@ class Wire(ABC):
             reader, size = EventReader(), 0
             try:
                 async for chunk in response.aiter_bytes():
-                    _feed(draft, reader.feed(chunk))
+                    with _known_shapes():
+                        _feed(draft, reader.feed(chunk))
                     if (size := size + len(chunk)) > _MAX_BYTES:
                         draft.finished = draft.cut_off = True
                         return
@@ -160,7 +162,8 @@ class Wire(ABC):
                         wait = _LINGER if reader.done else 8 * _LINGER
                         limit.reschedule(asyncio.get_running_loop().time() + wait)
                 if not draft.finished:
-                    _feed(draft, reader.close())
+                    with _known_shapes():
+                        _feed(draft, reader.close())
                     draft.finished |= reader.done
             finally:
                 await response.aclose()
@@ -194,14 +197,19 @@ def _usage(draft: Draft, prompt: Prompt, history: History) -> Usage:
     )
 
 
-def _feed(draft: Draft, events: list[dict[str, Any]]) -> None:
+def _feed(draft: Draft, events: Iterable[dict[str, Any]]) -> None:
     for event in events:
         if event.get("error") or event.get("object") == "error":
             raise classify(200, event)
-        try:
-            draft.take(event)
-        except (AttributeError, LookupError, TypeError) as error:
-            raise ModelError("garbled", f"an event had an unknown shape ({error!r})") from None
+        draft.take(event)
+
+
+@contextlib.contextmanager
+def _known_shapes() -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+        raise ModelError("garbled", f"an event had an unknown shape ({error!r})") from None
 
 
 def _broken(error: BaseException) -> ModelError:
