@@ -115,7 +115,9 @@ async def test_a_group_that_shares_every_message_is_still_answered_only_when_ask
     ann.mentions_everyone("dinner is ready", family)
     ann.says("/another_bots_command", chat=family)
     ann.mentions("what is it?", family)
-    bob.says("again?", chat=family, reply_to=await family.sees("Soup"))
+    answer = await family.sees("Soup")
+    await until(lambda: gateway.query("SELECT 1 FROM notes WHERE key LIKE 'said %'"))
+    bob.says("again?", chat=family, reply_to=answer)
     await family.sees("You said: again?")
     assert len(family.replies()) == 2
     assert model.requests[0].user_text.endswith("\nwhat is it?")
@@ -222,6 +224,7 @@ async def test_after_a_long_outage_it_starts_afresh_and_says_so(gateway, platfor
 async def test_an_expired_token_is_replaced(gateway, platform, ann):
     platform.expect_refusal("11244")
     await gateway.start()
+    await ann.says("before").answered_in.sees("You said: before")
     platform.skip(minutes=121)
     await ann.says("hello").answered_in.sees("You said: hello")
     assert len(platform.refusals) == 1

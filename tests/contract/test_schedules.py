@@ -35,7 +35,7 @@ async def test_it_is_held_until_the_person_speaks_and_stops_adding_to_a_backlog(
     columns = "chat_id, body, frees_slot, state, created_at"
     copy = f"INSERT INTO outbox ({columns}) SELECT {columns} FROM outbox LIMIT 1"
     alter(gateway, copy, [()] * 19)
-    await comes_round("SELECT 1 FROM schedules WHERE owed")
+    await comes_round("SELECT 1 FROM schedules WHERE owed > 0")
     assert sum(map(is_run, model.requests)) == 1
     ann.says("back again")
     await ann.sees("Ran: Stretch")

@@ -6,7 +6,6 @@ The program is not told. A trigger in its database gives each lease to the node 
 import re
 
 from .gateway import START_PATIENCE, Gateway
-from .launching import Forked
 from .serving import free_port, until
 
 _DIVIDE = """
@@ -74,9 +73,12 @@ class Apart(Gateway):
 
     def spawn(self, **changes):
         divide_work(self, self.listen)
+        self.env["PEERGATE_LISTEN"] = self._second
         super().spawn(**changes)
-        env = self.env | {"PEERGATE_LISTEN": self._second}
-        self.process = _Both(self.process, Forked(["run"], env, self._folder, self._log))
+        worker, self.process = self.process, None
+        self.env["PEERGATE_LISTEN"] = self.listen
+        super().spawn()
+        self.process = _Both(self.process, worker)
 
     async def reload(self, **changes):
         def verdicts():
