@@ -26,20 +26,20 @@ class Histories:
 
     def __init__(self) -> None:
         self._kept: OrderedDict[int, tuple[History, int]] = OrderedDict()
-        self._size = 0
+        self.size = 0
 
     def __iter__(self) -> Iterator[int]:
         return iter(self._kept)
 
     def take(self, conversation_id: int) -> History:
         history, size = self._kept.pop(conversation_id, (History(), 0))
-        self._size -= size
+        self.size -= size
         return history
 
     def keep(self, conversation_id: int, history: History) -> None:
         self._kept[conversation_id] = history, (size := history.size)
-        self._size += size
-        while self._size > _CACHE_BYTES and len(self._kept) > 1:
+        self.size += size
+        while self.size > _CACHE_BYTES and len(self._kept) > 1:
             self.take(next(iter(self._kept)))
 
 
@@ -103,6 +103,10 @@ class Sessions:
     @property
     def cached(self) -> list[int]:
         return list(self._histories)
+
+    @property
+    def cache_ratio(self) -> float:
+        return self._histories.size / _CACHE_BYTES
 
     def forget(self, conversation_id: int) -> None:
         self.workers.cancel(conversation_id)

@@ -114,6 +114,10 @@ class _Meters:
         yield _gauge("component_up", "0 while /health calls it down.", "component", up)
         if (free := report.components["disk"].figures.get("free_mb")) is not None:
             yield GaugeMetricFamily("peergate_disk_free_bytes", "Under the home.", free << 20)
+        yield GaugeMetricFamily("peergate_tasks", "Of asyncio.", len(asyncio.all_tasks()))
+        yield GaugeMetricFamily(
+            "peergate_history_cache_ratio", "1 when full.", self._gateway.sessions.cache_ratio
+        )
         if census and self._gateway.shop.node.leads:  # or a sum over nodes would multiply it
             yield GaugeMetricFamily("peergate_inbox_messages", "Awaiting a turn.", census.queued)
             yield _gauge("live_turns", "Turns that have not ended.", "state", census.turns)

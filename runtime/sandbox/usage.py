@@ -24,6 +24,9 @@ def claim(root: Path, growth: int, limit: int) -> bool:
         used = size_of(root)
         until = began + (time.monotonic() - began) * _TRUSTED_FOR
     fits = used + growth <= limit
+    for folder, (good_until, _) in _known.copy().items():  # other threads are here too
+        if good_until < began:
+            _known.pop(folder, None)
     _known[root] = until, used + growth * fits
     return fits
 

@@ -41,6 +41,11 @@ class Model(Server):
     def will(self, *replies):
         self.script.extend(replies)
 
+    def forget(self):
+        """What it has been asked so far, so that a long run takes no more memory than a short."""
+        for record in (self.requests, self._prefixes, self.client_ports):
+            record.clear()
+
     def base_url(self, wire):
         return self.url + "/v1" if wire == "openai" else self.url
 

@@ -102,6 +102,11 @@ class Telegram(Platform):
     def called(self, method):
         return [call.params for call in self.calls if call.method == method]
 
+    def forget(self):
+        """The calls and faults so far, so that a long run takes no more memory than a short."""
+        for record in (self.calls, self.injected, self._faults, self.client_ports):
+            record.clear()
+
     def fail(self, status, *, retry_after=1, description=None, **when):
         """Refuse calls with an API error. `when` is `times`, `seconds` and `methods`: see Fault."""
         if status == 429:
