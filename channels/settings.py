@@ -12,6 +12,10 @@ from channels.findings import Finding
 from channels.protocol import Channel, Notes
 from channels.signing import Show, on_terminal
 
+_PROXY = re.compile(
+    r"(http|socks[45])://([^\s/?#\[\]]*@)?(\[[0-9A-Fa-f:.]+\]|[^\s/?#\[\]@:]+):(?P<port>[0-9]{1,5})/?"
+)
+
 
 def _listed(value: object) -> object:
     if isinstance(value, str):  # as in a variable: "12, 34"
@@ -34,8 +38,12 @@ def _proxy(proxy: str | None) -> str | None:
     proxy = re.sub(r"^socks(5h)?://", "socks5://", proxy or "")
     if proxy and "://" not in proxy:
         proxy = f"http://{proxy}"
-    if proxy and not re.fullmatch(r"(http|socks[45])://\S+:[0-9]{1,5}/?", proxy):
-        raise ValueError("must look like http://host:port or socks5://host:port")
+    found = _PROXY.fullmatch(proxy)
+    if proxy and not (found and 0 < int(found["port"]) < 65536):
+        raise ValueError(
+            "must look like http://host:port or socks5://host:port, with any / ? # [ ] in a "
+            "password percent-encoded"
+        )
     return proxy or None
 
 

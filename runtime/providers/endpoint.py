@@ -11,6 +11,11 @@ from runtime.providers.presets import PRESETS, Preset
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
+# The SDKs take other schemes than the channels' client does, and spell SOCKS differently.
+_PROXY = re.compile(
+    r"(https?|socks5h)://([^\s/?#\[\]]*@)?(\[[0-9A-Fa-f:.]+\]|[^\s/?#\[\]@:]+):(?P<port>[0-9]{1,5})/?"
+)
+
 
 class Endpoint(BaseModel):
     model_config = ConfigDict(
@@ -75,13 +80,15 @@ class Endpoint(BaseModel):
     @field_validator("proxy")
     @classmethod
     def _check_proxy(cls, proxy: str) -> str:
-        proxy = re.sub(
-            r"^socks5?://",
-            "socks5h://",
-            proxy if "://" in proxy or not proxy else f"http://{proxy}",
-        )
-        if proxy and not re.fullmatch(r"(https?|socks5h)://\S+:[0-9]{1,5}/?", proxy):
-            raise ValueError("must look like http://host:port or socks5://host:port")
+        proxy = re.sub(r"^socks5?://", "socks5h://", proxy)
+        if proxy and "://" not in proxy:
+            proxy = f"http://{proxy}"
+        found = _PROXY.fullmatch(proxy)
+        if proxy and not (found and 0 < int(found["port"]) < 65536):
+            raise ValueError(
+                "must look like http://host:port or socks5://host:port, with any / ? # [ ] in a "
+                "password percent-encoded"
+            )
         return proxy
 
     @field_validator("base_url")
