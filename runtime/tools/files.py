@@ -1,5 +1,6 @@
 """The file tools."""
 
+import codecs
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ _MAX_MATCHES = 100
 _MATCH_WIDTH = 240
 _SEARCH_SECONDS = 10
 _UNENTERED = (".git", "node_modules", "__pycache__", ".venv")  # unless asked for by name
+_FOR_HOST_NAMES = ("punycode", "idna")  # they would keep a thread for hours on a large file
 
 
 @tool("read", repeatable=True)
@@ -124,6 +126,8 @@ FILE_TOOLS = (read_file, write_file, edit_file, list_files, search_files)
 
 def _decoded(data: bytes, path: str, encoding: str) -> str:
     try:
+        if codecs.lookup(encoding).name in _FOR_HOST_NAMES:
+            raise LookupError
         text = data.decode(encoding)
     except LookupError:
         raise ToolError(f"There is no text encoding called {encoding}.") from None

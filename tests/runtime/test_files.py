@@ -109,6 +109,9 @@ def test_each_mistake_is_named(folder, here):
             attempt()
         assert str(folder) not in str(caught.value)
     assert read(here, "gbk.txt", encoding="gbk") == "你好"
+    for slow in ("PunyCode", "idna"):  # their time grows with the square of the size
+        with pytest.raises(ToolError, match="no text encoding"):
+            read(here, "gbk.txt", encoding=slow)
     assert read(here, "a/b.txt") == "x x"
 
 
