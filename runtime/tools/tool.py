@@ -188,7 +188,8 @@ def _lean(node: Any, definitions: dict[str, Any]) -> Any:
     if not isinstance(node, dict):
         return node
     if "$ref" in node:
-        return _lean(definitions[node["$ref"].rpartition("/")[2]], definitions)
+        own = {key: value for key, value in node.items() if key != "$ref"}  # such as a description
+        return _lean(definitions[node["$ref"].rpartition("/")[2]] | own, definitions)
     lean = {}
     for key, value in node.items():
         if key == "properties":

@@ -6,8 +6,10 @@ import dataclasses
 import enum
 import sys
 from dataclasses import replace
+from typing import Annotated
 
 import pytest
+from pydantic import Field
 
 from runtime.entries import Call, Decision, Input, Reply, Result, Started
 from runtime.history import History
@@ -143,3 +145,16 @@ async def test_a_tool_may_take_and_give_any_typed_data():
 
     assert order.schema["properties"]["size"]["anyOf"][0] == {"enum": ["s"], "type": "string"}
     assert (await order.run(Context(None), order.validate({"size": "s"}))).text == '{"size":"s"}'
+
+
+def test_a_parameter_of_a_named_type_keeps_its_description_and_default():
+    size = enum.Enum("Size", {"small": "small", "large": "large"})
+
+    def order(cup: Annotated[size, Field(description="For hot drinks")] = size.small) -> str: ...
+
+    assert tool("read", repeatable=True)(order).schema["properties"]["cup"] == {
+        "type": "string",
+        "enum": ["small", "large"],
+        "description": "For hot drinks",
+        "default": "small",
+    }
