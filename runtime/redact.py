@@ -10,6 +10,7 @@ from urllib.parse import quote, quote_plus
 
 # Anything shorter is a placeholder such as "ollama", and hiding it would mangle ordinary text.
 SHORTEST = 12
+_LOGIN = re.compile(r"(?<=://)[^/\s]*@")
 
 
 class Redactor:
@@ -38,6 +39,11 @@ class Quoting(str):
         made = cls(text)
         made.instead = instead
         return made
+
+
+def without_logins(text: str) -> str:
+    """Takes the user and the password out of each URL, for those that no `Redactor` knows."""
+    return _LOGIN.sub("", text)
 
 
 def encodings(secret: str) -> set[str]:

@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict
 from gateway.access import Seat
 from gateway.kits.kit import ChatContext, Kit, Offer, Shop
 from gateway.uploads import safe_name
+from runtime.child import Unworkable, in_child
 from runtime.drawing.charts import Chart, Kind, Series, chart_png
 from runtime.drawing.diagrams import MAX_SOURCE, diagram_png
-from runtime.media.child import Unworkable, in_child
 from runtime.roles import Role
 from runtime.tools.tool import Output, ToolError, in_thread, tool
 from runtime.workspace import Workspace

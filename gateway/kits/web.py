@@ -9,7 +9,7 @@ from gateway.access import Seat
 from gateway.kits.kit import ChatContext, Kit, Offer, Shop
 from gateway.kits.skills import Skills
 from gateway.kits.terminal import Terminal
-from runtime.media.child import Unworkable, in_child
+from runtime.child import Unworkable, in_child
 from runtime.roles import Role
 from runtime.tools.files import FILE_TOOLS
 from runtime.tools.tool import Output, Plan, ToolError, tool

@@ -1,23 +1,21 @@
 """Changes as a unified diff. It is made in a child process, as some texts take very long."""
 
-import asyncio
 import contextlib
 import difflib
 import io
 import os
 import resource
 import signal
-import sys
 from pathlib import Path
 
 import msgspec
 
 from runtime.checkpoints.versions import Copies, Version
+from runtime.child import Unworkable, in_child
 
 MAX_TEXT = 1 << 20  # of one file, and of the whole diff
 
-_SECONDS, _SECONDS_EACH = 20, 2
-_CHILDREN = asyncio.Semaphore(2)
+_SECONDS, _SECONDS_EACH = 20, 2  # of CPU
 
 
 class Pair(msgspec.Struct):
@@ -33,21 +31,10 @@ class Patch(msgspec.Struct):
 
 
 async def make_patch(pairs: list[Pair]) -> Patch:
-    path = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}  # and none of our secrets
-    pipe, nowhere = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
-    async with _CHILDREN:
-        child = await asyncio.create_subprocess_exec(
-            sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe, stderr=nowhere, env=path
-        )
-        try:
-            asked = child.communicate(msgspec.msgpack.encode(pairs))
-            output, _ = await asyncio.wait_for(asked, 3 * _SECONDS)
-            return msgspec.msgpack.decode(output, type=Patch)
-        except (TimeoutError, msgspec.DecodeError):
-            return Patch(left_out=[pair.name for pair in pairs])
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                child.kill()
+    try:
+        return await in_child(_make, pairs, whose=__name__)
+    except Unworkable:
+        return Patch(left_out=[pair.name for pair in pairs])
 
 
 def _lines(copies: Copies, version: Version | None) -> list[str]:
@@ -78,6 +65,7 @@ def _give_up(*_: object) -> None:
 
 
 def _make(pairs: list[Pair]) -> Patch:
+    resource.setrlimit(resource.RLIMIT_CPU, (_SECONDS, _SECONDS))
     signal.signal(signal.SIGPROF, _give_up)
     texts, left_out, room = [], [], MAX_TEXT
     for pair in pairs:
@@ -92,9 +80,3 @@ def _make(pairs: list[Pair]) -> Patch:
             texts.append(text)
             room -= len(text)
     return Patch("".join(texts), left_out)
-
-
-if __name__ == "__main__":
-    resource.setrlimit(resource.RLIMIT_CPU, (_SECONDS, _SECONDS))
-    given = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=list[Pair])
-    sys.stdout.buffer.write(msgspec.msgpack.encode(_make(given)))

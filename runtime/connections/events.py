@@ -17,11 +17,11 @@ import recurring_ical_events
 from icalendar.timezone import tzp
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
+from runtime import child
 from runtime.connections import ics
 from runtime.connections.feeds import MAX_EVENTS, Event, Found, Job, day_in_words
 from runtime.connections.ics import Raw
 from runtime.connections.text import one_line, unaccented
-from runtime.media import child
 
 _SERIES_SECONDS = 2  # of CPU
 _MAX_NAMED = 5

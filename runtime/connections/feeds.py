@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from yarl import URL
 
-from runtime.media.child import Unworkable, in_child
+from runtime.child import Unworkable, in_child
 from runtime.tools.tool import MAX_OUTPUT, ToolError
 from runtime.web.client import Route, read_body, session_for
 from runtime.web.fetch import MAX_REDIRECTS, SECONDS, redirect_of

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 
-from runtime.media.child import Unworkable
+from runtime.child import Unworkable
 
 TIMES = ("DTSTART", "DTEND", "RECURRENCE-ID", "EXDATE", "RDATE")
 ALL_DAY = "X-MICROSOFT-CDO-ALLDAYEVENT"

@@ -9,7 +9,6 @@ import fcntl
 import hashlib
 import os
 import posixpath
-import re
 import signal
 import subprocess
 import time
@@ -17,6 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from runtime.connections.text import one_line
+from runtime.redact import without_logins
 from runtime.tools.tool import ToolError
 from runtime.workspace import SCRATCH
 
@@ -30,7 +30,6 @@ _SETTINGS = (
     *("push.default=upstream", "protocol.ext.allow=never"),
 )
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 
 
 class _Failed(Exception):
@@ -248,7 +247,7 @@ class Clone:
         if process.returncode >= 0:
             os.ftruncate(self._lock, 0)
         if process.returncode not in (0, fine) or (process.returncode and errors and not output):
-            said = _CREDENTIALS.sub("", errors.decode(errors="replace"))
+            said = without_logins(errors.decode(errors="replace"))
             said = "it needs git 2.38 or later" if process.returncode == 129 else said
             raise _Failed(
                 f"git {arguments[0]}: {one_line(said.replace(f'{self._root}/', ''), 400)}"

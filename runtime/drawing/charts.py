@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from runtime.media.child import Unworkable
+from runtime.child import Unworkable
 
 Kind = Literal["bar", "stacked_bar", "line", "pie"]
 Spec = dict[str, Any]

@@ -2,7 +2,7 @@
 
 import re
 
-from runtime.media.child import Unworkable
+from runtime.child import Unworkable
 
 MAX_SOURCE = 20_000
 

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from PIL import Image, ImageOps
 
-from runtime.media.child import Unworkable
+from runtime.child import Unworkable
 
 _SVG = "http://www.w3.org/2000/svg"
 _MAX_SIDE, _MAX_PIXELS = 4000, 9_000_000

@@ -2,8 +2,8 @@
 
 import msgspec
 
+from runtime.child import Unworkable, in_child
 from runtime.entries import Picture
-from runtime.media.child import Unworkable, in_child
 
 _MAX_PAGES = 2000
 _MAX_PICTURES = 8

@@ -18,7 +18,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from runtime.media.child import Unworkable, in_child
+from runtime.child import Unworkable, in_child
 from runtime.providers.endpoint import Endpoint, is_local
 from runtime.providers.facts import Facts, ModelSettings
 from runtime.providers.price_list import Query, look_up

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from runtime.redact import without_logins
 from runtime.skills.skill import SkillProblem, one_line
 
 _SECONDS = 300
@@ -19,7 +20,6 @@ _PROTOCOLS = ("https", "http", "ssh", "git", "file")  # never `ext`, which runs 
 _URL = re.compile(rf"({'|'.join(_PROTOCOLS)})://[^-].*|\w[\w.-]*@\w[\w.-]*:.+")
 # What a browser shows for a folder of a repository on GitHub or GitLab.
 _TREE = re.compile(r"(https?://[^/]+/[^/]+/.+?)(?:/-)?/tree/([^/?#]+)/?([^?#]*).*")
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 
 
 class Source(NamedTuple):
@@ -70,4 +70,4 @@ def _clone(url: str, branch: str, target: Path) -> None:
 
 
 def _shown(text: str) -> str:
-    return one_line(_CREDENTIALS.sub("", text), 600).removesuffix(".")
+    return one_line(without_logins(text), 600).removesuffix(".")

@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
+from runtime.child import Unworkable
 from runtime.entries import Picture
-from runtime.media.child import Unworkable
 from runtime.media.pdf import parse_pdf
 
 MAX_TEXT = 5 << 20  # bytes

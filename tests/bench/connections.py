@@ -8,10 +8,10 @@ import time
 from datetime import date, timedelta
 from pathlib import Path
 
+from runtime.child import in_child
 from runtime.connections.feeds import Job, Span, read_feed
 from runtime.connections.sync import Clone
 from runtime.connections.vault import Vault
-from runtime.media.child import in_child
 from tests.standins.connections import Devices, calendar, event
 
 

@@ -7,11 +7,11 @@ import re
 import pytest
 from PIL import Image
 
+from runtime.child import Unworkable
 from runtime.drawing import raster
 from runtime.drawing.charts import Chart, Series, chart_png
 from runtime.drawing.diagrams import diagram_png
 from runtime.drawing.raster import as_png
-from runtime.media.child import Unworkable
 from tests.standins.media import picture
 from tests.standins.models import call, reply, say
 from tests.standins.web import Site

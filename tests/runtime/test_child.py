@@ -7,8 +7,8 @@ import time
 import psutil
 import pytest
 
-from runtime.media import child
-from runtime.media.child import Unworkable, in_child
+from runtime import child
+from runtime.child import Unworkable, in_child
 from tests.standins.serving import until
 
 

@@ -81,4 +81,4 @@ def _serve(module: str, name: str) -> None:
 
 if __name__ == "__main__":
     # Under its real name, or `Unworkable` would not be the class that the function raises.
-    importlib.import_module("runtime.media.child")._serve(*sys.argv[1:])
+    importlib.import_module("runtime.child")._serve(*sys.argv[1:])
