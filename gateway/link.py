@@ -18,6 +18,7 @@ from gateway.waiting import backoff
 log = logging.getLogger(__name__)
 
 _STEADY = 60  # seconds; a link that lasted this long starts its backoff afresh
+_FORGIVEN = 10  # seconds of a shorter one that make up for one failure
 STANDBY = "standby"  # another node receives
 _UNRECEIVED = "unreceived"  # none does
 CONNECTING, REFUSED = "connecting", "bad_credentials"
@@ -108,7 +109,8 @@ class Link:
                 cause = "fault"
             finally:
                 self._become(cause)
-            failures = 0 if time.monotonic() - began > _STEADY else failures
+            lasted = time.monotonic() - began
+            failures = 0 if lasted > _STEADY else max(failures - int(lasted / _FORGIVEN), 0)
             await asyncio.sleep(wait or backoff(failures, 0.5, 30))
             failures += 1
 

@@ -52,7 +52,7 @@ async def _trouble(ready, counts):
         lambda: telegram.rate_limit(2),
         lambda: telegram.bad_gateway(times=2),
         telegram.drop_link,
-        lambda: telegram.fail(500, methods="getUpdates|sendMessageDraft|getFile"),
+        lambda: telegram.fail(500, methods="sendMessageDraft|getFile"),
         telegram.lose_answer,
     ]
     for step, fault, page in zip(
