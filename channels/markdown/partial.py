@@ -10,7 +10,8 @@ _SETTLED = re.compile(
     r"|(?<=[^\W_])_+(?=[^\W_])|[^*_~`\[<&\\|])*+",
     re.MULTILINE,
 )
-_UNSURE_END = re.compile(r"(?:\n[\s\d.)#>+*=-]*|!|\s)\Z")
+# Matched on the reversed text. A search would try again from every line of a column of numbers.
+_UNSURE_END = re.compile(r"[\s\d.)#>+*=-]*\n|!")
 
 
 def settled(markdown: str) -> str:
@@ -23,8 +24,9 @@ def settled(markdown: str) -> str:
         return markdown[:start].rstrip()
     start = max(start, markdown.rfind("\n\n") + 1)
     sure = _SETTLED.match(markdown, start)
-    text = markdown[: sure.end() if sure else start]
-    return _UNSURE_END.sub("", "\n" + text).strip()
+    text = "\n" + markdown[: sure.end() if sure else start]
+    unsure = _UNSURE_END.match(text[::-1])
+    return (text[: -unsure.end()] if unsure else text).strip()
 
 
 def _after(fence: str, line: str) -> str:

@@ -69,3 +69,10 @@ def test_eight_times_the_text_is_not_sixty_four_times_the_work(parser, data):
         (spent := cpu_seconds(parser, long)) < 0.25 or spent < 30 * cpu_seconds(parser, short)
         for _ in range(2)
     )
+
+
+def test_nor_is_a_streamed_column_of_numbers():
+    short, long = ("1\n" * lines + "Done" for lines in (2000, 16_000))
+    spent = cpu_seconds(settled, long)
+    assert spent < 0.25 or spent < 30 * cpu_seconds(settled, short)
+    assert settled(long) == long
