@@ -7,7 +7,7 @@ from msgspec import convert
 
 from channels.discord import DiscordSettings, wire
 from channels.discord.api import Api
-from channels.discord.receiver import _CONTENT, PERMISSIONS
+from channels.discord.receiver import CONTENT_INTENT, PERMISSIONS
 from channels.errors import BadCredentials, Rejected
 from channels.findings import Finding
 from channels.http import Http
@@ -31,7 +31,7 @@ async def check(settings: DiscordSettings) -> AsyncIterator[Finding]:
             "It is in no server, and only people who share one with it can write to it.",
             f"Add it to yours: {utils.oauth_url(application.id, permissions=PERMISSIONS)}",
         )
-    if not application.flags & _CONTENT:
+    if not application.flags & CONTENT_INTENT:
         yield Finding(
             "warning",
             "Message Content Intent is off: in servers it can read only messages that mention it.",

@@ -29,7 +29,7 @@ PERMISSIONS = Permissions(
     embed_links=True,
     read_message_history=True,
 )
-_CONTENT = (
+CONTENT_INTENT = (
     ApplicationFlags.gateway_message_content.flag
     | ApplicationFlags.gateway_message_content_limited.flag
 )
@@ -72,7 +72,7 @@ class Receiver:
         if not self._socket.resumable:
             await self._sign_in(menu)
         # Asking for a privileged intent that is switched off would end the connection.
-        content = bool(self._application.flags & _CONTENT)
+        content = bool(self._application.flags & CONTENT_INTENT)
         intents = Intents(guilds=True, messages=True, message_content=content)
         self._inbox = inbox
         async with self._socket.open(intents, self._handlers()) as link:
@@ -170,7 +170,7 @@ class Receiver:
 def _announce(me: wire.User, application: wire.Application) -> None:
     invitation = utils.oauth_url(application.id, permissions=PERMISSIONS)
     log.info("Discord bot %s. Add it to a server: %s", me.username, invitation)
-    if not application.flags & _CONTENT:
+    if not application.flags & CONTENT_INTENT:
         log.info(
             "In servers, %s can read only messages that mention it. For quotes and replies too, "
             "switch on Message Content Intent on the Bot page of the Developer Portal.",

@@ -31,9 +31,9 @@ _HOW = (
 _ADD_CALLBACK = _HOW.format(tab="Callback", names=_CALLBACK)
 _ADD_EVENTS = _HOW.format(tab="Event", names=" and ".join(sorted(_EVENTS)))
 
-_list_scope = sdk._builder("application.v6", "list_scope")
-_get_application = sdk._builder("application.v6", "get_application")
-_get_version = sdk._builder("application.v6", "get_application_app_version")
+_list_scope = sdk.builder("application.v6", "list_scope")
+_get_application = sdk.builder("application.v6", "get_application")
+_get_version = sdk.builder("application.v6", "get_application_app_version")
 
 
 async def check(settings: FeishuSettings) -> AsyncIterator[Finding]:

@@ -21,7 +21,7 @@ from channels.markdown.blocks import (
     Table,
     plain,
 )
-from channels.markdown.lowering import as_plain, backticks_around
+from channels.markdown.lowering import as_plain, backticks_around, fenced
 from channels.markdown.tables import as_text
 
 _BYTES = 16_000  # of a request's 30 KB; the rest is for a form or buttons
@@ -98,8 +98,7 @@ def _block(block: Block) -> str:
         case Rule():
             return "---"
         case Code():
-            fence = backticks_around(block.text, 3)
-            return f"{fence}{block.language}\n{_literal(block.text)}\n{fence}"
+            return fenced(_literal(block.text), block.language)
         case Table():
             ruler = "|".join(_RULERS[align] for align in block.align)
             return "\n".join([_row(block.header), f"|{ruler}|", *map(_row, block.rows)])

@@ -14,6 +14,11 @@ def backticks_around(code: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])
 
 
+def fenced(code: str, language: str) -> str:
+    fence = backticks_around(code, 3)
+    return f"{fence}{language}\n{code}\n{fence}"
+
+
 def as_plain(block: Block) -> Iterator[Paragraph]:
     """Paragraphs with no formatting at all."""
     for each in as_text(block) if isinstance(block, Table) else [block]:

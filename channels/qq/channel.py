@@ -3,10 +3,10 @@
 import asyncio
 import functools
 import logging
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
+from channels.aside import Aside
 from channels.catalogue import voice
 from channels.errors import MessageGone, Rejected, TooLarge, WindowClosed
 from channels.events import Attachment, Chat, Press, Quote, clean
@@ -38,7 +38,7 @@ class QQ:
         self._bot = BotAPI(self._api)
         self._session = Session(settings, self._api, notes)
         self._reader: Reader | None = None
-        self._side_calls: set[asyncio.Future[Any]] = set()
+        self._aside = Aside("A side call to QQ")
         group = Capabilities(
             dialects=[Markdown(), Plain("plain"), Plain("unlinked", links=False)],
             buttons=ButtonLimits(rows=5, per_row=5, label=10),
@@ -87,7 +87,7 @@ class QQ:
         for event, receipt in zip(events, await inbox.accept(events, notes), strict=True):
             if isinstance(event, Press):
                 result = _PRESS_RESULTS[receipt.refusal]
-                self._aside(self._bot.on_interaction_result(event.key, result))
+                self._aside.start(self._bot.on_interaction_result(event.key, result))
 
     async def send(self, chat: Chat, message: Outgoing) -> str:
         text, scene = _text(message), locate(chat.id)[0]
@@ -145,7 +145,9 @@ class QQ:
 
     def _remember(self, chat: Chat, sent: wire.Sent) -> str:
         if sent.quoted_as:
-            self._aside(self._notes.put(Note(f"said {sent.quoted_as}", "", chat.id, _QUOTABLE)))
+            self._aside.start(
+                self._notes.put(Note(f"said {sent.quoted_as}", "", chat.id, _QUOTABLE))
+            )
         return sent.quoted_as
 
     async def _is_ours(self, message_id: str) -> bool:
@@ -170,20 +172,8 @@ class QQ:
             raise TooLarge(MAX_DOWNLOAD)
         return await self._api.http.download(attachment.ref)
 
-    def _aside(self, call: Awaitable[object]) -> None:
-        """Something that nothing waits for, and that can fail without harm."""
-        self._side_calls.add(task := asyncio.ensure_future(call))
-        task.add_done_callback(self._settled)
-
-    def _settled(self, task: asyncio.Future[Any]) -> None:
-        self._side_calls.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            log.debug("A side call failed: %r", error)
-
     async def close(self) -> None:
-        for task in self._side_calls:
-            task.cancel()
-        await asyncio.gather(*self._side_calls, return_exceptions=True)
+        await self._aside.cancel()
         await self._api.http.close()
 
 

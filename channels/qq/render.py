@@ -26,7 +26,7 @@ from channels.markdown.blocks import (
     plain,
     spelt_out,
 )
-from channels.markdown.lowering import RULE, backticks_around
+from channels.markdown.lowering import RULE, backticks_around, fenced
 from channels.markdown.tables import as_records, as_text
 
 _MAX_BYTES = 3600  # QQ states no limit; messages a little over 4,000 bytes are known to fail
@@ -113,8 +113,7 @@ def _block(block: Block) -> str:
     if isinstance(block, Rule):
         return "***"
     if isinstance(block, Code):
-        fence = backticks_around(block.text, 3)
-        return f"{fence}{block.language}\n{block.text}\n{fence}"
+        return fenced(block.text, block.language)
     assert isinstance(block, Paragraph), "`lower` leaves nothing else"
     lines, margin = _lines(block.spans), "> " * block.quoted
     if block.heading:

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from channels.errors import RateLimited, Rejected
 from channels.events import Chat
 from channels.markdown.blocks import BOLD, CODE, ITALIC, STRIKE, Block, Code, Paragraph, Span, Table
-from channels.markdown.lowering import backticks_around
+from channels.markdown.lowering import backticks_around, fenced
 from channels.markdown.tables import as_text
 from channels.outgoing import Outgoing
 from channels.slack.api import Api
@@ -110,8 +110,7 @@ def _block(block: Block) -> str:
         case Table():
             return "\n\n".join(map(_block, as_text(block)))
         case Code():
-            fence = backticks_around(block.text, 3)
-            return f"{fence}{block.language}\n{block.text}\n{fence}"
+            return fenced(block.text, block.language)
         case Paragraph():
             text = "".join(map(_span, block.spans))
             text = f"{'#' * block.heading} {text}" if block.heading else text

@@ -1,7 +1,5 @@
 """One Telegram bot."""
 
-import asyncio
-import contextlib
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +7,7 @@ from dataclasses import replace
 from aiogram.types import BufferedInputFile
 from msgspec import convert
 
+from channels.aside import Aside
 from channels.catalogue import LANGUAGES
 from channels.errors import BadCredentials, ChannelError, Rejected, TooLarge
 from channels.events import Attachment, Chat, Quote, clean
@@ -29,7 +28,7 @@ _STYLES = {"plain": {}, "yes": {"style": "success"}, "no": {"style": "danger"}}
 class Telegram:
     def __init__(self, settings: TelegramSettings) -> None:
         self._api = Api(settings)
-        self._side_calls: set[asyncio.Task[None]] = set()
+        self._aside = Aside("A side call to Telegram")
         self._announced = False
         self._private = Capabilities(
             dialects=[Rich(), Classic(), Plain()] if settings.rich else [Classic(), Plain()],
@@ -66,7 +65,9 @@ class Telegram:
             for (raw, _), receipt in zip(read, receipts, strict=True):
                 if query := raw.get("callback_query"):
                     toast = receipt.notice[:200] or None
-                    self._aside("answerCallbackQuery", callback_query_id=query["id"], text=toast)
+                    self._aside.start(
+                        self._try("answerCallbackQuery", callback_query_id=query["id"], text=toast)
+                    )
             # Ids start again at random after a quiet week, so an old offset is not kept.
             offset, wait = updates[-1]["update_id"] + 1 if updates else None, _POLL
 
@@ -90,15 +91,7 @@ class Telegram:
                 code = None if language == "en" else language
                 await self._try("setMyCommands", commands=listed, language_code=code)
 
-        self._keep(asyncio.create_task(publish()))
-
-    def _aside(self, method: str, **parameters: object) -> None:
-        """A call that nothing waits for, and that can fail without harm."""
-        self._keep(asyncio.create_task(self._try(method, **parameters)))
-
-    def _keep(self, task: asyncio.Task[None]) -> None:
-        self._side_calls.add(task)
-        task.add_done_callback(self._side_calls.discard)
+        self._aside.start(publish())
 
     async def _try(self, method: str, **parameters: object) -> None:
         try:
@@ -146,10 +139,7 @@ class Telegram:
         return None  # an update brings its quote with it
 
     async def close(self) -> None:
-        for task in list(self._side_calls):
-            task.cancel()
-            with contextlib.suppress(asyncio.CancelledError):
-                await task
+        await self._aside.cancel()
         await self._api.close()
 
 

@@ -9,7 +9,7 @@ from channels.protocol import Note, Notes
 
 _FRESH = 5  # seconds until a sign-in by another process is noticed
 _PAUSE = 3600  # Tencent's own client leaves a refused token alone this long
-_EXPIRED = "WeChat no longer accepts the last sign-in"
+EXPIRED = "WeChat no longer accepts the last sign-in"
 
 
 class Account(Struct, frozen=True):
@@ -35,7 +35,7 @@ class Keyring:
             raise SignedOut("nobody has scanned its QR code yet")
         if self._account == self._refused and now < self._paused_until:
             self._account = None
-            raise SignedOut(_EXPIRED)
+            raise SignedOut(EXPIRED)
         return self._account
 
     async def refused(self, account: Account) -> SignedOut:
@@ -43,13 +43,13 @@ class Keyring:
         self._paused_until = time.monotonic() + _PAUSE
         paused = Note("paused", account.token, seconds=_PAUSE)
         await self._notes.put(Note("refused", account.token), paused)
-        return SignedOut(_EXPIRED)
+        return SignedOut(EXPIRED)
 
     async def check_not_refused(self, account: Account) -> None:
         """Only a poll shows that, and another node may be the one that polls."""
         self._account = await self.stored()
         if self._account != account or await self._notes.get("paused") == account.token:
-            raise SignedOut(_EXPIRED)
+            raise SignedOut(EXPIRED)
 
     async def worth_keeping(self) -> Account | None:
         account = await self.stored()

@@ -8,7 +8,7 @@ from channels.errors import SignedOut
 from channels.findings import Finding
 from channels.settings import Recall
 from channels.wechat import WeChatSettings, wire
-from channels.wechat.account import _EXPIRED, Account
+from channels.wechat.account import EXPIRED, Account
 from channels.wechat.api import Api, Declined, Failed, Stale
 
 
@@ -17,13 +17,13 @@ async def check(settings: WeChatSettings, recall: Recall) -> AsyncIterator[Findi
         raise SignedOut("nobody has scanned its QR code yet")
     account = json.decode(stored, type=Account)
     if account.token == await recall("refused"):
-        raise SignedOut(_EXPIRED)
+        raise SignedOut(EXPIRED)
     api = Api(settings)
     try:
         # iLink has no call that says who is asking. This one takes the token and shows nothing.
         await api.call(account, "getconfig", wire.Config, ilink_user_id=account.scanned_by)
     except Stale:
-        raise SignedOut(_EXPIRED) from None
+        raise SignedOut(EXPIRED) from None
     except (Declined, Failed):
         text = "It is signed in, but WeChat did not say whether that still holds."
         yield Finding("note", text, "Write to the bot to find out.")

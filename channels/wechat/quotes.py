@@ -1,14 +1,12 @@
 """A record of recent messages: a quote names one by its id, and iLink cannot fetch it."""
 
-import asyncio
 import logging
 
 from msgspec import json, structs
 
+from channels.aside import Aside
 from channels.events import Chat, Message, Quote
 from channels.protocol import Note, Notes
-
-log = logging.getLogger(__name__)
 
 _KEPT = 7 * 24 * 3600  # seconds
 _LONGEST = 4000  # characters
@@ -17,7 +15,7 @@ _LONGEST = 4000  # characters
 class Quotes:
     def __init__(self, notes: Notes) -> None:
         self._notes = notes
-        self._writing: set[asyncio.Task[None]] = set()
+        self._writing = Aside("Recording a WeChat message for quoting", logging.WARNING)
 
     def heard(self, message: Message) -> Note:
         quote = Quote(message.id, "", message.text[:_LONGEST], attachments=message.attachments)
@@ -26,8 +24,7 @@ class Quotes:
     def said(self, chat: Chat, message_id: str, text: str) -> None:
         """In the background: a send that has landed must not fail, or wait, for this."""
         note = _note(chat, Quote(message_id, "", text, from_bot=True))
-        self._writing.add(task := asyncio.create_task(self._notes.put(note)))
-        task.add_done_callback(self._written)
+        self._writing.start(self._notes.put(note))
 
     async def find(self, chat: Chat, message_id: str) -> Quote | None:
         stored = await self._notes.get(_key(chat, message_id))
@@ -41,13 +38,7 @@ class Quotes:
         return structs.replace(message, quote=quote, quoted_id="")
 
     async def close(self) -> None:
-        if self._writing:
-            await asyncio.wait(self._writing)
-
-    def _written(self, task: asyncio.Task[None]) -> None:
-        self._writing.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            log.warning("A WeChat message was not recorded for quoting: %s", error)
+        await self._writing.finish()
 
 
 def _key(chat: Chat, message_id: str) -> str:

@@ -23,7 +23,7 @@ from channels.markdown.blocks import (
     plain,
     restyled,
 )
-from channels.markdown.lowering import backticks_around
+from channels.markdown.lowering import backticks_around, fenced
 from channels.markdown.split import utf16_units
 from channels.markdown.tables import as_records
 
@@ -102,8 +102,7 @@ def _block(block: Block) -> str:
         case Rule():
             return "---"
         case Code():
-            fence = backticks_around(block.text, 3)
-            return f"{fence}{block.language}\n{block.text}\n{fence}"
+            return fenced(block.text, block.language)
         case Table():
             header, *rows = map(_row, (block.header, *block.rows))
             rule = "|".join(_RULES[align] for align in block.align)
