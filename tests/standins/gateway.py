@@ -16,6 +16,11 @@ from typing import NamedTuple
 import aiohttp
 import psutil
 
+from gateway.cluster.claim import claim
+from gateway.home import Home
+from gateway.store.postgres import Postgres
+from gateway.store.sqlite import Sqlite
+
 from . import tomlfile
 from .launching import Forked
 from .screen import Screen
@@ -199,6 +204,14 @@ class Gateway:
         self.configure(
             cluster={"database_url": postgres.url(self.database), "redis_url": redis.url}
         )
+
+    def opened(self):
+        """The database, as a command opens it, for a `with` block."""
+        if not self.postgres:
+            return contextlib.closing(Sqlite(self.home / "peergate.db"))
+        (self.home / "peers").mkdir(mode=0o700, exist_ok=True)
+        claim(Home(self.home), database := Postgres(self.postgres.url(self.database)))
+        return contextlib.closing(database)
 
     def query(self, sql):
         if self.postgres:

@@ -9,8 +9,6 @@ from playwright.async_api import expect
 
 from channels.web import WebSettings
 from gateway.store.notes import ChannelNotes
-from gateway.store.postgres import Postgres
-from gateway.store.sqlite import Sqlite
 
 
 def link_in(text):
@@ -19,11 +17,7 @@ def link_in(text):
 
 @contextlib.contextmanager
 def notes_of(gateway):
-    if gateway.postgres:
-        database = Postgres(gateway.postgres.url(gateway.database))
-    else:
-        database = Sqlite(gateway.home / "peergate.db")
-    with contextlib.closing(database):
+    with gateway.opened() as database:
         yield ChannelNotes(database, "web")
 
 

@@ -13,8 +13,6 @@ from aiohttp import web
 
 from channels.wechat import WeChatSettings
 from gateway.store.notes import ChannelNotes
-from gateway.store.postgres import Postgres
-from gateway.store.sqlite import Sqlite
 
 from ..chats import Message
 from ..platform import Platform
@@ -78,11 +76,7 @@ class WeChat(Platform):
     async def prepare(self, gateway, channel):
         table = gateway.config["channels"][channel]
         settings = WeChatSettings(**self.settings(), proxy=table.get("proxy"))
-        if gateway.postgres:
-            database = Postgres(gateway.postgres.url(gateway.database))
-        else:
-            database = Sqlite(gateway.home / "peergate.db")
-        with contextlib.closing(database), contextlib.redirect_stdout(io.StringIO()):
+        with gateway.opened() as database, contextlib.redirect_stdout(io.StringIO()):
             await settings.sign_in(ChannelNotes(database, channel), ask=None)
 
     def account(self, number):
@@ -234,8 +228,10 @@ class WeChat(Platform):
 
     async def _config(self, request, body):
         person = body["ilink_user_id"]
-        require("context_token" in body, "no context token")
-        require(self._contexts[body["context_token"]].person == person, "another's token")
+        if "context_token" in body:
+            require(self._contexts[body["context_token"]].person == person, "another's token")
+        else:  # as `peergate doctor` asks, about someone who may never have written
+            require(all(c.person != person for c in self._contexts.values()), "no context token")
         return {"ret": 0, "typing_ticket": f"ticket of {person}"}
 
     async def _typing(self, request, body):
