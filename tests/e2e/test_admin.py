@@ -10,6 +10,7 @@ from aiohttp import test_utils, web
 
 from gateway.admin.events import Backlog, Missed, stream_events
 from gateway.admin.routes import ROUTES
+from gateway.cluster.node import Node
 from gateway.observing.events import ChannelChanged
 from gateway.observing.feed import Feed
 from gateway.server import STREAMS
@@ -314,7 +315,8 @@ async def test_channels_are_signed_in_by_a_qr_code_or_a_link(gateway, model, adm
 
 async def test_a_reader_that_stalls_is_cut_off(monkeypatch):
     monkeypatch.setattr("gateway.admin.events._STALLED", 0.05)
-    shop = SimpleNamespace(feed=Feed(), config=SimpleNamespace(redact=str))
+    node = Node(SimpleNamespace())
+    shop = SimpleNamespace(feed=Feed(), config=SimpleNamespace(redact=str), node=node)
 
     async def serve(request):
         live = SimpleNamespace(request=request, headers={}, gateway=SimpleNamespace(shop=shop))

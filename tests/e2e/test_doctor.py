@@ -52,6 +52,8 @@ async def test_beside_a_running_gateway_it_finds_each_fault_and_takes_nothing(
 ):
     telegram, slack, discord, feishu, *_ = platforms.values()
     people = [each.person(7, "Ann") for each in platforms.values()]
+    for each in platforms.values():
+        each.person(1, "Olga")  # who is told if the gateway gets to see the new file
     await gateway.start()
     telegram.privacy, telegram.webhook = True, f"https://old.example/{telegram.token}"
     slack.scopes.remove("files:write")
@@ -65,9 +67,10 @@ async def test_beside_a_running_gateway_it_finds_each_fault_and_takes_nothing(
         mcp={
             "good": mcp_support.standin(effects={"pdi": "read"}),
             "boxed": mcp_support.standin(sandbox=True, read=[str(mcp_support.HERE)]),
-            "bad": mcp_support.program("sh", "-c", "echo no $KEY >&2", env={"KEY": model.key}),
+            "bad": mcp_support.program("sh", "-c", "echo no $KEY >&2", env={"KEY": "${KEY}"}),
         },
     )
+    gateway.env["KEY"] = model.key  # which the running gateway lacks, so it starts none of these
     (gateway.home / "roles").mkdir()
     (gateway.home / "roles/poet.md").write_text("---\nmodel: nobody/bard\n---\nRhyme.")
     model.hears = lambda data: ""
