@@ -3,7 +3,7 @@
 python3 tasks.py run             serve; any other `peergate` command works too
 python3 tasks.py test            lint, types, import contract and tests
 python3 tasks.py test ARGS...    pytest alone, with these arguments; a folder runs in parallel
-python3 tasks.py bench [ARGS...] timings through each platform
+python3 tasks.py bench [NAME...] timings of every platform and feature; --help lists the names
 """
 
 import functools

@@ -1,37 +1,66 @@
-"""Prints a Markdown table of each scenario's figures on each platform."""
+"""Times the real program between stand-ins on loopback, and prints Markdown tables."""
 
 import argparse
 import asyncio
+import pkgutil
 import resource
+import runpy
 import sys
-from collections import defaultdict
+from pathlib import Path
 
+from tests.bench import platforms
+from tests.bench.growth import LOADS, grow
 from tests.bench.scenarios import SCENARIOS
-from tests.bench.stage import stage
 from tests.standins.registry import CLASSES
+
+_SHARED = {"__main__", "growth", "lag", "platforms", "scenarios", "stage"}
+FEATURES = sorted({m.name for m in pkgutil.iter_modules([str(Path(__file__).parent)])} - _SHARED)
+NAMES = f"""With no name it runs `platforms` and `growth`.
+
+  platforms  each scenario on each platform
+  growth     each load at its usual size and at ten times that; or name some loads:
+             {" ".join(LOADS)}
+
+The long benchmark of one feature is named first, and its own options follow:
+
+  {" ".join(FEATURES)}
+"""
+
+
+def parse():
+    parser = argparse.ArgumentParser(
+        "tasks.py bench",
+        description=__doc__,
+        epilog=NAMES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("names", nargs="*", metavar="NAME")
+    parser.add_argument("--platform", action="append", choices=CLASSES)
+    parser.add_argument("--scenario", action="append", choices=SCENARIOS, help="of `platforms`")
+    parser.add_argument("--wire", default="openai", choices=["openai", "anthropic"])
+    parser.add_argument("--seed", type=int, default=1, help="from which the loads' inputs are made")
+    options = parser.parse_intermixed_args()
+    for name in options.names:
+        if name in FEATURES:
+            parser.error(f"{name} runs alone, so name it first")
+        if name not in ("platforms", "growth", *LOADS):
+            parser.error(f"nothing is called {name}; --help lists the names")
+    return options
 
 
 async def main(options):
-    platforms, table = options.platform or list(CLASSES), defaultdict(list)
-    for name in options.scenario or [name for name in SCENARIOS if name != "lag"]:
-        for platform in platforms:
-            async with stage(platform, options.wire) as ready:
-                figures = await SCENARIOS[name](ready)
-            print(name, platform, figures, file=sys.stderr)
-            for label, figure in figures.items():
-                table[f"`{name}`: {label}"].append(
-                    f"{figure:.0f}" if figure >= 100 else f"{figure:.3g}"
-                )
-    print("| Measure |", " | ".join(CLASSES[platform] for platform in platforms), "|")
-    print("|---|" + "--:|" * len(platforms))
-    for label, row in table.items():
-        print("|", label, "|", " | ".join(row), "|")
+    names = options.names + ["platforms"] * bool(options.scenario) or ["platforms", "growth"]
+    chosen = options.platform or list(CLASSES)
+    if "platforms" in names:
+        print(await platforms.compare(chosen, options.scenario, options.wire), flush=True)
+    if loads := [name for name in LOADS if name in names or "growth" in names]:
+        print(await grow(loads, chosen, options.wire, options.seed))
 
 
-parser = argparse.ArgumentParser(prog="tasks.py bench", description=__doc__)
-parser.add_argument("--platform", action="append", choices=CLASSES)
-parser.add_argument("--scenario", action="append", choices=SCENARIOS)
-parser.add_argument("--wire", default="openai", choices=["openai", "anthropic"])
-_, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10240), most))
-asyncio.run(main(parser.parse_args()))
+if __name__ == "__main__":
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10240), most))
+    if sys.argv[1:] and sys.argv[1] in FEATURES:
+        runpy.run_module(f"tests.bench.{sys.argv.pop(1)}", run_name="__main__", alter_sys=True)
+    else:
+        asyncio.run(main(parse()))

@@ -80,13 +80,16 @@ def children_cpu():
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
+async def filled(ready, peers, entries):
+    await ready.gateway.stop()
+    fill(ready.gateway.home / "peergate.db", peers, entries)
+    await ready.gateway.start()
+    return Admin(ready.gateway)
+
+
 async def measure(peers, entries):
     async with stage("telegram", "openai") as ready:
-        gateway = ready.gateway
-        await gateway.stop()
-        fill(gateway.home / "peergate.db", peers, entries)
-        await gateway.start()
-        admin = Admin(gateway)
+        gateway, admin = ready.gateway, await filled(ready, peers, entries)
 
         async def timed(name, work, rounds=ROUNDS):
             walls, cpu = [], ready.cpu + children_cpu()

@@ -1,4 +1,4 @@
-"""The installed program between one platform's stand-in and the model's."""
+"""The real program between one platform's stand-in and the model's."""
 
 import asyncio
 import contextlib
@@ -27,6 +27,16 @@ def cpu_of(pid):
     return sum(psutil.Process(pid).cpu_times()[:2])
 
 
+def figure(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def table(header, rows):
+    """Markdown, with figures in all but the first column."""
+    first, *rest = (f"| {' | '.join(row)} |\n" for row in (header, *rows))
+    return "".join([first, "|---|", "--:|" * (len(header) - 1), "\n", *rest])
+
+
 @dataclass
 class Stage:
     gateway: Gateway
@@ -35,7 +45,8 @@ class Stage:
     delay: float = 0  # of the model
 
     def __post_init__(self):
-        self._marks = itertools.count()
+        self._marks, self._newcomers = itertools.count(), itertools.count(1_000_000)
+        self._first = 100  # of the numbers that `people` gives
         self.model.respond = self._respond
 
     async def _respond(self, request):
@@ -43,7 +54,16 @@ class Stage:
         return say([*_WORDS, "end" + request.user_text.rpartition(" ")[2]])
 
     def people(self, count):
-        return [self.platform.person(100 + number, f"P{number}") for number in range(count)]
+        return [self.platform.person(self._first + n, f"P{n}") for n in range(count)]
+
+    def newcomer(self):
+        return self.platform.person(next(self._newcomers), "Newcomer")
+
+    async def clear(self):
+        """For the next scenario, whose people have not spoken yet."""
+        await self.gateway.delivered()
+        self.model.requests.clear()
+        self.delay, self._first = 0, self._first + 10_000
 
     def ask(self, person):
         """Say something now, and return a coroutine for the seconds until the whole reply."""
@@ -71,7 +91,8 @@ class Stage:
 
 
 @contextlib.asynccontextmanager
-async def stage(name, wire):
+async def stage(name, wire, **settings):
+    """It runs this checkout's code from a cold start, or else `PEERGATE_PROGRAM`."""
     async with standin(name)(validate=False) as platform, Model() as model:
         with (
             tempfile.TemporaryDirectory() as folder,
@@ -80,6 +101,6 @@ async def stage(name, wire):
             gateway.cold, gateway.channel["allow"] = True, ["*"]
             del gateway.config["sandbox"]
             ready = Stage(gateway, platform, model)
-            await gateway.start()
+            await gateway.start(**settings)
             await ready.talk(platform.person(7, "Ann"), 2)  # what is built on first use
             yield ready

@@ -9,35 +9,47 @@ from tests.standins.serving import until
 from tests.standins.workflows import Caller, route, step
 
 RUNS, CLIENTS = 400, 8
+FLOWS = {
+    "one": {"trigger": route("/one"), "steps": [step("one", "Do {{payload}}")]},
+    "map": {
+        "trigger": route("/map", wait=600),
+        "steps": [step("each", "Do {{item}}", each="payload", max_items=1000)],
+    },
+}
+
+
+async def serve(ready):
+    caller = Caller(ready.gateway)
+    ready.model.respond = lambda request: say("Done")
+    await ready.gateway.restart(workflows=FLOWS)
+    return caller
+
+
+async def runs_once_each(caller, payloads):
+    async def client(own):
+        for payload in own:
+            assert (await caller.asks("/one", payload)).json["result"] == "Done"
+
+    await asyncio.gather(*(client(payloads[first::CLIENTS]) for first in range(CLIENTS)))
+
+
+async def maps(caller, items):
+    assert (await caller.asks("/map", list(items))).json["result"] == ["Done"] * len(items)
 
 
 async def measure():
     async with stage("telegram", "openai") as ready:
-        gateway, caller, figures = ready.gateway, Caller(ready.gateway), {}
-        ready.model.respond = lambda request: say("Done")
-        mapped = step("each", "Do {{item}}", each="payload", max_items=1000)
-        flows = {
-            "one": {"trigger": route("/one"), "steps": [step("one", "Do {{payload}}")]},
-            "map": {"trigger": route("/map", wait=600), "steps": [mapped]},
-        }
-        await gateway.restart(workflows=flows)
-
-        async def client(runs):
-            for number in range(runs):
-                assert (await caller.asks("/one", number)).json["result"] == "Done"
-
-        await client(20)
+        gateway, caller, figures = ready.gateway, await serve(ready), {}
+        await runs_once_each(caller, range(20))
         cpu = ready.cpu
-        await asyncio.gather(*(client(RUNS // CLIENTS) for _ in range(CLIENTS)))
+        await runs_once_each(caller, range(RUNS))
         figures["CPU per one-step run, ms"] = 1000 * (ready.cpu - cpu) / RUNS
         for items in (100, 1000):
             cpu = ready.cpu
-            assert (await caller.asks("/map", list(range(items)))).json["result"] == [
-                "Done"
-            ] * items
+            await maps(caller, range(items))
             figures[f"CPU per item of {items}, ms"] = 1000 * (ready.cpu - cpu) / items
 
-        minutely = flows["one"] | {"trigger": {"type": "cron", "cron": "* * * * *"}}
+        minutely = FLOWS["one"] | {"trigger": {"type": "cron", "cron": "* * * * *"}}
         await gateway.restart(workflows={"minutely": minutely})
         ready.model.requests.clear()
         await until(lambda: ready.model.requests, PATIENCE)

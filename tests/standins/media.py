@@ -12,12 +12,13 @@ def picture(colour, size=(32, 24), kind="PNG", **options):
 
 
 def pdf(*pages):
-    """One line of text on each page."""
+    """Each page is a text, of one line or several."""
     font = "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
     kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
     objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
     for text in pages:
-        stream, after = f"BT /F 9 Tf 20 700 Td ({text}) Tj ET", len(objects) + 2
+        lines = " 0 -12 Td ".join(f"({line}) Tj" for line in text.split("\n"))
+        stream, after = f"BT /F 9 Tf 20 700 Td {lines} ET", len(objects) + 2
         objects.append(f"<</Type/Page/Parent 2 0 R/Resources{font}/Contents {after} 0 R>>")
         objects.append(f"<</Length {len(stream)}>>stream\n{stream}\nendstream")
     body = "".join(f"{n} 0 obj\n{each}\nendobj\n" for n, each in enumerate(objects, 1))

@@ -17,18 +17,9 @@ from gateway.store import memories
 from gateway.store.sqlite import Sqlite
 from runtime.memory import ranking
 
-from .corpus import fillers, questions
+from .corpus import fillers, questions, write
 
 PEER = memories.own(1)
-
-
-def write(tx, peer, texts):
-    """Each is given an age of up to two years, so that time decay works against the answers too."""
-    now, chance = tx.now, random.Random(peer)
-    for text in texts:
-        tx.now = now - chance.uniform(0, 730 * 86400)
-        memories.add(tx, memories.own(peer), peer, 0, text)
-    tx.now = now
 
 
 async def fill(database, finder, size):

@@ -4,6 +4,8 @@ import random
 from pathlib import Path
 from typing import NamedTuple
 
+from gateway.store import memories
+
 _PEOPLE = "Adam Bianca Carlos Daria Emil Freya Goran Hilde Ivan Julia Kenji Lena Marco Nadia Oscar"
 _SURNAMES = "Smith Jansen Silva Meyer Rossi Novak Khan Dubois Larsen Costa Evans Bakker"
 _MONTHS = "January February March April May June July August September October November December"
@@ -35,6 +37,15 @@ class Question(NamedTuple):
     tuning: bool
     text: str
     answer: str
+
+
+def write(tx, peer, texts):
+    """Each is given an age of up to two years, so that time decay works against the answers too."""
+    now, chance = tx.now, random.Random(peer)
+    for text in texts:
+        tx.now = now - chance.uniform(0, 730 * 86400)
+        memories.add(tx, memories.own(peer), peer, 0, text)
+    tx.now = now
 
 
 def questions():

@@ -38,6 +38,7 @@ class Reply:
     cut_after: int | None = None
     cut_with: Failure | None = None
     cut_cleanly: bool = False
+    pause: float = 0  # seconds after each chunk
 
     @property
     def tokens(self):

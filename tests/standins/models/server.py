@@ -121,6 +121,8 @@ async def _stream(http, wire, request, reply, gate):
     for is_chunk, event in wire.events(request, reply):
         await response.write(event)
         sent += is_chunk
+        if reply.pause:
+            await asyncio.sleep(reply.pause)
         if gate and is_chunk and sent == gate.after_chunks:
             await gate.pause()
         if sent == reply.cut_after:
