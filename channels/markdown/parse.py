@@ -34,6 +34,7 @@ _TASKS = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 _INDENT = "    "
 _LANGUAGE = re.compile(r"[\w+#.-]{0,30}", re.ASCII)
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
+_MAY_CONTINUE = re.compile(r"[\s\d*+-]")  # a line that may belong to the list above it
 _LINE_BREAK = re.compile(r"<br ?/?>")
 # Other schemes can ping a person or drive the app, and a platform refuses a link with no host.
 _WEB_LINK = re.compile(r"https?://[\w-]+(\.[\w-]+)+(:\d{1,5})?([/?#]\S{0,2000})?", re.ASCII)
@@ -49,10 +50,45 @@ def _parser() -> MarkdownIt:
 
 def parse(markdown: str) -> list[Block]:
     tokens = _parser().parse(markdown)
-    # The parser silently skips whatever lies deeper than its limit.
-    too_deep = any(token.level >= _MAX_NESTING - 2 for token in tokens)
-    blocks = [] if too_deep else _Reader(markdown).read(iter(tokens))
+    blocks = [] if _is_too_deep(tokens) else _Reader(markdown).read(iter(tokens))
     return blocks or ([Paragraph([Span(markdown.strip())])] if markdown.strip() else [])
+
+
+class Growing:
+    """Gives what `parse` would as a text grows, and reads its finished blocks only once."""
+
+    def __init__(self) -> None:
+        self._start = ""  # the finished blocks' text, and the character that shows they are
+        self._blocks: list[Block] = []
+
+    def parse(self, markdown: str) -> list[Block]:
+        text = markdown.replace("\r\n", "\n").replace("\r", "\n")
+        if not text.startswith(self._start):
+            self._start, self._blocks = "", []
+        skipped = max(len(self._start) - 1, 0)
+        rest = text[skipped:]
+        tokens, lines = _parser().parse(rest), rest.split("\n")
+        if _is_too_deep(tokens):
+            return parse(markdown)
+        index, line = _last_fresh_start(tokens, lines)
+        if line:
+            self._start = text[: skipped + sum(map(len, lines[:line])) + line + 1]
+            self._blocks += _Reader(rest).read(iter(tokens[:index]))
+        return self._blocks + _Reader(rest).read(iter(tokens[index:])) or parse(markdown)
+
+
+def _last_fresh_start(tokens: list[Token], lines: list[str]) -> tuple[int, int]:
+    """The token and the line of the last block that no more text can join to the one before."""
+    for index, token in reversed(list(enumerate(tokens))):
+        line = token.map[0] if token.map and token.level == 0 else 0
+        if line and not lines[line - 1] and not _MAY_CONTINUE.match(lines[line]):
+            return index, line
+    return 0, 0
+
+
+def _is_too_deep(tokens: list[Token]) -> bool:
+    """The parser silently skips whatever lies deeper than its limit."""
+    return any(token.level >= _MAX_NESTING - 2 for token in tokens)
 
 
 @dataclass

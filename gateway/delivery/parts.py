@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct, structs
 
@@ -25,7 +25,9 @@ def fit(blocks: Sequence[Block], dialects: Sequence[Dialect]) -> list[Part]:
     return [Part(dialect.name, message) for message in split(blocks, dialect)]
 
 
-async def fit_markdown(markdown: str, dialects: Sequence[Dialect]) -> list[Part]:
+async def fit_markdown(
+    markdown: str, dialects: Sequence[Dialect], parse: Callable[[str], list[Block]] = parse
+) -> list[Part]:
     if len(markdown) <= _ON_THE_LOOP:
         return fit(parse(markdown), dialects)
     return await asyncio.to_thread(lambda: fit(parse(markdown), dialects))

@@ -12,6 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 from channels.errors import ChannelError, MessageGone, RateLimited
+from channels.markdown.parse import Growing
 from channels.markdown.partial import preview, settled
 from channels.outgoing import Attempt, Outgoing
 from channels.protocol import Channel, Drafting, Editable, LastingTyping, Streaming, Typing
@@ -118,6 +119,8 @@ class Preview:
         self._turn = turn
         self._can = channel.capabilities(chat.on_platform)
         self._source: Callable[[], str] | None = None
+        self._filled: Callable[[], str] | None = None  # a source whose stream can show no more
+        self._parse = Growing().parse
         self._text = ""
         self._text_at = self._typing_at = -float("inf")
         self._timer = self._wind()
@@ -157,13 +160,14 @@ class Preview:
             self._channel = channel
             self._can = can = channel.capabilities(chat.on_platform)
         due = can.previews and previews.text_is_due(chat, can.preview_every)
-        text = self._source().strip() if self._source and due else ""
+        source = None if self._source is self._filled else self._source
+        text = source().strip() if source and due else ""
         fading = can.previews == "drafts" and now - self._text_at > _REFRESH
         if text and (text != self._text or fading):
             if previews.may_call(chat, can.previews_per_second):
                 self._text, self._text_at = text, now
                 previews.showed_text(chat)
-                previews.launch(chat, self._show(text))
+                previews.launch(chat, self._show(text, source))
         elif (
             can.typing_every
             and now - max(self._typing_at, self._text_at) > can.typing_every
@@ -180,7 +184,7 @@ class Preview:
         async with asyncio.timeout(_PATIENCE):
             await self._channel.typing(self._chat.on_platform, self._turn.reply_to)
 
-    async def _show(self, text: str) -> None:
+    async def _show(self, text: str, source: Callable[[], str] | None) -> None:
         if not await self._previews.our_turn(self._chat, self._can.previews_per_second):
             self._text = ""  # so it is due again
             return
@@ -189,16 +193,22 @@ class Preview:
             can.previews == "streams"
         ):  # it becomes the answer's first message, so it shows the start
             dialects = can.dialects[:1]
-            parts = (await fit_markdown(settled(text[: dialects[0].max_chars]), dialects))[:1]
+            start = settled(text[: dialects[0].max_chars])
+            parts = await fit_markdown(start, dialects, self._parse)
+            is_full, parts = len(parts) > 1 or len(text) > dialects[0].max_chars, parts[:1]
         else:
             # The plainest dialect that has formatting: rich drafts garble some scripts.
             dialects, cursor = can.dialects[-2:], " …" * (can.previews == "edits")
             tail = min(_TAIL, dialects[0].max_chars * 3 // 4)
-            parts = (await fit_markdown(preview(text, tail) + cursor, dialects))[-1:]
+            parts = await fit_markdown(preview(text, tail) + cursor, dialects, self._parse)
+            is_full, parts = False, parts[-1:]
         for part in parts:
             dialect = next(dialect for dialect in dialects if dialect.name == part.dialect)
             message = Outgoing(part.blocks, dialect)
-            await (self._draft if can.previews == "drafts" else self._keep)(message)
+            if can.previews == "drafts":
+                await self._draft(message)
+            elif await self._keep(message) and is_full:
+                self._filled = source
 
     async def _draft(self, message: Outgoing) -> None:
         assert isinstance(self._channel, Drafting)
@@ -207,8 +217,8 @@ class Preview:
                 self._chat.on_platform, self._turn.id % (2**31 - 1) + 1, message
             )
 
-    async def _keep(self, message: Outgoing) -> None:
-        """The message's id is stored, so that the answer replaces it even after a restart."""
+    async def _keep(self, message: Outgoing) -> bool:
+        """Whether it shows. Its id is stored, so the answer replaces it even after a restart."""
         channel, chat, turn, database = (
             self._channel,
             self._chat,
@@ -219,7 +229,7 @@ class Preview:
         before = await database.read(outbox.slot, chat.id, turn.slot)
         if self._can.tickets and not before:
             if not (stub := await database.within(Scope(chat.id), tickets.take, chat.id, keep=1)):
-                return
+                return False
             message = replace(message, attempt=Attempt(stub=stub))
         after = before
         try:
@@ -233,3 +243,4 @@ class Preview:
             after = None
         if after != before:
             await database.within(Scope(chat.id), outbox.set_slot, chat.id, turn.slot, after)
+        return after is not None

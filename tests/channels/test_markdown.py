@@ -3,14 +3,14 @@
 import itertools
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
-from channels.markdown.parse import parse
+from channels.markdown.parse import Growing, parse
 from channels.markdown.partial import preview, settled
 from channels.markdown.split import split
 from channels.telegram.render import Classic, Plain, Rich
-from tests.channels.documents import assert_whole, documents
+from tests.channels.documents import MARKUP, assert_whole, documents
 from tests.standins.telegram.rules import check_text, covered, read_rich
 
 
@@ -84,6 +84,14 @@ def test_a_model_cannot_ping_anyone_or_offer_a_command():
 )
 def test_a_preview_closes_what_is_open(partial, closed):
     assert preview(partial, 100) == closed
+
+
+@given(st.lists(st.sampled_from([*MARKUP, *["word", "\n\n"] * 8]), min_size=10, max_size=25))
+@example(["1. one\n\n1", ". two\n\n-", "--\n\n```\n\nx", "\n```\n\n|a|\n|-|\n|b|c|", "\n\nend"])
+def test_a_growing_text_reads_as_it_would_afresh(pieces):
+    growing = Growing()
+    for text in [*itertools.accumulate(pieces), "another\n\ntext"]:
+        assert growing.parse(text) == parse(text)
 
 
 def test_what_is_settled_of_a_reply_only_grows():

@@ -1,6 +1,5 @@
 """Turns that take files, wait on cards and use tools."""
 
-import asyncio
 import contextlib
 
 from gateway.store.sqlite import Sqlite
@@ -103,7 +102,7 @@ async def steps(trial):
 
 async def files(trial):
     writer = Writer(trial.chance())
-    async with trial.stage() as ready:
+    async with trial.stage(defaults={"approval": "off"}) as ready:
         ready.model.respond = obedient
         for size in sizes(500):
             person = ready.newcomer()
@@ -112,10 +111,8 @@ async def files(trial):
             for number in range(size):
                 (folder := first.parent / f"part{number // 50}").mkdir(exist_ok=True)
                 (folder / f"{number}.txt").write_text(writer.prose(1000))
-            async with trial.timing(ready, "a write that checkpoints {} new files", size):
-                await uses(person, "write_file", "Wrote", path="a.txt", content="0")
-            await asyncio.sleep(2)  # a file that has only just changed is read at each checkpoint
-            await uses(person, "write_file", "Wrote", path="b.txt", content="0")
+            async with trial.timing(ready, "a command that checkpoints {} new files", size):
+                await uses(person, "terminal", "made", command="echo 0 > a.txt && echo made")
             async with trial.timing(ready, "an edit among {} files", size, _TIMES):
                 for n in range(_TIMES):
                     await uses(
