@@ -1,6 +1,6 @@
 """Blends a memory's keywords, meaning and age into one score."""
 
-KEYWORDS = 0.3  # their weight, chosen with `python -m tests.bench.memory tune`
+KEYWORDS = 0.3  # their weight, chosen with `python3 tasks.py bench memory tune`
 SEARCHED = 0.08  # the least score of a search's result
 RECALLED = 0.2  # and of what is told unasked
 

@@ -13,8 +13,8 @@ from tests.bench.growth import LOADS, grow
 from tests.bench.scenarios import SCENARIOS
 from tests.standins.registry import CLASSES
 
-_SHARED = {"__main__", "growth", "lag", "platforms", "scenarios", "stage"}
-FEATURES = sorted({m.name for m in pkgutil.iter_modules([str(Path(__file__).parent)])} - _SHARED)
+_OTHERS = {"__main__", "growth", "lag", "platforms", "scenarios", "screens", "stage"}
+FEATURES = sorted({m.name for m in pkgutil.iter_modules([str(Path(__file__).parent)])} - _OTHERS)
 NAMES = f"""With no name it runs `platforms` and `growth`.
 
   platforms  each scenario on each platform
@@ -35,7 +35,9 @@ def parse():
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("names", nargs="*", metavar="NAME")
-    parser.add_argument("--platform", action="append", choices=CLASSES)
+    parser.add_argument(
+        "--platform", action="append", choices=CLASSES, help="with no name, skips the other loads"
+    )
     parser.add_argument("--scenario", action="append", choices=SCENARIOS, help="of `platforms`")
     parser.add_argument("--wire", default="openai", choices=["openai", "anthropic"])
     parser.add_argument("--seed", type=int, default=1, help="from which the loads' inputs are made")
@@ -49,7 +51,8 @@ def parse():
 
 
 async def main(options):
-    names = options.names + ["platforms"] * bool(options.scenario) or ["platforms", "growth"]
+    usual = ["platforms", "markdown", "cjk"] if options.platform else ["platforms", "growth"]
+    names = options.names + ["platforms"] * bool(options.scenario) or usual
     chosen = options.platform or list(CLASSES)
     if "platforms" in names:
         print(await platforms.compare(chosen, options.scenario, options.wire), flush=True)

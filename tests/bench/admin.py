@@ -1,6 +1,6 @@
 """How long the admin API's lists and the list commands take on a large database.
 
-python -m tests.bench.admin [--peers 10000] [--entries 1000000]
+python3 tasks.py bench admin [--peers 10000] [--entries 1000000]
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Times a new home, a backup, a restore and pruning: `python -m tests.bench.backup`."""
+"""Times a new home, a backup, a restore and pruning: `python3 tasks.py bench backup`."""
 
 import argparse
 import contextlib

@@ -1,6 +1,6 @@
 """What a turn costs on 1, 2 and 3 nodes, as the servers count it, and what limits a cluster.
 
-python -m tests.bench.cluster [--nodes 1 2 3] [--only costs|limits] [--statements]
+python3 tasks.py bench cluster [--nodes 1 2 3] [--only costs|limits] [--statements]
 """
 
 import argparse

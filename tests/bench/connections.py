@@ -1,4 +1,4 @@
-"""What a calendar and a vault cost: `python -m tests.bench.connections`."""
+"""What a calendar and a vault cost: `python3 tasks.py bench connections`."""
 
 import asyncio
 import contextlib

@@ -1,6 +1,6 @@
 """How long the console's pages take on a large database, from the click to the painted table.
 
-python -m tests.bench.console [--peers 10000] [--entries 1000000]
+python3 tasks.py bench console [--peers 10000] [--entries 1000000]
 """
 
 import argparse

@@ -102,7 +102,7 @@ async def main(options):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(prog="python -m tests.bench.long", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python3 tasks.py bench long", description=__doc__)
     parser.add_argument("--turns", type=int, nargs="+", default=[200, 5000])
     parser.add_argument("--wire", default="openai", choices=["openai", "anthropic"])
     asyncio.run(main(parser.parse_args()))

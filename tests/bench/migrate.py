@@ -1,4 +1,4 @@
-"""Times a large home's move into PostgreSQL, and its backup: `python -m tests.bench.migrate`."""
+"""Times a large home's move into PostgreSQL, and its backup: `python3 tasks.py bench migrate`."""
 
 import contextlib
 import os

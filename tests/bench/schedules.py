@@ -1,6 +1,6 @@
 """What many schedules cost while idle, and how late they fire.
 
-python -m tests.bench.schedules [--jobs 10000] [--rate 25]
+python3 tasks.py bench schedules [--jobs 10000] [--rate 25]
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""What a script's call costs: `python -m tests.bench.scripts`."""
+"""What a script's call costs: `python3 tasks.py bench scripts`."""
 
 import asyncio
 import resource

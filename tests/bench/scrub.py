@@ -17,7 +17,7 @@ def add_a_megabyte(tx):
     conversations.append(tx, conversation, 1, [Reply("word " * 400)] * 500)
 
 
-parser = argparse.ArgumentParser(prog="python -m tests.bench.scrub", description=__doc__)
+parser = argparse.ArgumentParser(prog="python3 tasks.py bench scrub", description=__doc__)
 parser.add_argument("--megabytes", type=int, nargs="+", default=[100, 1000])
 with tempfile.TemporaryDirectory() as folder:
     path = Path(folder, "peergate.db")

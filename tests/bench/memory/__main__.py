@@ -1,4 +1,4 @@
-"""Measures the real store and search: `python -m tests.bench.memory [recall|tune|speed]`."""
+"""Measures the real store and search: `python3 tasks.py bench memory [recall|tune|speed]`."""
 
 import argparse
 import asyncio
