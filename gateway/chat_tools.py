@@ -1,16 +1,16 @@
 """The tools that talk to the chat."""
 
-import json
 from datetime import date
 from pathlib import PurePosixPath
 from typing import Annotated, Any
 
 from msgspec import structs
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
 
 from channels.catalogue import Problem
 from channels.forms.answers import choose, read_answer, several
 from channels.forms.fields import Field, FieldType, Form, Value
+from gateway.kits.arguments import lenient_list
 from gateway.kits.kit import ChatContext
 from gateway.uploads import safe_name
 from runtime.tools.tool import Output, Suspend, ToolError, tool
@@ -39,16 +39,11 @@ class FieldSpec(BaseModel):
         return given
 
 
-def _unquoted(value: object) -> object:
-    """Some models write a list as a JSON string."""
-    return json.loads(value) if isinstance(value, str) else value
-
-
 @tool("talk", repeatable=True)
 async def ask_user(
     context: ChatContext,
     title: Text,
-    fields: Annotated[list[FieldSpec], BeforeValidator(_unquoted)],
+    fields: Annotated[list[FieldSpec], lenient_list()],
 ) -> str:
     """Ask the person with a form and wait for their answers, which come back as JSON by `name`.
     Put related questions in one form. `select` and `checkbox_group` need `options`."""

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from gateway.access import Seat
 from gateway.config.connections import GitHubSettings
+from gateway.kits.arguments import lenient_list
 from gateway.kits.connections_vault import VaultTools
 from gateway.kits.kit import ChatContext, Kit, Offer, Shop
 from runtime.connections.feeds import Feed, Span, agenda
@@ -17,15 +18,7 @@ from runtime.tools.tool import Plan, Tool, ToolError, tool
 from runtime.web.client import Route
 from runtime.workspace import Workspace
 
-
-def _listed(value: object) -> object:
-    """Models often write a list as a string."""
-    if isinstance(value, str):
-        return [word.strip(" \"'") for word in value.strip("[]").split(",") if word.strip()]
-    return value
-
-
-Labels = Annotated[list[str], BeforeValidator(_listed)]
+Labels = Annotated[list[str], lenient_list()]
 
 
 class Connections(Kit):

@@ -5,12 +5,12 @@ import re
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import BeforeValidator
 from pydantic.json_schema import SkipJsonSchema
 
 from channels.catalogue import Problem, shorten
 from channels.forms.answers import fold
 from gateway import scope
+from gateway.kits.arguments import lenient_list
 from gateway.kits.kit import ChatContext
 from gateway.store import roles
 from runtime.roles import Role, as_file, role_files
@@ -72,11 +72,6 @@ def _search(context: ChatContext, query: str, uses: dict[str, int]) -> str:
     return "\n".join(lines)
 
 
-def _listed(value: object) -> object:
-    """Some models write a list as one string."""
-    return re.findall(r"[\w-]+", value) if isinstance(value, str) else value
-
-
 # It changes what the peer has, but no file that a checkpoint would hold.
 @tool("workspace", repeatable=True, planner=lambda context, arguments: Plan("workspace", True))
 def create_role(
@@ -84,7 +79,7 @@ def create_role(
     name: str,
     description: str,
     prompt: str,
-    tools: Annotated[list[str] | SkipJsonSchema[None], BeforeValidator(_listed)] = None,
+    tools: Annotated[list[str] | SkipJsonSchema[None], lenient_list(r"[^\w-]")] = None,
     model: str = "",
 ) -> str:
     """Save or replace a role. An empty prompt deletes it."""
