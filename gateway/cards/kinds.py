@@ -32,6 +32,14 @@ class Menu(Struct, frozen=True, tag="menu"):
     form: Form
     values: list[str]  # for each of the form's options, the words after the command
 
+    @property
+    def needs_explicit_choice(self) -> bool:
+        """It cannot be taken back. The catalogue has `COMMAND.be_explicit` and `COMMAND.kept`.
+
+        Not a field, which a card that an earlier version left open would lack.
+        """
+        return self.command == "forget"
+
 
 class Knock(Struct, frozen=True, tag="knock"):
     """A stranger or a group that an owner can admit."""

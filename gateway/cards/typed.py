@@ -27,7 +27,7 @@ from gateway.store.cards import Card
 
 # Apps cut a long paste into several messages, and send them at once.
 _PASTE_LENGTH, _PASTE_SECONDS = 1500, 2
-_JUST_ASKED = 120  # seconds for which a bare number confirms /forget
+_JUST_ASKED = 120  # seconds for which a bare number counts as an explicit choice
 _STILL_ASKING = 3600  # seconds for which any text answers a question that nobody asked for
 
 
@@ -176,21 +176,22 @@ def _picks(desk: Desk, own: list[Card], message: Message) -> bool:
     lists = [card for card in own if isinstance(card.face.body, Choice)]
     picked = False
     if lists and lists[-1] is own[-1] and len(message.text) < 200 and not message.attachments:
-        if _erases(lists[-1]) and _is_vague(desk, lists[-1], message.text):
-            desk.say("forget.be_explicit")
+        if (menu := _strict_menu(lists[-1])) and _is_vague(desk, lists[-1], message.text):
+            desk.say(f"{menu.command}.be_explicit")
             return True
         with contextlib.suppress(Problem):
             answer(desk, lists[-1], message.text, by_name=False)
             picked = bool(lists.pop())
     for card in lists:
         lifecycle.close(desk.tx, card, Outcome("dropped"))
-        if _erases(card):
-            desk.say("forget.kept")
+        if menu := _strict_menu(card):
+            desk.say(f"{menu.command}.kept")
     return picked
 
 
-def _erases(card: Card) -> bool:
-    return isinstance(card.face.body, Menu) and card.face.body.command == "forget"
+def _strict_menu(card: Card) -> Menu | None:
+    body = card.face.body
+    return body if isinstance(body, Menu) and body.needs_explicit_choice else None
 
 
 def _is_vague(desk: Desk, card: Card, text: str) -> bool:
