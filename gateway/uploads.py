@@ -1,15 +1,14 @@
 """Brings the files that people send into their workspace."""
 
-import asyncio
 import contextlib
 import hashlib
 import itertools
 import unicodedata
 from pathlib import Path, PurePosixPath
 
-from channels.errors import RateLimited, Unavailable
 from channels.events import Attachment
 from channels.outgoing import FileKind
+from channels.patience import retried
 from channels.protocol import Channel
 from runtime.workspace import SCRATCH, Missing, Workspace
 
@@ -24,14 +23,7 @@ _KINDS: dict[str, FileKind] = {
 
 
 async def download(channel: Channel, attachment: Attachment) -> bytes:
-    for failures in range(_TRIES - 1):
-        try:
-            return await channel.download(attachment)
-        except RateLimited as error:
-            await asyncio.sleep(error.seconds)
-        except Unavailable:
-            await asyncio.sleep(2**failures / 2)
-    return await channel.download(attachment)
+    return await retried(lambda: channel.download(attachment), _TRIES, pause=0.5)
 
 
 def save(folder: Path, name: str, data: bytes, limit: int) -> str:
