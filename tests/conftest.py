@@ -110,22 +110,28 @@ def gateway(request, tmp_path, telegram, model, wire, backend, prepared):
 
 
 @pytest.fixture
-def olga(telegram):
+def platform(telegram):
+    """Where the people are. The contract suite has each platform in its place."""
+    return telegram
+
+
+@pytest.fixture
+def olga(platform):
     """The owner."""
-    return telegram.person(1, "Olga")
+    return platform.person(1, "Olga")
 
 
 @pytest.fixture
-def ann(telegram):
-    return telegram.person(7, "Ann")
+def ann(platform):
+    return platform.person(7, "Ann")
 
 
 @pytest.fixture
-def bob(telegram):
-    return telegram.person(8, "Bob")
+def bob(platform):
+    return platform.person(8, "Bob")
 
 
 @pytest.fixture
-def sam(telegram):
+def sam(platform):
     """A stranger."""
-    return telegram.person(99, "Sam")
+    return platform.person(99, "Sam")

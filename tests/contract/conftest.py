@@ -58,26 +58,6 @@ def gateway(request, tmp_path, platform, model, backend):
 
 
 @pytest.fixture
-def olga(platform):
-    return platform.person(1, "Olga")
-
-
-@pytest.fixture
-def ann(platform):
-    return platform.person(7, "Ann")
-
-
-@pytest.fixture
-def bob(platform):
-    return platform.person(8, "Bob")
-
-
-@pytest.fixture
-def sam(platform):
-    return platform.person(99, "Sam")
-
-
-@pytest.fixture
 def family(platform, gateway):
     gateway.allow(group := platform.group("Family"))
     return group
