@@ -8,10 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 
 from channels.events import Chat
 from channels.protocol import Channel, Serving
-from channels.terminal import TerminalSettings
 from gateway import admission, invitations
-from gateway.automation.workflows import places
-from gateway.config.load import TERMINAL
 from gateway.config.model import Config
 from gateway.config.workflows import WORKFLOW
 from gateway.kits.kit import Shop
@@ -24,13 +21,6 @@ log = logging.getLogger(__name__)
 
 _TO_CONNECT = 10  # seconds for which a platform is given the chance to refuse a new credential
 _ASK_EVERY = 0.1  # seconds, meanwhile, between looks at what other nodes have found
-
-
-def with_own_channels(config: Config) -> Config:
-    """The terminal is known even where it is not served: accounts may be linked to its operator."""
-    channels = config.channels | {TERMINAL: TerminalSettings()}
-    config = config.model_copy(update={"channels": channels})
-    return places.with_members(config) if config.workflows else config
 
 
 class Switchboard:

@@ -6,11 +6,9 @@ from typing import Any
 
 from msgspec import json
 
-from channels.terminal import TerminalSettings
-from gateway.automation.workflows import places
 from gateway.cli.client import not_running
-from gateway.config.load import TERMINAL, load, load_access
-from gateway.config.model import Config
+from gateway.config.load import load, load_access
+from gateway.config.own_channels import with_own_channels
 from gateway.home import Fatal, Home
 from gateway.observing import secrets
 from gateway.store.database import StoreError
@@ -28,7 +26,7 @@ def answer(home: Home, method: str, path: str, given: dict[str, Any]) -> str:
             raise not_running(home)
         # These give no content, and must work in a shell that lacks the bot's secrets.
         bare = path.startswith(("/pairing", "/dead-letters")) and not path.endswith("/open")
-        config = load_access(home) if bare else _as_served(load(home))
+        config = load_access(home) if bare else with_own_channels(load(home))
         with contextlib.closing(open_database(home, config)) as database:
             if not bare:
                 asyncio.run(secrets.learn(database, config))
@@ -39,9 +37,3 @@ def answer(home: Home, method: str, path: str, given: dict[str, Any]) -> str:
     except StoreError as error:
         raise Fatal(f"The database failed: {error}") from None
     return text if bare else config.redact(text)
-
-
-def _as_served(config: Config) -> Config:
-    channels = config.channels | {TERMINAL: TerminalSettings()}
-    config = config.model_copy(update={"channels": channels})
-    return places.with_members(config) if config.workflows else config

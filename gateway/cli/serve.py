@@ -19,6 +19,7 @@ from gateway.app import Gateway
 from gateway.cluster.node import Node
 from gateway.config.load import TERMINAL, NoModel
 from gateway.config.model import Config
+from gateway.config.own_channels import with_own_channels
 from gateway.config.watching import Sources
 from gateway.config.workflows import WORKFLOW
 from gateway.home import Fatal, Home
@@ -30,7 +31,6 @@ from gateway.server import listening
 from gateway.store.database import Database
 from gateway.store.notes import ChannelNotes
 from gateway.store.opening import open_database
-from gateway.switchboard import with_own_channels
 from gateway.toolbox import Toolbox
 from runtime import locks
 from runtime.providers.models import Models

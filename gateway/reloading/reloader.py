@@ -11,13 +11,13 @@ from channels.catalogue import shorten, voice
 from gateway.config.load import TERMINAL
 from gateway.config.mistakes import Invalid, Mistake
 from gateway.config.model import Config
+from gateway.config.own_channels import with_own_channels
 from gateway.config.watching import Sources
 from gateway.home import Fatal
 from gateway.owners import owners_chats
 from gateway.reloading.changeover import Changeover, Untried, changes
 from gateway.store import limits, outbox
 from gateway.store.database import StoreError, Tx
-from gateway.switchboard import with_own_channels
 
 if TYPE_CHECKING:
     from gateway.app import Gateway

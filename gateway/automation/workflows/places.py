@@ -7,18 +7,12 @@ from channels.events import Chat, Sender
 from gateway import admission
 from gateway.access import Seat, take_seat
 from gateway.config.model import Config
-from gateway.config.workflows import WORKFLOW, Membership
+from gateway.config.workflows import WORKFLOW
 from gateway.store import admissions, chats
 from gateway.store.chats import ChatRow
 from gateway.store.database import Scope, Tx
 
 log = logging.getLogger(__name__)
-
-
-def with_members(config: Config) -> Config:
-    """Each workflow is a member on a channel of their own, with a peer, workspace and budget."""
-    members = {WORKFLOW: Membership(allow=frozenset(config.workflows))}
-    return config.model_copy(update={"channels": config.channels | members})
 
 
 def scope(*names: str) -> Scope:

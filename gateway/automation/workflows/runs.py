@@ -49,7 +49,7 @@ def pack(flow: Workflow, payload: Any, params: dict[str, str] | None = None) -> 
 
 
 def trigger(tx: Tx, config: Config, name: str, given: str, key: str = "") -> Run:
-    """Accept a run, or return the one that has this key. `config` is from `with_members`."""
+    """Accept a run, or return the one that has this key. `config` has the own channels."""
     flow = config.workflows[name]
     if known := _known(tx, name, key):
         if known.digest != _digest(given):
