@@ -15,6 +15,7 @@ from channels.protocol import Capabilities, Channel, Editable, Streaming
 from gateway import directory
 from gateway.cards import view
 from gateway.delivery import quota
+from gateway.delivery.pace import NotYet, Pace
 from gateway.delivery.parts import Part, fit, fit_markdown, plainer, with_prefix
 from gateway.kits.kit import Shop
 from gateway.store import outbox
@@ -28,6 +29,7 @@ class Courier:
     channel: Channel
     mail: Mail
     in_doubt: bool  # the first send of this try may have landed before
+    pace: Pace
 
     @property
     def _scope(self) -> Scope:
@@ -40,7 +42,7 @@ class Courier:
             await self.shop.database.within(self._scope, outbox.set_on_its_way, self.mail, True)
         try:
             return await self._anywhere(post)
-        except ChannelError as error:
+        except (ChannelError, NotYet) as error:
             if asks:
                 await self.shop.database.within(
                     self._scope, outbox.set_on_its_way, self.mail, False
@@ -74,6 +76,7 @@ class Courier:
         can = self.channel.capabilities(chat)
         if post.file:
             await self._send_file(chat, can, post.file)
+            self.pace.took(chat.id)
             return None
         if post.only_in_place and not (self.mail.replaces and can.edits):
             return None
@@ -133,11 +136,14 @@ class Courier:
                     raise
                 parts[index : index + 1], stored = simpler, False
                 continue
+            self.pace.took(chat.id)
             index += 1
-            if not last and not await self.shop.database.insist_within(
+            if last or not await self.shop.database.insist_within(
                 self._scope, outbox.set_parts_sent, mail, index
             ):
                 break
+            if self.pace.is_slow(chat.id):
+                raise NotYet
         return message_id
 
     async def _place(

@@ -1,10 +1,11 @@
 """Empties the outbox: each chat in order, chats side by side. All retries happen here."""
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from msgspec import json
 
@@ -13,12 +14,14 @@ from channels.catalogue import voice
 from channels.protocol import Channel
 from gateway.delivery import quota
 from gateway.delivery.courier import Courier
+from gateway.delivery.pace import NotYet, Pace
 from gateway.kits.kit import Shop
 from gateway.link import Link
 from gateway.observing.events import Dead, Delivered
 from gateway.observing.feed import current_turn
 from gateway.router import move_group
 from gateway.store import leases, outbox
+from gateway.store.chats import ChatRow
 from gateway.store.database import Fenced, Scope, Signal, StoreError, Tx
 from gateway.store.outbox import Mail, Post
 from gateway.waiting import backoff
@@ -42,6 +45,7 @@ class Lanes:
         self._sends = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(_AT_ONCE))
         self._doubted_until = time.time()  # another process may have been sending what is older
         self._resting: set[int] = set()
+        self.paces = defaultdict[str, Pace](Pace)  # by channel
         self.limited_until = defaultdict[str, float](float)  # by channel, on the monotonic clock
         self.previews: dict[int, asyncio.Task[None]] = {}  # in flight, by chat
         self.tidying: set[asyncio.Task[None]] = set()  # typing signs on their way out
@@ -68,25 +72,33 @@ class Lanes:
             while not task.done() and chat_id not in self._resting:
                 await asyncio.wait([task], timeout=0.1)
 
-    def slow_down(self, channel: str, error: errors.RateLimited) -> None:
-        if error.everywhere:
-            self.limited_until[channel] = time.monotonic() + error.seconds
-            self._shop.node.hold_back(f"previews {channel}", error.seconds)
+    def hold_previews(self, chat: ChatRow, error: errors.RateLimited) -> None:
+        """On the whole channel, unless the limit is likely to be this chat's own."""
+        if error.everywhere and not self.paces[chat.channel].is_busy(chat.address):
+            self.limited_until[chat.channel] = time.monotonic() + error.seconds
+            self._shop.node.hold_back(f"previews {chat.channel}", error.seconds)
 
     async def _drain(self, chat_id: int) -> None:
         if preview := self.previews.get(chat_id):  # or it could land on top of the answer
             await asyncio.wait([preview])
         failures = refusals = strikes = 0
-        scope = Scope(chat_id)
+        scope, has_waited = Scope(chat_id), False
         mail = await self._database.within(scope, self._first, chat_id)
         while mail and mail.chat.channel in self._links and not self.workers.closing:
             link = self._links[mail.chat.channel]
             post = _decode(self._shop.config.redact(mail.body))
             current_turn.set(post.turn or None)
+            pace, its_turn, has_waited = self.paces[mail.chat.channel], has_waited, False
             try:
-                following = await self._try(link.channel, mail, post, failures)
+                following = await self._try(link.channel, mail, post, failures, its_turn)
+            except NotYet:  # it waits here, where it holds no place and can be cancelled
+                with self._at_rest(chat_id):
+                    await pace.turn(mail.chat.address)
+                has_waited = True
             except errors.RateLimited as error:
-                self.slow_down(mail.chat.channel, error)
+                self.hold_previews(mail.chat, error)
+                if error.everywhere:
+                    pace.refused(mail.chat.address, error.seconds)
                 await self._rest(chat_id, error.seconds)
             except errors.WindowClosed as error:
                 refusals += 1
@@ -129,13 +141,18 @@ class Lanes:
         self._doubted_until = max(self._doubted_until, lease.doubted_until)
         return mail
 
-    async def _try(self, channel: Channel, mail: Mail, post: Post, failures: int) -> Mail | None:
+    async def _try(
+        self, channel: Channel, mail: Mail, post: Post, failures: int, its_turn: bool
+    ) -> Mail | None:
         """Deliver, and return the chat's next row."""
         async with self._sends[mail.chat.channel]:
             if self.workers.closing:
                 return None
+            pace = self.paces[mail.chat.channel]
+            if not its_turn and pace.is_slow(mail.chat.address):
+                raise NotYet
             in_doubt = failures > 0 or mail.created_at < self._doubted_until
-            courier = Courier(self._shop, channel, mail, in_doubt)
+            courier = Courier(self._shop, channel, mail, in_doubt, pace)
             message_id = await courier.deliver(post)
         while True:
             try:
@@ -155,11 +172,16 @@ class Lanes:
         return following
 
     async def _rest(self, chat_id: int, seconds: float) -> None:
+        with self._at_rest(chat_id):
+            await asyncio.sleep(seconds)
+
+    @contextlib.contextmanager
+    def _at_rest(self, chat_id: int) -> Iterator[None]:
         if self.workers.closing:
             raise asyncio.CancelledError
         self._resting.add(chat_id)
         try:
-            await asyncio.sleep(seconds)
+            yield
         finally:
             self._resting.discard(chat_id)
 

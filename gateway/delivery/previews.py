@@ -56,6 +56,8 @@ class Previews:
         now, lanes = time.monotonic(), self._lanes
         if chat.id in lanes.workers.tasks or chat.id in lanes.previews or not self._node.is_sure:
             return False
+        if lanes.paces[chat.channel].is_slow(chat.address):  # answers need all that there is
+            return False
         if now < max(self._free_at[chat.channel], lanes.limited_until[chat.channel]):
             return False
         if (booked := self._booked[chat.channel]) and now < booked[0]:
@@ -77,12 +79,16 @@ class Previews:
     def text_is_due(self, chat: ChatRow, every: float) -> bool:
         return time.monotonic() - self._shown_at.get((chat.channel, chat.address), -every) >= every
 
-    def showed_text(self, chat: ChatRow) -> None:
+    def showed_text(self, chat: ChatRow, then_rest: float = 0) -> None:
         now, key = time.monotonic(), (chat.channel, chat.address)
         self._shown_at.pop(key, None)
-        self._shown_at[key] = now
+        self._shown_at[key] = now + then_rest
         while now - self._shown_at[oldest := next(iter(self._shown_at))] > 60:
             del self._shown_at[oldest]
+
+    def landed(self, chat: ChatRow, as_message: bool = False) -> None:
+        """It counts towards the rate that answers can expect."""
+        self._lanes.paces[chat.channel].took(chat.address if as_message else "")
 
     def launch(self, chat: ChatRow, call: Coroutine[Any, Any, None]) -> None:
         task = self._lanes.previews[chat.id] = asyncio.create_task(self._quietly(chat, call))
@@ -104,7 +110,9 @@ class Previews:
         try:
             await call
         except RateLimited as error:
-            self._lanes.slow_down(chat.channel, error)
+            self._lanes.hold_previews(chat, error)
+            if error.everywhere:
+                self.showed_text(chat, then_rest=error.seconds)
         except (ChannelError, StoreError, TimeoutError) as error:
             log.debug("A preview was dropped: %r", error)
 
@@ -183,6 +191,7 @@ class Preview:
             return
         async with asyncio.timeout(_PATIENCE):
             await self._channel.typing(self._chat.on_platform, self._turn.reply_to)
+        self._previews.landed(self._chat)
 
     async def _show(self, text: str, source: Callable[[], str] | None) -> None:
         if not await self._previews.our_turn(self._chat, self._can.previews_per_second):
@@ -216,6 +225,7 @@ class Preview:
             await self._channel.draft(
                 self._chat.on_platform, self._turn.id % (2**31 - 1) + 1, message
             )
+        self._previews.landed(self._chat)
 
     async def _keep(self, message: Outgoing) -> bool:
         """Whether it shows. Its id is stored, so the answer replaces it even after a restart."""
@@ -239,6 +249,7 @@ class Preview:
                 await channel.edit(chat.on_platform, before, message)
             else:
                 after = await channel.send(chat.on_platform, message)
+            self._previews.landed(chat, as_message=True)
         except MessageGone:
             after = None
         if after != before:

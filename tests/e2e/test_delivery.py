@@ -10,6 +10,7 @@ from channels.errors import Unavailable
 from channels.telegram import TelegramSettings
 from tests.standins.models import call, reply, say
 from tests.standins.serving import until
+from tests.standins.telegram.limits import Limits
 
 TABLE = "| Tea | Price |\n|---|--:|\n| Green | 3 |\n| 乌龙 | 12 |"
 
@@ -134,3 +135,17 @@ async def test_a_broken_link_shows_in_ready_and_mends_itself(gateway, model, tel
     outage.end()
     await ann.sees("You said: anyone?")
     assert (await gateway.get("/ready")).status == 200
+
+
+async def test_long_replies_take_turns_within_telegrams_limits(gateway, model, telegram, ann, bob):
+    model.will(say(" ".join(f"w{number}" for number in range(2500))))
+    await gateway.start()
+    telegram.limits = Limits()
+    ann.says("go")
+    await until(lambda: telegram.limits.refused)
+    bob.says("me too")
+    await bob.sees("You said: me too")
+    await ann.sees("w2499")
+    assert numbers(ann.replies()) == list(range(2500))
+    assert len(ann.replies()) == 4
+    assert telegram.limits.refused == {"message": 1}

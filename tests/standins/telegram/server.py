@@ -43,6 +43,7 @@ class Telegram(Platform):
         self.commands = {}  # language ("" by default) -> name -> description
         self.calls = []
         self.injected = []  # the calls that a fault struck
+        self.limits = None  # or a `Limits` to enforce
         self._faults = []
         self._check = None
         if validate:
@@ -155,6 +156,9 @@ class Telegram(Platform):
             if fault.respond:
                 return fault.respond()
             request.transport.abort()
+        if wait := self.limits and self.limits.retry_after(method, params):
+            refusal = ApiError(f"Too Many Requests: retry after {wait}", 429, retry_after=wait)
+            return web.json_response(refusal.body, status=429)
         if method == "getUpdates":
             result = await self.updates.poll(params)
         else:
