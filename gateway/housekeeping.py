@@ -4,12 +4,17 @@ import asyncio
 import contextlib
 import logging
 import math
+import os
 import time
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
+from channels.protocol import Note
 from gateway.home import Home
 from gateway.store import reserve, snapshots, upkeep
 from gateway.store.database import Database, StoreError
+from gateway.store.notes import ChannelNotes
 
 log = logging.getLogger(__name__)
 
@@ -19,31 +24,49 @@ _BREATH = 0.01  # between pages, so that pruning takes a small share of the data
 _STRAY_AFTER = 86400  # far longer than from a copy's making to its row's commit
 
 
+@dataclass(slots=True)
+class _Job:
+    name: str  # under which its last pass is stored, if it is
+    work: Callable[[], Awaitable[None]]
+    period: float
+    due: float = -math.inf  # on the monotonic clock
+
+
 class Housekeeper:
     def __init__(self, home: Home, database: Database) -> None:
         self._home, self._database = home, database
+        self._notes = ChannelNotes(database, "")
 
     async def run(self) -> None:
-        every = {
-            self.prune_rows: 3600,
-            self.prune_files: 6 * 3600,
-            self._keep_reserve: _RESERVE_EVERY,
-        }
-        done_at = {self._keep_reserve: time.monotonic()}  # not while starting
+        jobs = [
+            _Job("rows", self.prune_rows, 3600),
+            _Job("files", self.prune_files, 6 * 3600),
+            _Job("", self._keep_reserve, _RESERVE_EVERY, time.monotonic() + _RESERVE_EVERY),
+        ]
         while True:
             await asyncio.sleep(_TICK)
             if self._database.trouble:
                 with contextlib.suppress(StoreError):
                     await self._database.run(upkeep.probe)
-            for job, period in every.items():
-                if time.monotonic() - done_at.get(job, -math.inf) >= period:
-                    done_at[job] = time.monotonic()
+            for job in jobs:
+                if time.monotonic() >= job.due:
+                    job.due = time.monotonic() + job.period
                     try:
-                        await job()
+                        await (self._unless_done(job) if job.name else job.work())
                     except (OSError, StoreError) as error:
                         log.warning("Housekeeping is put off: %s", error)
                     except Exception:  # the other jobs must go on
                         log.exception("Housekeeping failed")
+
+    async def _unless_done(self, job: _Job) -> None:
+        """A pass reads all that is kept, so a restart does not bring the next one forward."""
+        began = time.time()
+        done_at = float(await self._notes.get(key := f"pruned {job.name}") or 0)
+        if 0 <= (age := began - done_at) < job.period:
+            job.due -= age
+            return
+        await job.work()
+        await self._notes.put(Note(key, str(began), seconds=job.period))
 
     async def prune_rows(self) -> None:
         for chore in upkeep.CHORES:
@@ -65,11 +88,18 @@ class Housekeeper:
 
     def _old_outgoing(self) -> set[Path]:
         old = set()
-        for path in self._home.path.glob("peers/*/outgoing/*"):
-            with contextlib.suppress(FileNotFoundError):
-                if path.stat().st_mtime < time.time() - _STRAY_AFTER:
-                    old.add(path)
+        for peer in _entries(f"{self._home.path}/peers"):
+            for file in _entries(f"{peer.path}/outgoing"):
+                with contextlib.suppress(FileNotFoundError):
+                    if file.stat().st_mtime < time.time() - _STRAY_AFTER:
+                        old.add(Path(file))
         return old
 
     async def _keep_reserve(self) -> None:
         await asyncio.to_thread(reserve.keep, self._home.path)
+
+
+def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
+    """One at a time, where a glob would hold them all."""
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        yield from entries

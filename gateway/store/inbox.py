@@ -55,10 +55,8 @@ STARTABLE = inbox.c.turn_id.is_(None) & ~exists().where(
     turns.c.person_id == inbox.c.person_id,
 )
 STARTABLE &= ~HOLDS_BACK
-_QUEUE = (
-    select(*inbox.c["id", "chat_id", "person_id", "account", "body"])
-    .where(inbox.c.conversation_id == bindparam("conversation"), STARTABLE)
-    .order_by(inbox.c.id)
+_QUEUE = select(*inbox.c["id", "chat_id", "person_id", "account", "body"]).where(
+    inbox.c.conversation_id == bindparam("conversation"), STARTABLE
 )
 _CHANGE = update(inbox).where(inbox.c.id == bindparam("row"))
 _ANSWERED = delete(inbox).where(
@@ -95,7 +93,8 @@ def unanswered(tx: Tx, person_id: int) -> int:
 
 
 def queue(tx: Tx, conversation_id: int) -> list[Queued]:
-    rows = tx.all(_QUEUE, conversation=conversation_id)
+    # Sorted here, since for the order's sake PostgreSQL may read everybody's rows.
+    rows = sorted(tx.all(_QUEUE, conversation=conversation_id))
     return [Queued(r[0], r[1], r[2], r[3], _decode(r[4])) for r in rows]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy import bindparam, func, insert, select, update
 
 from gateway.store.chats import ChatRow
 from gateway.store.database import Tx
@@ -44,12 +44,11 @@ _PEER = select(*peers.c[Peer._fields]).where(peers.c.id == bindparam("peer"))
 _OWN_PEER = select(peers.c.id).where(peers.c.person_id == bindparam("person"))
 _ADD_PEER = insert(peers)
 _SET = update(peers).where(peers.c.id == bindparam("peer"))
-_LAST_SERVED = (
-    select(turns.c.account)
-    .where(turns.c.chat_id.in_(bindparam("chats", expanding=True)))
-    .order_by(turns.c.id.desc())
-    .limit(1)
+# The sum keeps a planner from walking back through every chat's turns in the order of their ids.
+_last = select(func.max(turns.c.id + 0)).where(
+    turns.c.chat_id.in_(bindparam("chats", expanding=True))
 )
+_LAST_SERVED = select(turns.c.account).where(turns.c.id == _last.correlate(None).scalar_subquery())
 
 
 def find(tx: Tx, channel: str, account: str) -> Person | None:

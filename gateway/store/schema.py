@@ -16,10 +16,11 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    text,
 )
 from sqlalchemy.schema import SchemaItem
 
-REVISION = "0009"
+REVISION = "0010"
 
 metadata = MetaData()
 Id = BigInteger().with_variant(Integer, "sqlite")
@@ -201,6 +202,7 @@ entries = Table(
     required("at", Double),
 )
 
+_queued = text("turn_id IS NULL")
 # Accepted messages, until they are answered.
 inbox = numbered(
     "inbox",
@@ -213,6 +215,7 @@ inbox = numbered(
     Column("origin", Text),  # errand or note; none for a person's own message
     Index("inbox_conversation", "conversation_id"),
     Index("inbox_person", "person_id"),
+    Index("inbox_queued", "conversation_id", sqlite_where=_queued, postgresql_where=_queued),
 )
 
 turns = numbered(
@@ -231,6 +234,7 @@ turns = numbered(
     Column("ended_at", Double),
     Column("progress", Text),  # what its progress card shows
     Index("turns_state", "state", "conversation_id"),
+    Index("turns_chat", "chat_id", "state"),
 )
 
 # Open cards. Settling one deletes it.

@@ -61,18 +61,20 @@ _BATCH = 20  # errands
 
 
 class _Walk:
-    """A chore that applies a statement to each page of its table."""
+    """A chore that applies a statement to each page of its table, or of the rows `among`."""
 
-    def __init__(self, table: Table, statement: Delete | Update) -> None:
+    def __init__(
+        self, table: Table, statement: Delete | Update, *among: ColumnElement[bool]
+    ) -> None:
         keys = list(table.primary_key)
         key = tuple_(*keys)
         first, last = (
             tuple_(*(bindparam(f"{end}{n}", type_=each.type) for n, each in enumerate(keys)))
             for end in ("first", "last")
         )
-        self._start = select(*keys).order_by(*keys).limit(1)
+        self._start = select(*keys).where(*among).order_by(*keys).limit(1)
         self._next = self._start.where(key >= first).offset(_PAGE)
-        self._rest = statement.where(key >= first)
+        self._rest = statement.where(key >= first, *among)
         self._page = self._rest.where(key < last)
 
     def __call__(self, tx: Tx, first: Any) -> Any:
@@ -153,11 +155,13 @@ CHORES: tuple[Chore, ...] = (
             for kind in ("turn ", "progress ")
         ),
     ),
-    _deleting(  # strangers' chats
+    _Walk(  # strangers' chats, which an index has apart from the rest
         chats,
+        delete(chats).where(
+            ~exists().where(_owed, _other.chat_id == chats.c.id),
+            ~exists().where(cards.c.chat_id == chats.c.id),
+        ),
         chats.c.peer_id.is_(None),
-        ~exists().where(_owed, _other.chat_id == chats.c.id),
-        ~exists().where(cards.c.chat_id == chats.c.id),
     ),
     lambda tx, _: deliveries.prune(tx),
 )

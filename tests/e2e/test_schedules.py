@@ -356,6 +356,7 @@ async def test_old_runs_are_pruned_and_a_chats_own_conversation_is_not(gateway, 
     under = "INSERT INTO errands SELECT ?, min(id), ?, 1, 'accepted', '', NULL FROM turns"
     alter(gateway, f"{under} WHERE conversation_id = ?", [(c, str(c), p) for c, p in parents])
     alter(gateway, f"UPDATE conversations SET active_at = 1 WHERE id != {recent}")
+    alter(gateway, "DELETE FROM notes WHERE key = 'pruned rows'")  # as after an hour
     await gateway.start()
     await until(lambda: len(gateway.query("SELECT 1 FROM errands")) == 2)
     assert gateway.query("SELECT id FROM conversations ORDER BY id") == [(chat,), (recent,), (101,)]

@@ -32,7 +32,7 @@ from gateway.store.spending import Payer, Used
 from runtime.entries import Input, Reply
 
 DAY = date(2027, 3, 14)
-OTHERS = (  # people who were here before, and have nothing under way
+OTHERS = (  # people who were here before, and have left a card open
     "identities SELECT 'bot', i, i, '', ''",
     "peers (id, person_id) SELECT i, i",
     "admissions SELECT 'bot', i, false, '', '', 'member', true, true, 0",
@@ -48,6 +48,8 @@ OTHERS = (  # people who were here before, and have nothing under way
     "errands SELECT i, i, '', 1, 'accepted', '', NULL",
     "turns (id, conversation_id, chat_id, person_id, account, ordered, state, started_at) "
     "SELECT i, i, i, i, '', false, 'running', 0",
+    "inbox (id, conversation_id, chat_id, person_id, account, turn_id, body) "
+    "SELECT i, i, i, i, '', i, ''",
     "cards (id, chat_id, body, created_at) SELECT i, i, '', 0",
     "outbox (id, chat_id, body, frees_slot, state, created_at) SELECT i, i, '', true, 'dead', 0",
     "deliveries SELECT i, i, '', 0, 0",
@@ -74,6 +76,8 @@ def a_turn(tx):
     peer = people.peer(tx, people.own_peer_id(tx, person.id))
     cards.in_chat(tx, chat.id)
     turns.live(tx, chat.id)
+    people.last_served(tx, [chat.id])
+    turns.any_live(tx, peer.id, person.id)
     held = conversations.claim(tx, conversations.start(tx, chat.id, peer))
     inbox.unanswered(tx, person.id)
     inbox.add(tx, held.id, chat.id, person, inbox.Letter("1", said := Input("Hello", "")))
@@ -124,7 +128,7 @@ def test_nothing_reads_other_peoples_rows(connection, effort):
     numbers = "WITH RECURSIVE n(i) AS (SELECT 1000 UNION ALL SELECT i + 1 FROM n WHERE i < 4000)"
     for rows in OTHERS:
         connection.execute(text(f"{numbers} INSERT INTO {rows} FROM n"))
-    connection.execute(text("UPDATE turns SET state = 'done'"))
+    connection.execute(text("UPDATE turns SET state = 'waiting' WHERE id >= 1000"))
     effort(a_sweep)  # the first to meet an old entry of an index marks it
     assert most() < 1500
     if is_server:
