@@ -67,6 +67,7 @@ async def test_the_format_of_version_0_2(gateway, model, telegram, ann, bob):
     released(gateway.home / "peergate.db", "0009")
     alter(gateway, "UPDATE workflow_runs SET expires_at = 1e10")
     alter(gateway, "UPDATE schedules SET next_at = 1e10")
+    alter(gateway, "UPDATE conversations SET stirred_at = NULL")
     alter(gateway, "DELETE FROM seen")  # this Telegram numbers its updates from the start again
     alter(gateway, "UPDATE spending SET day = strftime('%Y%m%d')")
     model.respond, caller = obedient, Caller(gateway)
