@@ -4,7 +4,7 @@ import re
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated, ClassVar, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, field_validator
 
@@ -27,8 +27,26 @@ def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def split_address(url: str) -> SplitResult:
+    """The library's own errors would quote a password that it took for the port or the host."""
+    try:
+        parts = urlsplit(url)
+        _ = parts.port
+    except ValueError:
+        raise ValueError(
+            "has a wrong host or port; in a password, percent-encode any / ? # [ ]"
+        ) from None
+    return parts
+
+
+def passwords_in(*urls: str | None) -> list[str]:
+    """Each as it is written, and as it is sent."""
+    written = filter(None, (urlsplit(url or "").password for url in urls))
+    return [form for password in written for form in (password, unquote(password))]
+
+
 def _web_address(url: str) -> str:
-    parts = urlsplit(url)
+    parts = split_address(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("must be an address that starts with http:// or https://")
     return url
@@ -115,7 +133,7 @@ class ChannelSettings(Admitted):
         return (self.api_base or self.origin).rstrip("/")
 
     def secrets(self) -> list[str]:
-        return [urlsplit(self.proxy or "").password or ""]
+        return passwords_in(self.proxy)
 
     @abstractmethod
     def open(self, notes: Notes) -> Channel:

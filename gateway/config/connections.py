@@ -2,11 +2,11 @@
 
 import re
 from typing import Annotated
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
-from channels.settings import Ids, Section, WebAddress
+from channels.settings import Ids, Section, WebAddress, passwords_in
 from gateway.config.permissions import OWNERS, Audience
 from runtime.redact import encodings
 
@@ -50,8 +50,7 @@ class CalendarSettings(Section):
         parts = urlsplit(self.url)
         pieces = re.findall(r"[\w-]{20,}", f"{parts.path} {parts.query}", re.ASCII)
         keys = [piece for piece in pieces if re.search(r"\d", piece)]
-        password = parts.password or ""
-        return [*encodings(self.url.partition("://")[2]), *keys, password, unquote(password)]
+        return [*encodings(self.url.partition("://")[2]), *keys, *passwords_in(self.url)]
 
 
 class VaultSettings(Section):

@@ -69,11 +69,15 @@ def system_proxy(origin: str, environment: Mapping[str, str]) -> tuple[str, str]
         names = (name, name.upper())
         return next(((each, environment[each]) for each in names if environment.get(each)), None)
 
-    host = urlsplit(origin).hostname or ""
+    try:
+        parts = urlsplit(origin)
+    except ValueError:  # the check of its key says so, without quoting it
+        return "", ""
+    host = parts.hostname or ""
     exempt = {"no": (given("no_proxy") or ("", ""))[1] + ",localhost,127.0.0.1"}
     if exempt["no"].startswith("*,") or urllib.request.proxy_bypass_environment(host, exempt):  # type: ignore[attr-defined]
         return "", ""
-    return given(f"{urlsplit(origin).scheme}_proxy") or given("all_proxy") or ("", "")
+    return given(f"{parts.scheme}_proxy") or given("all_proxy") or ("", "")
 
 
 class _Set(Mapping[str, str]):

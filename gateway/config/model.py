@@ -6,11 +6,10 @@ from collections import Counter
 from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
-from channels.settings import AnyCase, ChannelSettings, Ids, Section
+from channels.settings import AnyCase, ChannelSettings, Ids, Section, passwords_in
 from gateway.config.budgets import BudgetSettings, ModelSettings, check_references
 from gateway.config.cluster import ClusterSettings
 from gateway.config.connections import ConnectionSettings
@@ -203,8 +202,5 @@ class Config(Section):
         secrets += self.server.secrets()
         secrets += self.cluster.secrets() if self.cluster else []
         for provider in self.providers:
-            secrets += [
-                provider.api_key,
-                *(urlsplit(url).password or "" for url in (provider.base_url, provider.proxy)),
-            ]
+            secrets += [provider.api_key, *passwords_in(provider.base_url, provider.proxy)]
         return Redactor(secrets)

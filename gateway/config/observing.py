@@ -3,14 +3,12 @@
 import base64
 import re
 from typing import Annotated, Literal, Self
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from channels.settings import Proxy, Section, WebAddress
+from channels.settings import AnyCase, Proxy, Section, WebAddress, passwords_in
 from runtime.redact import SHORTEST
-
-_Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 
 class _Collector(Section):
@@ -48,14 +46,13 @@ class OtlpSettings(_Collector):
         return parts._replace(path=path).geturl()
 
     def secrets(self) -> list[str]:
-        passwords = [urlsplit(url or "").password or "" for url in (self.endpoint, self.proxy)]
         # A header that only names a project must not be struck from what the bot says.
         keys = [
             value.rpartition(" ")[2]
             for name, value in self.headers.items()
             if re.search(r"auth|key|token|secret|team", name, re.IGNORECASE)
         ]
-        return [*passwords, *map(unquote, passwords), *keys]
+        return [*passwords_in(self.endpoint, self.proxy), *keys]
 
 
 class LangfuseSettings(_Collector):
@@ -79,9 +76,9 @@ class LangfuseSettings(_Collector):
 
 
 class ObservabilitySettings(Section):
-    log_format: Annotated[Literal["text", "json"], _Lower] = "text"
+    log_format: Annotated[Literal["text", "json"], AnyCase] = "text"
     """How the log is written."""
-    log_level: Annotated[Literal["debug", "info", "warning", "error"], _Lower] = "info"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
     """The least that is logged."""
     log_events: bool = False
     """Log every turn, call and delivery, without text."""

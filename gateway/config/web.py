@@ -2,11 +2,10 @@
 
 import functools
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
-from channels.settings import AnyCase, Ids, Proxy, Section, WebAddress
+from channels.settings import AnyCase, Ids, Proxy, Section, WebAddress, passwords_in
 from runtime.web.guard import Guard
 
 Service = Literal["brave", "tavily", "searxng"]
@@ -64,5 +63,8 @@ class WebSettings(Section):
         return Guard(self.allow)
 
     def secrets(self) -> list[str]:
-        passwords = [urlsplit(url or "").password or "" for url in (self.proxy, self.searxng_url)]
-        return [self.brave_api_key, self.tavily_api_key, *passwords]
+        return [
+            self.brave_api_key,
+            self.tavily_api_key,
+            *passwords_in(self.proxy, self.searxng_url),
+        ]

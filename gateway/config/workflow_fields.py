@@ -3,15 +3,10 @@
 import base64
 import re
 from typing import Annotated
-from urllib.parse import urlsplit
 
-from pydantic import (
-    AfterValidator,
-    ConfigDict,
-    Field,
-)
+from pydantic import AfterValidator, ConfigDict, Field
 
-from channels.settings import Section
+from channels.settings import Section, split_address
 from gateway.automation.workflows import template
 
 
@@ -29,7 +24,7 @@ def signing_key(secret: str) -> bytes:
 
 
 def _redis_address(url: str) -> str:
-    parts = urlsplit(url)
+    parts = split_address(url)
     if parts.scheme not in ("redis", "rediss", "unix") or parts.port == 0:
         raise ValueError("must be an address that starts with redis://, rediss:// or unix://")
     return url

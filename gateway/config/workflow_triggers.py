@@ -3,10 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    AfterValidator,
-    Field,
-)
+from pydantic import AfterValidator, Field
 
 from channels.settings import Ids
 from gateway.config.workflow_fields import Credential, RedisAddress, Table, Words

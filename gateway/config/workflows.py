@@ -3,7 +3,6 @@
 import functools
 import json
 from typing import Annotated, Any, Self
-from urllib.parse import unquote, urlsplit
 
 from pydantic import (
     BeforeValidator,
@@ -15,7 +14,7 @@ from pydantic import (
 from pydantic_core.core_schema import is_instance_schema
 
 from channels.protocol import Channel, Notes
-from channels.settings import ChannelSettings, Ids
+from channels.settings import ChannelSettings, Ids, passwords_in
 from gateway.automation.workflows import template
 from gateway.config.workflow_fields import ChatName, Name, Table, Template
 from gateway.config.workflow_outcomes import Outcome
@@ -142,8 +141,7 @@ class Workflow(Table):
             for value in part.get("headers", {}).values():
                 # Such as after "Bearer". A media type is no secret.
                 found += [] if value.startswith("application/") else value.split()[-1:]
-            for url in (urlsplit(part.get(key) or "") for key in ("url", "proxy")):
-                found += [url.password or "", unquote(url.password or "")]
+            found += passwords_in(part.get("url"), part.get("proxy"))
         return found
 
 

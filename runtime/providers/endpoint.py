@@ -94,11 +94,17 @@ class Endpoint(BaseModel):
     @field_validator("base_url")
     @classmethod
     def _complete_url(cls, url: str, info: ValidationInfo) -> str:
-        if url and "://" not in url:
-            preset = PRESETS.get(info.data.get("provider", ""))
-            url = _with_scheme(url, preset.port if preset else None)
-        parts = urlsplit(url)
-        if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
+        try:
+            if url and "://" not in url:
+                preset = PRESETS.get(info.data.get("provider", ""))
+                url = _with_scheme(url, preset.port if preset else None)
+            parts = urlsplit(url)
+            port = parts.port
+        except ValueError:  # its words would quote a password that it took for one of these
+            raise ValueError(
+                "has a wrong host or port; in a password, percent-encode any / ? # [ ]"
+            ) from None
+        if url and (parts.scheme not in ("http", "https") or not parts.hostname or port == 0):
             raise ValueError("must be a host, or an address that starts with http:// or https://")
         return url
 

@@ -246,3 +246,40 @@ def test_a_folder_that_holds_a_secret_is_not_shared(read, tmp_path, name, table)
         (tmp_path / name).symlink_to(kept)
     with pytest.raises(Fatal, match="would expose"):
         read(text, **{"BRAVE_API_KEY_FILE": str(kept)} if name == "secret" else {})
+
+
+HOOKED = """
+[workflows.w]
+steps = [{ name = "one", prompt = "Go" }]
+trigger = { type = "redis", url = "redis://host", stream = "in" }
+outcomes = [{ type = "webhook", url = "https://host" }]
+"""
+
+
+@pytest.mark.parametrize("password", [f"{KEY}/x", f"x[{KEY}]", f"{KEY}／x"])
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        (BASE + 'base_url = "https://LOGIN@host"', "base_url"),
+        (BASE + 'base_url = "LOGIN@localhost"', "base_url"),
+        (BASE + '[web]\nsearxng_url = "https://LOGIN@host"', "searxng_url"),
+        (BASE + '[mcp.a]\nurl = "https://LOGIN@host"', r"mcp\.a\.url"),
+        (BASE + HOOKED.replace("redis://", "redis://LOGIN@"), r"trigger\.url"),
+        (BASE + HOOKED.replace("https://", "https://LOGIN@"), r"outcomes\[1\]\.url"),
+    ],
+    ids=["provider", "bare provider", "search", "mcp", "redis", "webhook"],
+)
+def test_a_password_that_breaks_its_address_is_not_shown(read, text, key, password):
+    with pytest.raises(Fatal, match=f"{key}: .*percent-encode") as caught:
+        read(text.replace("LOGIN", f"ann:{password}"))
+    assert KEY not in str(caught.value)
+
+
+def test_a_password_in_an_address_is_hidden_as_written_and_as_sent(read):
+    def address(whose):
+        return f'"http://ann:{whose}%2F{KEY}@host:1"'
+
+    text = f"{BASE}proxy = {address('provider')}\n{BOT}proxy = {address('channel')}\n"
+    redact = read(f"{text}[web]\nsearxng_url = {address('search')}").redact
+    for whose in ("provider", "channel", "search"):
+        assert redact(f"{whose}%2F{KEY} {whose}/{KEY}") == "[REDACTED] [REDACTED]"
