@@ -10,11 +10,10 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from channels.protocol import Note
 from gateway.home import Home
+from gateway.pruning import prune_once
 from gateway.store import reserve, snapshots, upkeep
 from gateway.store.database import Database, StoreError
-from gateway.store.notes import ChannelNotes
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +34,6 @@ class _Job:
 class Housekeeper:
     def __init__(self, home: Home, database: Database) -> None:
         self._home, self._database = home, database
-        self._notes = ChannelNotes(database, "")
 
     async def run(self) -> None:
         jobs = [
@@ -52,21 +50,16 @@ class Housekeeper:
                 if time.monotonic() >= job.due:
                     job.due = time.monotonic() + job.period
                     try:
-                        await (self._unless_done(job) if job.name else job.work())
+                        if job.name:
+                            job.due -= await prune_once(
+                                self._database, job.name, job.period, job.work
+                            )
+                        else:
+                            await job.work()
                     except (OSError, StoreError) as error:
                         log.warning("Housekeeping is put off: %s", error)
                     except Exception:  # the other jobs must go on
                         log.exception("Housekeeping failed")
-
-    async def _unless_done(self, job: _Job) -> None:
-        """A pass reads all that is kept, so a restart does not bring the next one forward."""
-        began = time.time()
-        done_at = float(await self._notes.get(key := f"pruned {job.name}") or 0)
-        if 0 <= (age := began - done_at) < job.period:
-            job.due -= age
-            return
-        await job.work()
-        await self._notes.put(Note(key, str(began), seconds=job.period))
 
     async def prune_rows(self) -> None:
         for chore in upkeep.CHORES:

@@ -19,8 +19,9 @@ from gateway.kits.kit import ChatContext, Kit, Order, Shop, Told
 from gateway.kits.terminal import sandbox_of
 from gateway.kits.undo_retry import last_try
 from gateway.kits.undo_words import listing, nothing, quoted, report, shown, some_of
+from gateway.pruning import prune_once
 from gateway.store import conversations
-from gateway.store.database import Tx
+from gateway.store.database import StoreError, Tx
 from gateway.store.outbox import File, Post
 from runtime.checkpoints.keeper import Keeper
 from runtime.checkpoints.ledger import Author, Ledger
@@ -32,6 +33,7 @@ from runtime.tools.tool import Suspend, in_thread
 from runtime.workspace import FileProblem
 
 _COMPARED, _TURNS, _MESSAGES = 500, 30, 200
+_DAY = 86400
 _IN_CHAT = 2500  # characters of a diff
 
 
@@ -223,11 +225,17 @@ class Undo(Kit):
             patterns = ("peers/*/checkpoints/ledger", "checkpoints/*/ledger")
             return [path for pattern in patterns for path in self.home.path.glob(pattern)]
 
-        await asyncio.sleep(5)  # after what start-up has to catch up with
-        while True:
+        async def expire() -> None:
             for ledger in await in_thread(ledgers):
                 await self._keeper.expire(ledger.parent)
-            await asyncio.sleep(86400)
+
+        await asyncio.sleep(5)  # after what start-up has to catch up with
+        while True:
+            try:
+                wait = _DAY - await prune_once(self.shop.database, "checkpoints", _DAY, expire)
+            except StoreError:  # others report a failing database
+                wait = 3600
+            await asyncio.sleep(wait)
 
 
 def _author(context: ChatContext) -> Author:

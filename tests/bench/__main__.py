@@ -13,7 +13,7 @@ from tests.bench.growth import LOADS, grow
 from tests.bench.scenarios import SCENARIOS
 from tests.standins.registry import CLASSES
 
-_OTHERS = {"__main__", "growth", "lag", "platforms", "scenarios", "screens", "stage"}
+_OTHERS = {"__main__", "growth", "lag", "platforms", "scenarios", "screens", "stage", "visitors"}
 FEATURES = sorted({m.name for m in pkgutil.iter_modules([str(Path(__file__).parent)])} - _OTHERS)
 NAMES = f"""With no name it runs `platforms` and `growth`.
 

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import itertools
+import os
 import re
 import statistics
 import sys
@@ -18,6 +19,8 @@ from tests.standins.admin import Admin
 _ROWS = 15
 _SAMPLE_EVERY = 2  # seconds
 _FAULT_EVERY = 4
+# The loop's and the database's, the tools' pool and asyncio's. A pool keeps what it has started.
+_POOLED = 2 + 32 + min(32, os.cpu_count() + 4)
 _PAGES = ["/status", "/peers", "/conversations", "/traces", "/cards", "/schedules", "/usage"]
 
 
@@ -104,8 +107,11 @@ def _is_flat(samples):
     grown = False
     for name, allowed in noise.items():
         before, after = getattr(early, name), getattr(late, name)
-        grown |= (grows := after > before + allowed)
-        print(f"{name}: {before:.1f}, then {after:.1f}: {'GROWS' if grows else 'flat'}")
+        verdict = "GROWS" if after > before + allowed else "flat"
+        if verdict != "flat" and name == "threads" and after <= _POOLED:
+            verdict = f"rising, within the {_POOLED} that its pools can hold"
+        grown |= verdict == "GROWS"
+        print(f"{name}: {before:.1f}, then {after:.1f}: {verdict}")
     return not grown
 
 
