@@ -8,8 +8,8 @@ from gateway.home import Fatal
 
 
 class Door:
-    def __init__(self, runner: web.AppRunner, setting: str) -> None:
-        self._runner, self._setting = runner, setting
+    def __init__(self, runner: web.AppRunner, remedy: str) -> None:
+        self._runner, self._remedy = runner, remedy
         self._address = ""
         self._site: web.TCPSite | None = None
 
@@ -35,8 +35,7 @@ class Door:
             except OSError as error:
                 await site.stop()
                 raise Fatal(
-                    f"Cannot listen on {address}: {error.strerror}. Choose another address with "
-                    f"{self._setting} under [server]."
+                    f"Cannot listen on {address}: {error.strerror}. {self._remedy}"
                 ) from None
         former, self._site, self._address = self._site, site, address
         if former:

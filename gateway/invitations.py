@@ -23,8 +23,8 @@ class Inviting(Protocol):
         """End the person's sessions and unused links. Return how many there were."""
 
 
-def page(server: Server, channel: str) -> str:
-    return f"{server.public_url or server.local_url}/chat/{quote(channel)}/"
+def page(server: Server, channel: str, running_at: str | None = None) -> str:
+    return f"{server.public_url or running_at or server.local_url}/chat/{quote(channel)}/"
 
 
 async def welcome(database: Database, config: Config, names: Iterable[str]) -> None:

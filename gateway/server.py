@@ -123,7 +123,8 @@ async def listening(gateway: Gateway) -> AsyncIterator[None]:
         application, access_log=None, shutdown_timeout=1, handler_cancellation=True
     )
     await runner.setup()
-    door, announcement = Door(runner, "PEERGATE_LISTEN, or `listen`"), contextlib.ExitStack()
+    remedy = "Choose another address with PEERGATE_LISTEN. `listen` under [server] overrides that."
+    door, announcement = Door(runner, remedy), contextlib.ExitStack()
 
     async def listen(server: Server) -> None:
         if await door.move(server.listen):

@@ -4,10 +4,12 @@ import os
 import shlex
 import shutil
 from collections.abc import AsyncIterator, Iterator
+from urllib.parse import urlsplit
 
 import aiohttp
 
 from channels.findings import Finding
+from gateway.admin import local
 from gateway.checkup.running import refusal
 from gateway.checkup.stored import stored
 from gateway.config.model import Config
@@ -108,23 +110,22 @@ def owners(home: Home, config: Config) -> Iterator[Finding]:
         yield Finding("warning", f"{name} has no owner, so nobody there can admit anyone.", fix)
 
 
-async def gateway(config: Config) -> AsyncIterator[Finding]:
+async def gateway(home: Home, config: Config) -> AsyncIterator[Finding]:
     """Asks at its address. Trying its lock or its port could make one that is starting fail."""
-    server = config.server
-    host, port = server.address
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host or "", host or "")
-    url = f"http://{f'[{host}]' if ':' in host else host}:{port}/ready"
+    url, listen = config.server.local_url, config.server.listen
+    if config.cluster and (node := local.running_at(home)):  # each has an address of its own
+        url, listen = node, urlsplit(node).netloc
     try:
         async with aiohttp.request(
-            "GET", url, allow_redirects=False, timeout=aiohttp.ClientTimeout(total=5)
+            "GET", f"{url}/ready", allow_redirects=False, timeout=aiohttp.ClientTimeout(total=5)
         ) as response:
             parts = dict((await response.json())["parts"])
     except aiohttp.ClientConnectorError:
-        yield Finding("note", f"Nothing is running at {server.listen}.", "Start `peergate run`.")
+        yield Finding("note", f"Nothing is running at {listen}.", "Start `peergate run`.")
     except (aiohttp.ClientError, TimeoutError, ValueError, LookupError, TypeError):
         yield Finding(
             "error",
-            f"What listens at {server.listen} does not answer as Peergate does.",
+            f"What listens at {listen} does not answer as Peergate does.",
             "If it is another program, choose another `listen` under [server].",
         )
     else:
@@ -132,7 +133,7 @@ async def gateway(config: Config) -> AsyncIterator[Finding]:
             text = f"It is running, but this is down: {', '.join(down)}."
             yield Finding("error", text, "Its log says why.")
         else:
-            yield Finding("ok", f"It is running at {server.listen}.")
+            yield Finding("ok", f"It is running at {listen}.")
 
 
 def size(count: int) -> str:

@@ -70,7 +70,7 @@ def _checks(home: Home, config: Config, options: argparse.Namespace) -> Iterator
         text = "There is none, so the only chat is in the terminal."
         yield Check("channel", listed([Finding("note", text, "Add one with `peergate setup`.")]))
     else:
-        yield Check("gateway", machine.gateway(config))
+        yield Check("gateway", machine.gateway(home, config))
     yield Check("sandbox", in_thread(lambda: tools.sandbox(home, config)))
     yield check_embedding(home, config.memory, options.download)
     yield Check("access", in_thread(lambda: machine.owners(home, config)))

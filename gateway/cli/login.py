@@ -56,7 +56,7 @@ def _by_link(
     home: Home, options: argparse.Namespace, settings: Inviting, config: Config, is_new: bool
 ) -> None:
     name, person = options.channel, options.person
-    address = page(load_server(home), name)
+    address = page(load_server(home), name, local.running_at(home))
 
     async def main(database: Database) -> str:
         notes = ChannelNotes(database, name)

@@ -1,10 +1,11 @@
 """`peergate migrate`."""
 
 import argparse
+import contextlib
 import gc
 import sqlite3
 
-from gateway.cluster.moving import move
+from gateway.cluster.moving import is_moved, move
 from gateway.config.load import load_cluster
 from gateway.home import Fatal, Home
 from gateway.store import snapshots
@@ -19,7 +20,8 @@ def migrate(home: Home, options: argparse.Namespace) -> None:
             "PEERGATE_DATABASE_URL and PEERGATE_REDIS_URL."
         )
     try:
-        with snapshots.stopped(home):
+        # A deploy may run this each time, and no node need stop to be told that it is done.
+        with contextlib.nullcontext() if is_moved(home) else snapshots.stopped(home):
             moved = move(home, cluster.database_url)
     except (StoreError, sqlite3.DatabaseError, OSError) as error:
         cause = str(getattr(error, "strerror", None) or error).rstrip(".")

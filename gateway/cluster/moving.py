@@ -22,11 +22,15 @@ class Moved(NamedTuple):
     copy: Path  # of the database as it was
 
 
+def is_moved(home: Home) -> bool:
+    return bool(home.token) and not snapshots.has_data(home.database)
+
+
 def move(home: Home, url: str) -> Moved | None:
     """None if that has been done already."""
     migrate.refuse_half_restored(home.path)
     with postgres_facts.reading(url) as (tx, revision):
-        if home.token and not snapshots.has_data(home.database):
+        if is_moved(home):
             claim.check(home, tx if revision else None)
             return None
         if not home.database.exists() or migrate.peek(home.database) == "":

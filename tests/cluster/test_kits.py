@@ -114,10 +114,12 @@ async def test_what_is_left_running_on_another_node(gateway, telegram, model, no
     assert len(bob.replies("Erased:")) == 1
 
 
-async def test_jobs_and_workflows_happen_once(gateway, model, ann, nodes, redis):
+async def test_jobs_and_workflows_happen_once(gateway, model, ann, nodes, redis, shared_redis):
     model.respond = obedient
     flow = {"trigger": route("/greet", reply="json"), "steps": [step("say", "Hi {{payload.n}}")]}
     gateway.configure(workflows={"greet": flow}, memory={"embedding_model": ""})
+    stream = {"type": "redis", "url": shared_redis.url, "stream": "orders"}
+    gateway.configure(workflows={"order": {"trigger": stream, "steps": [step("take", "Order")]}})
     callers, everyone = [Caller(gateway), Caller(gateway)], nodes(2)
     gateway.configure(server={"webhooks": "${WEBHOOKS}"})
     for caller, node in zip(callers, everyone, strict=True):
@@ -138,11 +140,14 @@ async def test_jobs_and_workflows_happen_once(gateway, model, ann, nodes, redis)
 
     await uses(ann, "schedule", prompt="Tea", at="1h")
     await gateway.delivered()
+    assert holder(gateway, everyone, "workflow order") is timer
     timer.kill()
+    shared_redis.client.xadd("orders", {"n": 1})
     gateway.query("UPDATE schedules SET next_at = next_at - 3600")
     await ann.sees("Ran: Tea")
     await until(lambda: not gateway.query("SELECT 1 FROM schedules"))
     assert sum(map(is_run, model.requests)) == 1
+    assert len(await until(lambda: [r for r in model.requests if "Order" in r.user_text])) == 1
 
 
 def test_two_processes_in_one_folder_lose_no_edit_and_no_checkpoint(tmp_path):

@@ -15,6 +15,7 @@ from gateway.store.fulltext import Index
 from gateway.store.postgres import Postgres
 from gateway.store.postgres_transfer import Transfer
 from gateway.store.sqlite import Sqlite
+from tests.cluster.test_live import ready
 from tests.e2e.test_cards import TEA
 from tests.e2e.test_memory import KEYWORDS, sends, uses
 from tests.e2e.test_upgrade import query, released
@@ -207,6 +208,8 @@ async def test_nodes_must_share_the_volume_and_commands_find_one(
     await second.start()
     await until(lambda: len(list(gateway.home.glob("cluster/*.listen"))) == 2)
     assert "2 node(s) share this home" in await command("doctor", "--offline")
+    assert "already" in await command("migrate")
+    assert "overrides" in await command("run", status=1, listen=second.listen)
 
     async def refused(home=gateway.home):
         return await command("run", status=1, home=home, listen=f"127.0.0.1:{free_port()}")
@@ -226,6 +229,9 @@ async def test_nodes_must_share_the_volume_and_commands_find_one(
 
     assert await gateway.stop() == 0
     assert f":{second.listen.rpartition(':')[2]}/" in await command("console")
+    await ready(second)
+    assert f"It is running at {second.listen}" in await command("doctor", "--offline")
+    assert f"//{second.listen}/chat/web/#" in await command("login", "web")
     [announcement] = gateway.home.glob("cluster/*.listen")
     announcement.rename(announcement.with_name("another-machine.1.listen"))
     assert "No node is running on this machine" in await command("console", status=1)

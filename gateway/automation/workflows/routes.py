@@ -65,7 +65,8 @@ class Listener:
             handler_cancellation=True,
             auto_decompress=False,
         )
-        self._door = Door(self._runner, "`webhooks`")
+        each = ', such as "${VAR}" for one on each node' if shop.config.cluster else ""
+        self._door = Door(self._runner, f"Give `webhooks` under [server] another address{each}.")
         self._config, self._triggers = shop.config, dict[str, Routed]()
         self._routes = web.UrlDispatcher()
 
