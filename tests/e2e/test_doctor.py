@@ -54,6 +54,7 @@ async def test_beside_a_running_gateway_it_finds_each_fault_and_takes_nothing(
     people = [each.person(7, "Ann") for each in platforms.values()]
     for each in platforms.values():
         each.person(1, "Olga")  # who is told if the gateway gets to see the new file
+    telegram.expect_refusal("can't initiate conversation")  # she has never written
     await gateway.start()
     telegram.privacy, telegram.webhook = True, f"https://old.example/{telegram.token}"
     slack.scopes.remove("files:write")
