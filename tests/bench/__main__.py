@@ -2,9 +2,9 @@
 
 import argparse
 import asyncio
+import os
 import pkgutil
 import resource
-import runpy
 import sys
 from pathlib import Path
 
@@ -64,6 +64,8 @@ if __name__ == "__main__":
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10240), most))
     if sys.argv[1:] and sys.argv[1] in FEATURES:
-        runpy.run_module(f"tests.bench.{sys.argv.pop(1)}", run_name="__main__", alter_sys=True)
+        os.execv(
+            sys.executable, [sys.executable, "-m", f"tests.bench.{sys.argv[1]}", *sys.argv[2:]]
+        )
     else:
         asyncio.run(main(parse()))
