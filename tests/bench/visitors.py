@@ -9,6 +9,7 @@ from collections import Counter, deque
 from tests.bench.stage import PATIENCE
 from tests.standins.jobs import is_run
 from tests.standins.models import call, cut_off, error, hold, say
+from tests.standins.telegram.chats import Chat
 
 _REMEMBERED = 100  # people who may come back
 _ASKED = re.compile(r"(\w+) (m\d+x)")
@@ -58,7 +59,10 @@ class Visitors:
             await chat.sees(timeout=PATIENCE)
             return
         if deed == "group":
-            person.mentions(words, chat := self._telegram.group(mark))
+            # Not `telegram.group`, whose ids would come round again as chats are forgotten.
+            chat = Chat(self._telegram, -next(self._numbers), mark, "group")
+            self._telegram.chats[chat.id] = chat
+            person.mentions(words, chat)
         elif deed == "file":
             person.sends_file("notes.txt", _WORDS.encode(), caption=words)
         else:
