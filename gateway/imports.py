@@ -22,9 +22,10 @@ _PUT_OFF = {
     r"openai|anthropic": r"Async(OpenAI|Anthropic)|Default\w+Client|API\w*Error|omit",
     # Its other types can be used only once `__init__` has built them all.
     r"aiogram\.types": r"\w*InputFile|ResponseParameters|TelegramObject",
+    r"httpcore2": "default_ssl_context",  # requests go by aiohttp
     r"aiogram|lark_oapi(\.api(\..+)?|\.ws)?": "",
 }
-_SDKS = ("openai", "anthropic", "aiogram", "lark_oapi")
+_SDKS = ("openai", "anthropic", "aiogram", "lark_oapi", "httpcore2")
 
 
 def install() -> None:

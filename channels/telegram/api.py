@@ -7,7 +7,7 @@ import msgspec
 from aiogram import exceptions
 from aiogram.client.session.aiohttp import AiohttpSession
 from aiogram.client.telegram import PRODUCTION, TelegramAPIServer
-from aiogram.methods import TelegramMethod
+from aiogram.methods import Response, TelegramMethod
 from aiogram.types import InputFile
 
 from channels import errors
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from aiogram import Bot
 
 MAX_DOWNLOAD = 20 << 20
+
+# pydantic caches this class weakly, and would build it again after each full collection.
+_RESPONSE = Response[Any]
 
 _MESSAGE_GONE = ("message to edit not found", "message can't be edited", "message_id_invalid")
 _THREAD_GONE = ("thread not found", "topic_closed", "topic_deleted")

@@ -5,12 +5,14 @@ import logging
 import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 from sqlalchemy import URL, Connection, NullPool, create_engine, exc
 
 from gateway.home import Fatal
 from gateway.store import migrate, reserve
-from gateway.store.database import Busy, Committed, Database, NoRoom, StoreError, Tx, Work
+from gateway.store.database import Busy, Committed, Database, NoRoom, StoreError, Work
+from gateway.store.sqlite_statements import QuickTx
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +31,7 @@ class Sqlite(Database):
             reserve.spend(self._folder)  # even reading takes a little room
             migrate.prepare(path)
             self._connection = _connect(path)
+            self._driver = cast(sqlite3.Connection, self._connection.connection.driver_connection)
         except (OSError, exc.DatabaseError, sqlite3.DatabaseError) as error:
             raise Fatal(f"Cannot open {path}: {getattr(error, 'orig', error)}") from None
 
@@ -79,7 +82,7 @@ class Sqlite(Database):
         return outcome
 
     def _changes(self) -> int:
-        return int(self._connection.connection.total_changes)
+        return self._driver.total_changes
 
     def _make_room(self) -> None:
         if reserve.spend(self._folder):
@@ -91,17 +94,16 @@ class Sqlite(Database):
     def _commit_once(self, batch: Sequence[Work]) -> Committed:
         try:
             # Taking the write lock first keeps another process from changing what was just read.
-            self._connection.exec_driver_sql("BEGIN IMMEDIATE")
-            tx = Tx(self._connection)
+            self._driver.execute("BEGIN IMMEDIATE")
+            tx = QuickTx(self._connection, self._driver)
             results = [work.do(tx) for work in batch]
-            self._connection.commit()
+            self._driver.commit()
         except BaseException as error:
-            self._connection.rollback()
-            self._connection.connection.rollback()  # after a failed commit, the above does not
-            if isinstance(error, exc.OperationalError):
-                code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
+            self._driver.rollback()
+            if isinstance(error, sqlite3.OperationalError):
+                code = getattr(error, "sqlite_errorcode", 0) & 0xFF
                 other = Busy if code == sqlite3.SQLITE_BUSY else StoreError
-                raise (NoRoom if code in _NO_ROOM else other)(str(error.orig)) from None
+                raise (NoRoom if code in _NO_ROOM else other)(str(error)) from None
             raise
         return results, tx.signals
 

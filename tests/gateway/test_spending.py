@@ -3,9 +3,9 @@
 import random
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
+from unittest.mock import DEFAULT, Mock
 
 import pytest
-from sqlalchemy import event
 
 from channels.events import Chat, Sender
 from gateway import spending
@@ -101,12 +101,17 @@ def test_a_budget_reads_no_more_as_people_and_history_grow(database, effort):
     assert effort(read)[1] < before + 100  # of 3,000 rows; old versions count too
 
 
-def test_with_no_budget_a_step_costs_one_statement(database, connection, configured):
+def test_with_no_budget_a_step_costs_one_statement(database, configured):
     config, run = configured(), []
+
+    def counted(statement, **values):
+        run.append(statement)
+        return DEFAULT
 
     def work(tx):
         seat = seat_of(tx, config, "7")
-        event.listen(connection, "after_cursor_execute", lambda *a: run.append(a[2]))
+        for name in ("run", "insert", "first", "all"):
+            setattr(tx, name, Mock(wraps=getattr(tx, name), side_effect=counted))
         assert not spending.is_spent(tx, seat)
         assert run == []
         spending.charge(tx, seat, costing(1000) * 2)
