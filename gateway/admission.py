@@ -131,7 +131,7 @@ def pair(tx: Tx, config: Config, channel: str, event: Act, code: str) -> None:
         raise Problem("pair.wrong")
     grant: Grant = "owner" if purpose == "owner" else "member"
     if grant == "owner":
-        admissions.drop_codes(tx, f"owner {printed_for or channel}")
+        codes.withdraw(tx, f"owner {printed_for or channel}")
     elif granted(tx, config, channel, sender.id) == "owner":
         grant = "owner"
     # Saved as not yet told, since the reply below says it.

@@ -9,7 +9,8 @@ from typing import Literal
 from channels.catalogue import Problem
 from channels.events import Sender
 from channels.forms.answers import fold
-from gateway.store import admissions, limits
+from gateway.store import codes as stored
+from gateway.store import limits
 from gateway.store.database import Tx
 
 Kind = Literal["pair", "link"]
@@ -30,8 +31,12 @@ def short(shape: str, taken: Container[str]) -> str:
 
 def issue(tx: Tx, kind: Kind, purpose: str, seconds: float) -> str:
     code = "".join(secrets.choice(_ALPHABET) for _ in range(10))
-    admissions.add_code(tx, _digest(kind, code), purpose, seconds)
+    stored.add(tx, _digest(kind, code), purpose, seconds)
     return f"{code[:5]}-{code[5:]}"
+
+
+def withdraw(tx: Tx, purpose: str) -> None:
+    stored.void(tx, purpose)
 
 
 def redeem(tx: Tx, kind: Kind, channel: str, sender: Sender, code: str) -> str | None:
@@ -42,7 +47,7 @@ def redeem(tx: Tx, kind: Kind, channel: str, sender: Sender, code: str) -> str |
         return None
     if not code or sender.anonymous:
         raise Problem("pair.anonymous" if sender.anonymous else "pair.usage")
-    if (purpose := admissions.spend_code(tx, _digest(kind, code))) is None:
+    if (purpose := stored.spend(tx, _digest(kind, code))) is None:
         raise Problem("pair.wrong")
     return purpose
 
@@ -50,7 +55,7 @@ def redeem(tx: Tx, kind: Kind, channel: str, sender: Sender, code: str) -> str |
 def kind_of(tx: Tx, text: str) -> Kind | None:
     """For a code that is sent with no command. Other text can have the same shape."""
     kinds: tuple[Kind, ...] = ("pair", "link") if _SHAPE.fullmatch(text) else ()
-    return next((kind for kind in kinds if admissions.has_code(tx, _digest(kind, text))), None)
+    return next((kind for kind in kinds if stored.is_known(tx, _digest(kind, text))), None)
 
 
 def _digest(kind: Kind, code: str) -> str:

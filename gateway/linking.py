@@ -10,7 +10,7 @@ from gateway.automation.schedules import jobs
 from gateway.cards import lifecycle
 from gateway.cards.kinds import Merge, Outcome
 from gateway.config.model import Config
-from gateway.store import admissions, cards, chats, inbox, leftovers, limits, links, outbox, people
+from gateway.store import cards, chats, inbox, leftovers, limits, links, outbox, people
 from gateway.store.database import Tx
 from gateway.store.links import Account
 
@@ -45,7 +45,7 @@ def _give_code(tx: Tx, config: Config, channel: str, event: Act) -> None:
     if seat is None:
         raise Problem("link.usage")
     if limits.take(tx, f"link codes {seat.person.id}", _CODES_AN_HOUR, 3600):
-        admissions.drop_codes(tx, purpose := f"link {seat.chat.id}")
+        codes.withdraw(tx, purpose := f"link {seat.chat.id}")
         code = Span(codes.issue(tx, "link", purpose, _MINUTES * 60), CODE)
         tell(
             tx,

@@ -15,7 +15,7 @@ from gateway.admin import local
 from gateway.admin.calls import Asked, Changed, Refused, Time, Word
 from gateway.admin.live import Live
 from gateway.kits.kit import Shop
-from gateway.store import admissions, audit
+from gateway.store import audit, codes
 from gateway.store.database import Tx
 
 CSRF = "X-CSRF-Token"
@@ -48,7 +48,7 @@ async def identify(shop: Shop, request: web.Request) -> str:
         return ""
     if not (session := request.cookies.get(cookie_name(request, _COOKIE), "")):
         raise Refused(401, "Send a bearer token, or open the link that `peergate console` prints.")
-    if not await shop.database.read(audit.is_valid, _digest(_SESSION, session)):
+    if not await shop.database.read(codes.is_valid, _digest(_SESSION, session)):
         raise Refused(401, "The session has ended. Run `peergate console` for a new link.")
     if request.method != "GET" and not _same(request.headers.get(CSRF, ""), _csrf(session)):
         raise Refused(403, f"The header {CSRF} is missing or wrong.")
@@ -64,7 +64,7 @@ async def make_link(call: Live, asked: Asked) -> Link:
     if call.session:
         raise Refused(403, "Only a token can make a link.")
     code = secrets.token_urlsafe(32)
-    await call.act("", lambda tx: admissions.add_code(tx, _digest(_LINK, code), _LINK, _LINK_LIFE))
+    await call.act("", lambda tx: codes.add(tx, _digest(_LINK, code), _LINK, _LINK_LIFE))
     return Link(f"{call.origin}/#code={code}", time.time() + _LINK_LIFE)
 
 
@@ -73,8 +73,8 @@ async def sign_in(call: Live, asked: Code) -> Session:
     session = secrets.token_urlsafe(32)
 
     def work(tx: Tx) -> bool:
-        if spent := bool(admissions.spend_code(tx, _digest(_LINK, asked.code))):
-            admissions.add_code(tx, _digest(_SESSION, session), _SESSION, _SESSION_LIFE)
+        if spent := bool(codes.spend(tx, _digest(_LINK, asked.code))):
+            codes.add(tx, _digest(_SESSION, session), _SESSION, _SESSION_LIFE)
             audit.add(tx, actor(session), call.address, call.action, "")
         return spent
 
@@ -91,16 +91,14 @@ async def get_session(call: Live, asked: Asked) -> Session:
 
 async def sign_out(call: Live, asked: Asked) -> Changed:
     """End this session."""
-    ended = await call.act(
-        "", lambda tx: admissions.spend_code(tx, _digest(_SESSION, call.session))
-    )
+    ended = await call.act("", lambda tx: codes.spend(tx, _digest(_SESSION, call.session)))
     _set_cookie(call, "", 0)
     return Changed(int(bool(ended)))
 
 
 async def sign_out_everywhere(call: Live, asked: Asked) -> Changed:
     """End every session, and void every link that has not been used."""
-    return Changed(await call.act("", lambda tx: audit.void(tx, [_LINK, _SESSION])))
+    return Changed(await call.act("", lambda tx: codes.void(tx, _LINK, _SESSION)))
 
 
 def _set_cookie(call: Live, value: str, seconds: int) -> None:

@@ -1,11 +1,11 @@
-"""Who has asked to be let in, who was, and the codes that pair."""
+"""Who has asked to be let in, and who was."""
 
 from typing import Literal, NamedTuple
 
 from sqlalchemy import bindparam, delete, insert, select, update
 
 from gateway.store.database import Tx
-from gateway.store.schema import admissions, codes
+from gateway.store.schema import admissions
 
 Grant = Literal["member", "owner"]
 
@@ -39,13 +39,6 @@ _oldest_kept = select(admissions.c.at).where(_pending).order_by(admissions.c.at.
 _TRIM = delete(admissions).where(
     _pending, admissions.c.at < _oldest_kept.offset(_MAX_PENDING).limit(1).scalar_subquery()
 )
-_ADD_CODE = insert(codes)
-_SPEND = (
-    delete(codes)
-    .where(codes.c.digest == bindparam("given"), codes.c.expires_at > bindparam("now"))
-    .returning(codes.c.purpose)
-)
-_DROP_CODES = delete(codes).where(codes.c.purpose == bindparam("kind"))
 
 
 def find(tx: Tx, channel: str, address: str) -> Admission | None:
@@ -66,21 +59,3 @@ def save(tx: Tx, admission: Admission) -> None:
 
 def remove(tx: Tx, channel: str, address: str) -> None:
     tx.run(_REMOVE, on=channel, who=address)
-
-
-def add_code(tx: Tx, digest: str, purpose: str, seconds: float) -> None:
-    tx.run(_ADD_CODE, digest=digest, purpose=purpose, expires_at=tx.now + seconds)
-
-
-def has_code(tx: Tx, digest: str) -> bool:
-    return bool(tx.first(select(codes.c.digest).where(codes.c.digest == digest)))
-
-
-def spend_code(tx: Tx, digest: str) -> str | None:
-    """Return its purpose."""
-    rows = tx.all(_SPEND, given=digest, now=tx.now)
-    return rows[0].purpose if rows else None
-
-
-def drop_codes(tx: Tx, purpose: str) -> None:
-    tx.run(_DROP_CODES, kind=purpose)

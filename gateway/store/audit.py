@@ -1,12 +1,12 @@
-"""The audit log, which is only ever added to, and the console's sessions."""
+"""The audit log, which is only ever added to."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Double, Text, bindparam, delete, insert, select
+from sqlalchemy import Double, Text, bindparam, insert, select
 
 from gateway.store.database import Tx
-from gateway.store.schema import codes, numbered, required
+from gateway.store.schema import numbered, required
 
 audit = numbered(
     "audit",
@@ -24,10 +24,6 @@ _PAGE = (
     .order_by(audit.c.id.desc())
     .limit(bindparam("most"))
 )
-_VALID = select(codes.c.purpose).where(
-    codes.c.digest == bindparam("given"), codes.c.expires_at > bindparam("now")
-)
-_VOID = delete(codes).where(codes.c.purpose.in_(bindparam("purposes", expanding=True)))
 
 
 def add(tx: Tx, actor: str, address: str, action: str, target: str) -> None:
@@ -36,11 +32,3 @@ def add(tx: Tx, actor: str, address: str, action: str, target: str) -> None:
 
 def page(tx: Tx, before: int, most: int) -> Sequence[Any]:
     return tx.all(_PAGE, before=before, most=most)
-
-
-def is_valid(tx: Tx, digest: str) -> bool:
-    return bool(tx.first(_VALID, given=digest, now=tx.now))
-
-
-def void(tx: Tx, purposes: Sequence[str]) -> int:
-    return tx.run(_VOID, purposes=purposes)
