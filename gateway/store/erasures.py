@@ -24,6 +24,7 @@ from sqlalchemy import (
 from gateway.store import passages
 from gateway.store.database import Signal, Tx
 from gateway.store.schema import (
+    UNFINISHED,
     Id,
     cards,
     chats,
@@ -91,8 +92,7 @@ _DETACH = (
     .values(peer_id=_NOBODY, epoch=_c.epoch + 1, active_at=None, stirred_at=None)
     .returning(_c.id)
 )
-_unfinished = turns.c.state.in_(("running", "waiting", "parked", "ready"))
-_live = _unfinished & turns.c.conversation_id.in_(_OF_PEER)
+_live = turns.c.state.in_(UNFINISHED) & turns.c.conversation_id.in_(_OF_PEER)
 _LIVE = select(turns.c.id).where(_live)
 _DROP_LIVE = delete(turns).where(_live)
 _DROP_QUEUED = delete(inbox).where(inbox.c.conversation_id.in_(_OF_PEER))

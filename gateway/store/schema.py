@@ -237,6 +237,9 @@ turns = numbered(
     Index("turns_chat", "chat_id", "state"),
 )
 
+DUE, ASIDE = ("running", "ready"), ("waiting", "parked")  # states of a turn
+UNFINISHED = (*DUE, *ASIDE)
+
 # Open cards. Settling one deletes it.
 cards = Table(
     "cards",

@@ -11,6 +11,8 @@ from gateway.store.database import Tx
 from gateway.store.names import noted
 from gateway.store.schedules import schedules
 from gateway.store.schema import (
+    ASIDE,
+    DUE,
     admissions,
     cards,
     chats,
@@ -30,8 +32,6 @@ Index("identities_person", identities.c.person_id)
 
 Rows = Sequence[Any]
 
-UNFINISHED = ("running", "ready", "waiting", "parked")
-
 _a, _c, _h, _i, _o, _p = admissions.c, conversations.c, chats.c, identities.c, outbox.c, peers.c
 _where = (_h.channel + ":" + _h.address).label("chat")
 _admitted = (_a.channel == _h.channel) & (_a.address == _h.address)
@@ -46,8 +46,8 @@ _COUNTS = select(
     _count(conversations).label("conversations"),
     _count(admissions, _a.state == "pending").label("pairing_requests"),
     _count(inbox, inbox.c.turn_id.is_(None)).label("queued"),
-    _count(turns, turns.c.state.in_(UNFINISHED[:2])).label("running_turns"),
-    _count(turns, turns.c.state.in_(UNFINISHED[2:])).label("waiting_turns"),
+    _count(turns, turns.c.state.in_(DUE)).label("running_turns"),
+    _count(turns, turns.c.state.in_(ASIDE)).label("waiting_turns"),
     _count(cards).label("cards"),
     _count(outbox, _o.state == "waiting").label("unsent"),
     _count(outbox, _o.state == "held").label("held"),

@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import Index, bindparam, select
 
 from gateway.store.database import Tx
-from gateway.store.schema import chats, conversations, entries, errands, outbox, turns
-from gateway.store.survey import UNFINISHED, Rows, newest
+from gateway.store.schema import UNFINISHED, chats, conversations, entries, errands, outbox, turns
+from gateway.store.survey import Rows, newest
 
 _c, _e, _h, _o, _t = conversations.c, entries.c, chats.c, outbox.c, turns.c
 

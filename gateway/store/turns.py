@@ -10,7 +10,7 @@ from gateway.store import conversations
 from gateway.store.chats import is_served
 from gateway.store.database import Signal, Tx
 from gateway.store.inbox import STARTABLE, Queued
-from gateway.store.schema import chats, inbox, turns
+from gateway.store.schema import DUE, UNFINISHED, chats, inbox, turns
 from runtime.entries import Entry
 
 
@@ -34,15 +34,17 @@ class Turn(NamedTuple):
 
 _columns = select(*turns.c[Turn._fields])
 # Not OR, for which PostgreSQL reads the index's entries of ended turns until the next vacuum.
-_STATES = [literal_column(f"'{each}'", Text) for each in ("running", "ready", "waiting", "parked")]
-_due = turns.c.state.in_(_STATES[:2])
+_due, _unfinished = (
+    turns.c.state.in_([literal_column(f"'{each}'", Text) for each in states])
+    for states in (DUE, UNFINISHED)
+)
 _this = turns.c.id == bindparam("turn")
 _ADD = insert(turns)
 _GET = _columns.where(_this)
 _CHANGE = update(turns).where(_this)
 _PAUSE = _CHANGE.where(turns.c.state == "running").values(tries=turns.c.tries - 1)
 _DUE = _columns.where(_due, turns.c.conversation_id == bindparam("conversation"))
-_live = _columns.where(turns.c.state.in_(_STATES))
+_live = _columns.where(_unfinished)
 _LIVE = _live.where(turns.c.chat_id == bindparam("chat"))
 _LIVE_IN = _live.where(turns.c.conversation_id == bindparam("conversation"))
 _ANY_LIVE = (

@@ -31,6 +31,7 @@ from gateway.store.database import Tx
 from gateway.store.notes import put as put_notes
 from gateway.store.outbox import Post
 from gateway.store.schema import (
+    UNFINISHED,
     Id,
     cards,
     chats,
@@ -95,7 +96,7 @@ _now = bindparam("now", type_=Double)
 _o, _other = outbox.c, outbox.alias().c
 _owed = _other.state.in_(("waiting", "held", "dead"))  # all, but its index begins with the state
 _no_open_card = ~exists().where(cards.c.id == _o.slot)
-_live = turns.c.state.in_(("running", "waiting", "parked", "ready"))
+_live = turns.c.state.in_(UNFINISHED)
 _GIVE_UP = (
     update(outbox)
     .where(_o.created_at < _now - _HELD_FOR, _o.state != "dead", _no_open_card)

@@ -7,10 +7,9 @@ from sqlalchemy import bindparam, func, select
 from channels.protocol import Note
 from gateway.store import notes as noting
 from gateway.store.database import Tx
-from gateway.store.schema import cards, errands, inbox, notes, outbox, turns
+from gateway.store.schema import UNFINISHED, cards, errands, inbox, notes, outbox, turns
 
 _ALERTS = "(alerts)"  # in place of a channel's name
-_LIVE = ("running", "ready", "waiting", "parked")
 
 
 class Census(NamedTuple):
@@ -29,7 +28,9 @@ class Start(NamedTuple):
 
 
 _QUEUED = select(func.count()).where(inbox.c.turn_id.is_(None))
-_TURNS = select(turns.c.state, func.count()).where(turns.c.state.in_(_LIVE)).group_by(turns.c.state)
+_TURNS = (
+    select(turns.c.state, func.count()).where(turns.c.state.in_(UNFINISHED)).group_by(turns.c.state)
+)
 _CARDS = select(func.count()).select_from(cards)
 _OUTBOX = select(outbox.c.state, func.count()).group_by(outbox.c.state)
 _held = outbox.alias()
@@ -56,7 +57,7 @@ def census(tx: Tx) -> Census:
     oldest = tx.first(_OLDEST)
     return Census(
         tx.first(_QUEUED)[0],
-        dict.fromkeys(_LIVE, 0) | {row[0]: row[1] for row in tx.all(_TURNS)},
+        dict.fromkeys(UNFINISHED, 0) | {row[0]: row[1] for row in tx.all(_TURNS)},
         tx.first(_CARDS)[0],
         {"waiting": 0, "held": 0, "dead": 0} | {row[0]: row[1] for row in tx.all(_OUTBOX)},
         max(tx.now - oldest[0], 0) if oldest else 0,
