@@ -141,9 +141,8 @@ async def get_usage(call: Call, asked: Period) -> Usage:
     days = [today - timedelta(back) for back in reversed(range(asked.days))]
     by_day: dict[date, dict[str, spending.Used]] = {day: {} for day in days}
     by_model = defaultdict(list)
-    for day, model, used in await call.database.read(
-        survey.usage, days, asked.peer or spending.ALL
-    ):
+    payer = Payer(asked.peer or spending.ALL)
+    for day, model, used in await call.database.read(spending.by_day, payer, days):
         by_day[day][model] = used
         by_model[model].append(used)
     models = {model: spending.total(parts) for model, parts in by_model.items()}

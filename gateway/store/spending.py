@@ -47,14 +47,6 @@ class Payer(NamedTuple):
     person_id: int = ALL
 
 
-class Line(NamedTuple):
-    day: date
-    peer_id: int
-    person_id: int
-    model: str
-    used: Used
-
-
 spending = Table(
     "spending",
     metadata,
@@ -129,12 +121,6 @@ _TOP_GROUPS = (
     .order_by(*_largest, _c.peer_id)
     .limit(bindparam("most"))
 )
-_LINES = (
-    select(*_c[Line._fields[:-1]], *_amounts)
-    .where(_c.day.between(bindparam("first"), bindparam("last")))
-    .where(_c.peer_id > ALL, _c.person_id > ALL)
-    .order_by(*_c[Line._fields[:-1]])
-)
 _i = identities.c
 _NAMES = select(_i.person_id, _i.channel, _i.account, _i.name).where(
     _i.person_id.in_(bindparam("people", expanding=True)),
@@ -175,16 +161,6 @@ def top_people(tx: Tx, day: date, most: int) -> dict[int, Used]:
 
 def top_groups(tx: Tx, day: date, most: int) -> dict[int, Used]:
     return {row[0]: _used(row[1:]) for row in tx.all(_TOP_GROUPS, most=most, **_when(day))}
-
-
-def lines(tx: Tx, first: date, last: date) -> list[Line]:
-    """Usage by day, peer, person and model, both days included. Each call is in one line."""
-    return [
-        Line(date(n // 10_000, n // 100 % 100, n % 100), peer, person, model, _used(amounts))
-        for n, peer, person, model, *amounts in tx.all(
-            _LINES, first=number(first), last=number(last)
-        )
-    ]
 
 
 def names(tx: Tx, people: Iterable[int]) -> dict[int, tuple[str, str]]:

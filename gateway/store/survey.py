@@ -177,11 +177,6 @@ def runs_page(tx: Tx, name: str, states: Sequence[str], before: int, most: int) 
     return tx.all(_RUNS.where(_r.id.in_(ids)).order_by(_r.id.desc()))
 
 
-def usage(tx: Tx, days: Sequence[date], peer: int) -> list[tuple[date, str, spending.Used]]:
-    """By day and model, from the rows that are sums already."""
-    return spending.by_day(tx, spending.Payer(peer), days)
-
-
 def payers(tx: Tx, groups: bool, after: int, most: int) -> list[int]:
     """The ids of groups' peers, or of people."""
     ids = select(_p.id).where(_p.person_id.is_(None)) if groups else select(people.c.id)

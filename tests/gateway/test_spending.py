@@ -1,6 +1,8 @@
 """The ledger, and what budgets cost a turn."""
 
+import itertools
 import random
+from collections import namedtuple
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from unittest.mock import DEFAULT, Mock
@@ -48,21 +50,23 @@ def costing(dollars):
     return [Charge("main/chat", Usage(100, 10), dollars)]
 
 
+Line = namedtuple("Line", "day peer_id person_id model used")
+
+
 def test_every_sum_is_that_of_its_lines(database):
     chance, first = random.Random(1), date(2027, 1, 20)
 
     def work(tx):
+        lines = []
         for _ in range(300):
             tx.node = chance.choice([None, 1, 2])
             payer = Payer(chance.randint(1, 3), chance.randint(1, 3))
             used = Used(1, *(chance.randrange(999) for _ in range(5)), chance.randrange(99) / 4)
-            ledger.add(
-                tx, first + timedelta(chance.randrange(20)), payer, chance.choice("ab"), used
-            )
-        lines = ledger.lines(tx, first, first + timedelta(20))
-        assert ledger.total(line.used for line in lines).calls == 300
+            day, model = first + timedelta(chance.randrange(20)), chance.choice("ab")
+            ledger.add(tx, day, payer, model, used)
+            lines.append(Line(day, *payer, model, used))
         for day in (date(2027, 1, 31), date(2027, 2, 1)):
-            for payer in (Payer(), Payer(peer_id=2), Payer(person_id=2), Payer(1, 3)):
+            for payer in map(Payer._make, itertools.product(range(4), repeat=2)):
                 theirs = [
                     line
                     for line in lines
@@ -73,7 +77,7 @@ def test_every_sum_is_that_of_its_lines(database):
                 assert ledger.counted(tx, payer, day, False) == daily
                 assert ledger.counted(tx, payer, day, True) == monthly
                 assert ledger.total(ledger.by_model(tx, payer, day, True).values()) == monthly
-            for _, model, used in (shown := survey.usage(tx, [day], ledger.ALL)):
+            for _, model, used in (shown := ledger.by_day(tx, Payer(), [day])):
                 alike = [line.used for line in lines if (line.day, line.model) == (day, model)]
                 assert used == ledger.total(alike)
             assert [model for _, model, _ in shown] == ["a", "b"]
