@@ -10,7 +10,7 @@ from gateway.access import Seat
 from gateway.config.connections import GitHubSettings
 from gateway.kits.arguments import lenient_list
 from gateway.kits.connections_vault import VaultTools
-from gateway.kits.kit import ChatContext, Kit, Offer, Shop
+from gateway.kits.kit import NOT_PERMITTED, ChatContext, Kit, Offer, Shop, permit
 from runtime.connections.feeds import Feed, Span, agenda
 from runtime.connections.github import GitHub
 from runtime.roles import Role
@@ -73,7 +73,7 @@ class Connections(Kit):
     def _feeds_of(self, seat: Seat) -> list[Feed]:
         if feeds := [feed for allow, feed in self._feeds if seat.may_use(allow)]:
             return feeds
-        raise ToolError("Not permitted for this person.")
+        raise ToolError(NOT_PERMITTED)
 
 
 class _Issues:
@@ -106,18 +106,14 @@ class _Issues:
         return await self._github.create(self._named(repository), title.strip(), body, labels)
 
     def _plan_list(self, context: ChatContext, arguments: dict[str, Any]) -> Plan:
-        self._permit(context.seat)
+        permit(context.seat, self._settings.allow)
         return Plan("read", repeatable=True)
 
     def _plan_create(self, context: ChatContext, arguments: dict[str, Any]) -> Plan:
-        self._permit(context.seat)
+        permit(context.seat, self._settings.allow)
         if not arguments["title"].strip():
             raise ToolError("`title` is empty.")
         return Plan("outside", repeatable=False, scope=self._named(arguments["repository"]))
-
-    def _permit(self, seat: Seat) -> None:
-        if not seat.may_use(self._settings.allow):
-            raise ToolError("Not permitted for this person.")
 
     def _named(self, given: str) -> str:
         known = sorted(self._settings.repositories)

@@ -10,7 +10,7 @@ from typing import Any
 from gateway.config.connections import VaultSettings
 from gateway.config.sharing import shared_folder
 from gateway.home import Fatal
-from gateway.kits.kit import ChatContext, Shop
+from gateway.kits.kit import ChatContext, Shop, permit
 from runtime import locks
 from runtime.connections.sync import Clone
 from runtime.connections.vault import Vault
@@ -57,10 +57,7 @@ class VaultTools:
 
     def _tool(self, function: Callable[..., Any], effect: Effect, repeatable: bool = True) -> Tool:
         def plan(context: ChatContext, arguments: dict[str, Any]) -> Plan:
-            if not context.seat.may_use(self._settings.allow):
-                raise ToolError("Not permitted for this person.")
-            if effect != "read" and context.seat.profile.files == "read":
-                raise ToolError("Not permitted: this person can only read.")
+            permit(context.seat, self._settings.allow, writes=effect != "read")
             return Plan(effect, repeatable, seconds=120 + 8 * self._settings.sync_timeout)
 
         return tool(effect, repeatable=repeatable, planner=plan)(function)

@@ -34,10 +34,12 @@ from runtime.history import History
 from runtime.providers.caller import Caller
 from runtime.providers.models import Charge, Models
 from runtime.roles import Role
-from runtime.tools.tool import Context, Tool
+from runtime.tools.tool import Context, Tool, ToolError
 from runtime.workspace import Workspace
 
 Work = Callable[[Tx], object]
+
+NOT_PERMITTED = "Not permitted for this person."
 
 _on_trial: ContextVar[Config] = ContextVar("configuration on trial")
 
@@ -139,6 +141,14 @@ class ChatContext(Context):
         copy = f"outgoing/{secrets.token_hex(8)}"
         Workspace(self.folder).write(copy, data)
         return Handout(name, str((self.folder / copy).relative_to(self.home.path)))
+
+
+def permit(seat: Seat, allow: frozenset[str], writes: bool = False) -> None:
+    """For a planner: a peer is offered tools that not everyone who speaks there may use."""
+    if not seat.may_use(allow):
+        raise ToolError(NOT_PERMITTED)
+    if writes and seat.profile.files == "read":
+        raise ToolError("Not permitted: this person can only read.")
 
 
 class Offer(NamedTuple):

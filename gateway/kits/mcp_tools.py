@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from gateway.kits.kit import ChatContext
+from gateway.kits.kit import NOT_PERMITTED, ChatContext, permit
 from gateway.kits.mcp_calls import Calls
 from gateway.kits.mcp_servers import Source
 from runtime.history import History
@@ -47,11 +47,8 @@ class Remote:
     def plan(self, context: Context, arguments: dict[str, Any]) -> Plan:
         assert isinstance(context, ChatContext)
         settings, seat = self.source.settings, context.seat
-        if not seat.may_use(settings.allow):
-            raise ToolError("Not permitted for this person.")
         effect = settings.effect_of(self.listed.tool, self.listed.read_only)
-        if effect == "workspace" and seat.profile.files == "read":
-            raise ToolError("Not permitted: this person can only read.")
+        permit(seat, settings.allow, writes=effect == "workspace")
         if effect == "workspace" and settings.sandbox and seat.profile.network:
             effect = "outside"  # as for the terminal
         if effect == "outside":
@@ -109,7 +106,7 @@ class Search:
         assert isinstance(context, ChatContext)
         sources = [s for s in self.sources if context.seat.may_use(s.settings.allow)]
         if not sources:
-            raise ToolError("Not permitted for this person.")
+            raise ToolError(NOT_PERMITTED)
         listings = await asyncio.gather(*(_listing(source, context) for source in sources))
         tools = [tool for listing in listings for tool in (listing or {}).values()]
         lines = [

@@ -10,9 +10,9 @@ from typing import Any
 from gateway.access import Seat
 from gateway.config.model import ToolSettings
 from gateway.home import Fatal
-from gateway.kits.kit import ChatContext, Kit, Offer, Shop
+from gateway.kits.kit import ChatContext, Kit, Offer, Shop, permit
 from runtime.roles import Role
-from runtime.tools.tool import Context, FunctionTool, Plan, ToolError
+from runtime.tools.tool import Context, FunctionTool, Plan
 from runtime.workspace import Workspace
 
 
@@ -26,10 +26,8 @@ class _Plugin(FunctionTool):
     allow: frozenset[str]
 
     def plan(self, context: Context, arguments: dict[str, Any]) -> Plan:
-        if not (isinstance(context, ChatContext) and context.seat.may_use(self.allow)):
-            raise ToolError("Not permitted for this person.")
-        if self.effect == "workspace" and context.seat.profile.files == "read":
-            raise ToolError("Not permitted: this person can only read.")
+        assert isinstance(context, ChatContext)
+        permit(context.seat, self.allow, writes=self.effect == "workspace")
         return super().plan(context, arguments)
 
 

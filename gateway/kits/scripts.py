@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from gateway.access import Seat
-from gateway.kits.kit import ChatContext, Kit, Offer, Shop
+from gateway.kits.kit import ChatContext, Kit, Offer, Shop, permit
 from runtime.roles import Role
 from runtime.scripts import folder
 from runtime.scripts.folder import Script
@@ -102,11 +102,11 @@ class Scripts(Kit):
         return await self._runner.run(job, context.seat.peer.id)
 
     def _plan_list(self, context: ChatContext, arguments: dict[str, Any]) -> Plan:
-        self._permit(context.seat)
+        permit(context.seat, self._settings.allow)
         return self._plan(only_reads=True)
 
     def _plan_run(self, context: ChatContext, arguments: dict[str, Any]) -> Plan:
-        self._permit(context.seat)
+        permit(context.seat, self._settings.allow)
         # One small file, read on the loop: an older header could let a script post unasked.
         script = self._find(context.seat, arguments["script"])
         self._secrets_of(script)
@@ -115,16 +115,12 @@ class Scripts(Kit):
         return self._plan(script.only_reads, f"{script.file}: {arguments['function']}")
 
     def _plan_exec(self, context: ChatContext, arguments: dict[str, Any]) -> Plan:
-        self._permit(context.seat)
+        permit(context.seat, self._settings.allow)
         return self._plan(only_reads=not _USES_HTTP.search(arguments["code"]))
 
     def _plan(self, only_reads: bool, scope: str = "") -> Plan:
         seconds = 4 * self._settings.timeout + _WAIT  # eight calls at once share two processes
         return Plan("read" if only_reads else "outside", only_reads, scope=scope, seconds=seconds)
-
-    def _permit(self, seat: Seat) -> None:
-        if not seat.may_use(self._settings.allow):
-            raise ToolError("Not permitted for this person.")
 
     def _find(self, seat: Seat, name: str) -> Script:
         script = folder.find(self._folder, name)
