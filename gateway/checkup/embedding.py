@@ -14,19 +14,19 @@ _DOWNLOAD_SECONDS = 3600
 
 
 def check_embedding(home: Home, settings: MemorySettings, download: bool) -> Check:
-    findings = _findings(home, settings.embedding_model, download)
+    findings = _findings(home, settings, download)
     return Check("embedding model", findings, seconds=_DOWNLOAD_SECONDS if download else None)
 
 
-async def _findings(home: Home, name: str, download: bool) -> AsyncIterator[Finding]:
-    if not name:
+async def _findings(home: Home, settings: MemorySettings, download: bool) -> AsyncIterator[Finding]:
+    if not (name := settings.embedding_model):
         text = "None is set, so memory is searched by keyword alone."
         yield Finding(
             "note", text, "To search by meaning too, set `embedding_model` under [memory]."
         )
         return
-    cache, is_folder = home.path / "models", name.startswith(("/", ".", "~"))
-    model = str(home.path / Path(name).expanduser()) if is_folder else name  # noqa: ASYNC240
+    cache, is_folder = home.path / "models", settings.is_folder
+    model = settings.model_under(home.path)
     if not download:
         os.environ["HF_HUB_OFFLINE"] = "1"  # which the model's process inherits
     if (download or is_folder or cache.exists()) and await _works(model, cache, download):

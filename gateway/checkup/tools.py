@@ -1,7 +1,6 @@
 """Checks of what the agent's tools stand on: the sandbox and MCP servers."""
 
 import asyncio
-import functools
 import importlib
 import sys
 import tempfile
@@ -15,7 +14,7 @@ from gateway.home import Fatal, Home
 from gateway.kits.mcp_servers import Source
 from gateway.kits.terminal import sandbox_of
 from runtime.mcp.catalogue import Catalogue
-from runtime.mcp.routes import Address, Launch, Route, in_sandbox
+from runtime.mcp.routes import Address, Launch, Route
 from runtime.mcp.server import Unavailable
 from runtime.workspace import Workspace
 
@@ -73,9 +72,4 @@ async def _mcp(home: Home, config: Config, name: str) -> AsyncIterator[Finding]:
 def _target(source: Source, config: Config, scratch: Path) -> Launch | Address:
     if source.shared:
         return source.shared.target
-    assert source.sandbox
-    command, readable = source._confined
-    place = Workspace(scratch / "workspace"), config.profile("owner").network
-    return functools.partial(
-        in_sandbox, source.sandbox, command, source.settings.env, readable, *place
-    )
+    return source.sandboxed(Workspace(scratch / "workspace"), config.profile("owner").network)

@@ -1,5 +1,6 @@
 """`[memory]`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
@@ -20,3 +21,12 @@ class MemorySettings(Section):
     """With `auto_recall`, have the flash model turn the chat into a query."""
     half_life_days: Annotated[float, Field(gt=0)] = 90
     """Days after which a memory has lost half of what age can take from its score."""
+
+    @property
+    def is_folder(self) -> bool:
+        return self.embedding_model.startswith(("/", ".", "~"))
+
+    def model_under(self, home: Path) -> str:
+        """As the embedder takes it."""
+        name = self.embedding_model
+        return str(home / Path(name).expanduser()) if self.is_folder else name

@@ -14,9 +14,10 @@ from gateway.home import Fatal, Home
 from gateway.kits.kit import ChatContext
 from gateway.kits.terminal import sandbox_of
 from runtime.mcp.catalogue import Catalogue, prefix
-from runtime.mcp.routes import Address, Route, in_sandbox, on_host
+from runtime.mcp.routes import Address, Launch, Route, in_sandbox, on_host
 from runtime.mcp.server import Server
 from runtime.roles import Role
+from runtime.workspace import Workspace
 
 _INHERITED = ("HOME", "LANG", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "USER")
 _RIGHTS = {"allow", "effect", "effects", "trust_hints"}
@@ -56,20 +57,17 @@ class Source:
     def route(self, context: ChatContext) -> Route:
         if self.shared:
             return self.shared
-        assert self.sandbox
         peer, network = context.seat.peer.id, context.seat.profile.network
-        command, readable = self._confined
-        launch = functools.partial(
-            in_sandbox,
-            self.sandbox,
-            command,
-            self.settings.env,
-            readable,
-            context.workspace,
-            network,
-        )
+        launch = self.sandboxed(context.workspace, network)
         # A process keeps the rights that it started with, so other rights take another.
         return Route(launch, self.catalogue(peer), (peer, context.workspace, network))
+
+    def sandboxed(self, workspace: Workspace, network: bool) -> Launch:
+        assert self.sandbox
+        command, readable = self._confined
+        return functools.partial(
+            in_sandbox, self.sandbox, command, self.settings.env, readable, workspace, network
+        )
 
     async def release(self, peer: int) -> None:
         """Its own servers end, and what they listed is forgotten."""

@@ -36,10 +36,8 @@ class Found(NamedTuple):
 class Finder:
     def __init__(self, database: Database, settings: MemorySettings, home: Path) -> None:
         self._database, self._half_life = database, settings.half_life_days * 86400
-        self.model = model = settings.embedding_model
-        if model.startswith(("/", ".", "~")):
-            model = str(home / Path(model).expanduser())
-        self.embedder = Embedder(model, home / "models", settings.unload_after)
+        self.model = settings.embedding_model
+        self.embedder = Embedder(settings.model_under(home), home / "models", settings.unload_after)
         self.written = asyncio.Event()  # there may be a memory with no vector
         self._filling: asyncio.Task[None] | None = None
 
