@@ -116,6 +116,10 @@ def language_of_account(tx: Tx, config: Config, channel: str, account: str) -> s
     return language_for(config, person.language if person else "")
 
 
+def language_of_chat(tx: Tx, config: Config, chat: ChatRow) -> str:
+    return language_for(config, people.language_in(tx, chat))
+
+
 def granted(tx: Tx, config: Config, channel: str, address: str) -> admissions.Grant | None:
     """What the configuration or a pairing gives a person or a group."""
     found = _admission(tx, config, channel, address)

@@ -4,13 +4,13 @@ from msgspec import structs
 
 from channels.catalogue import shorten, voice
 from channels.forms.fields import Form
-from gateway.access import Seat, language_for
+from gateway.access import Seat, language_of_chat
 from gateway.automation.workflows import places, runs
 from gateway.cards import lifecycle, view
 from gateway.cards.kinds import Approval, Question
 from gateway.config.workflows import WORKFLOW
 from gateway.owners import owners_chats
-from gateway.store import outbox, people, turns
+from gateway.store import outbox, turns
 from gateway.store.cards import Card
 from gateway.store.conversations import Brief
 from gateway.store.database import Tx
@@ -28,7 +28,7 @@ def ask_for_turn(tx: Tx, seat: Seat, turn: Turn, wait: Wait, brief: Brief | None
     if config.workflows and seat.chat.channel == WORKFLOW:
         # Looked up only now: the configuration may have changed since the run began.
         if chat := places.cards_chat(tx, seat):
-            language = language_for(config, people.language_in(tx, chat))
+            language = language_of_chat(tx, config, chat)
             _ask_others(tx, turn, wait, chat.id, language, seat.who, label or seat.who)
             runs.make_way(tx, config, seat.chat.address)
         else:  # nobody can be asked, and a model that went on would pass that off as a result

@@ -10,13 +10,13 @@ from datetime import datetime, time, timedelta
 from channels.catalogue import Problem, Voice, voice
 from channels.forms.fields import Field, Form
 from channels.markdown.blocks import Paragraph
-from gateway.access import Seat, language_for
+from gateway.access import Seat, language_of_chat
 from gateway.cards import lifecycle
 from gateway.cards.kinds import Menu, Outcome
 from gateway.owners import owners_chats
 from gateway.spending import wording
 from gateway.spending.budgets import Gauge
-from gateway.store import cards, chats, limits, outbox, people
+from gateway.store import cards, chats, limits, outbox
 from gateway.store import spending_marks as marks
 from gateway.store.database import Tx
 
@@ -78,7 +78,7 @@ def raised(tx: Tx, seat: Seat, gauge: Gauge) -> None:
     for chat_id in marks.release(tx, budget.key, gauge.last_day):
         if chat_id != seat.chat.id:
             chat = chats.get(tx, chat_id)
-            words = voice(language_for(seat.config, people.language_in(tx, chat)))
+            words = voice(language_of_chat(tx, seat.config, chat))
             is_personal = chat.is_group and budget.scope == "person"
             name = wording.title(words, budget) if is_personal else wording.own_title(words, budget)
             _say(tx, chat_id, words.line("budget.raised_for_you", budget=name))

@@ -7,10 +7,10 @@ from msgspec import structs
 from channels.catalogue import shorten, voice
 from channels.markdown.blocks import CODE, OWN, Block, Paragraph, Span
 from gateway import errands, queueing
-from gateway.access import Seat, granted, language_for
+from gateway.access import Seat, granted, language_of_chat
 from gateway.automation.schedules import jobs, times
 from gateway.config.model import Config
-from gateway.store import limits, outbox, people, schedules, turns
+from gateway.store import limits, outbox, schedules, turns
 from gateway.store.database import Tx
 from gateway.store.errands import Errand
 from gateway.store.outbox import Post
@@ -147,7 +147,7 @@ def _lose_access(tx: Tx, config: Config, job: Job) -> None:
         return
     chat = jobs.chat_of(tx, job.place)
     if granted(tx, config, chat.channel, chat.address):
-        words = voice(language_for(config, people.language_in(tx, chat)))
+        words = voice(language_of_chat(tx, config, chat))
         code, prompt = Span(job.code, CODE), shorten(job.spec.prompt, 200)
         line = words.line("schedules.orphaned", code=code, prompt=prompt)
         outbox.add(tx, chat.id, Post(blocks=[line]))

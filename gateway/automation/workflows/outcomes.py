@@ -10,13 +10,13 @@ from channels.catalogue import shorten, voice
 from channels.events import Chat
 from channels.markdown.blocks import CODE, Span, plain
 from gateway import queueing
-from gateway.access import language_for, resume_seat
+from gateway.access import language_of_chat, resume_seat
 from gateway.automation.workflows import places, template
 from gateway.config.model import Config
 from gateway.config.workflow_outcomes import FileOutcome, LogOutcome, MessageOutcome
 from gateway.config.workflow_triggers import RedisTrigger
 from gateway.config.workflows import WORKFLOW, Workflow
-from gateway.store import chats, limits, outbox, people
+from gateway.store import chats, limits, outbox
 from gateway.store import workflows as store
 from gateway.store.chats import ChatRow
 from gateway.store.database import Tx
@@ -129,7 +129,7 @@ def _tell(tx: Tx, config: Config, chat: ChatRow, run: Run, markdown: str) -> Non
 
 
 def _tell_failure(tx: Tx, config: Config, chat: ChatRow, run: Run) -> None:
-    words = voice(language_for(config, people.language_in(tx, chat)))
+    words = voice(language_of_chat(tx, config, chat))
     cause = Span(shorten(run.error, 500), CODE)
     line = words.line("workflow.failed", name=run.workflow, id=Span(run.id, CODE), cause=cause)
     outbox.add(tx, chat.id, Post(blocks=[line]))
