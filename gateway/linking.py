@@ -62,10 +62,8 @@ def _give_code(tx: Tx, config: Config, channel: str, event: Act) -> None:
 
 
 def _check(tx: Tx, first: Seat, second: Merge) -> None:
-    person, account = (
-        people.find(tx, second.channel, second.account),
-        Account(second.channel, second.account),
-    )
+    account = Account(second.channel, second.account)
+    person = people.find(tx, *account)
     if person and person.id == first.person.id:
         raise Problem("link.already")
     if links.host_of(tx, *account) or links.to_host(tx, account):

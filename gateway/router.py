@@ -69,9 +69,9 @@ class Router:
             if not batch:
                 raise
             if len(batch) > 1 or kept:  # the notes last: a cursor must not pass an unstored event
-                return [(await self.accept([event]))[0] for event in batch] + await self.accept(
-                    (), kept
-                )
+                receipts = [(await self.accept([event]))[0] for event in batch]
+                await self.accept((), kept)
+                return receipts
             log.exception("Could not handle the event %s", batch[0].key)
             return [await self.database.run(self._apologise, batch[0])]
         if feed := self.shop.feed:

@@ -59,11 +59,8 @@ class TurnRun:
             return
         if self._shop.feed:
             self._narrator.began(seat)
-        services, turn, brief = (
-            self._services,
-            self._progress.turn,
-            self._progress.conversation.brief,
-        )
+        services, turn = self._services, self._progress.turn
+        brief = self._progress.conversation.brief
         channel = services.channels[seat.chat.channel]
         max_upload = channel.capabilities(seat.chat.on_platform).max_upload
         outfitter = Outfitter(services.toolbox, turn, self._history, max_upload)

@@ -49,11 +49,11 @@ def cancel(home: Home, options: argparse.Namespace) -> None:
 
 
 def _payload(given: str) -> Any:
-    data = given.encode(errors="surrogateescape")
-    if (
-        len(data := sys.stdin.buffer.read(_MAX_PAYLOAD + 1) if given == "-" else data)
-        > _MAX_PAYLOAD
-    ):
+    if given == "-":
+        data = sys.stdin.buffer.read(_MAX_PAYLOAD + 1)
+    else:
+        data = given.encode(errors="surrogateescape")
+    if len(data) > _MAX_PAYLOAD:
         raise Fatal(f"The payload is over {_MAX_PAYLOAD >> 20} MB.")
     try:
         payload = json.loads(data) if data.strip() else {}

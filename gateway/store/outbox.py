@@ -112,9 +112,7 @@ def add(
     frees_slot: bool = True,
 ) -> None:
     """With a `slot`, the post replaces the message in it. It stays there unless it frees it."""
-    if (
-        post.card or post.progress
-    ):  # an earlier state that has not gone out yet is no longer worth showing
+    if post.card or post.progress:  # an earlier state that has not gone out is not worth showing
         tx.run(_SUPERSEDE, chat=chat_id, name=slot)
     tx.run(
         _ADD,

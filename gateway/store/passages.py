@@ -73,11 +73,9 @@ _within = _p.conversation_id == bindparam("conversation")
 _KNOWN = select(_p.id).where(_within, _p.number == bindparam("entry"), _p.start == bindparam("at"))
 _ADD = insert(passages)
 _mark = indexed.c.conversation_id == bindparam("conversation")
-_ADVANCE, _BEGIN, _UNMARK = (
-    update(indexed).where(_mark),
-    insert(indexed),
-    delete(indexed).where(_mark),
-)
+_BEGIN = insert(indexed)
+_ADVANCE = update(indexed).where(_mark)
+_UNMARK = delete(indexed).where(_mark)
 _GET = (
     select(passages, func.coalesce(_c.root_id, _c.id))
     .join(conversations, _c.id == _p.conversation_id)

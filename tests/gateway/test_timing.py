@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from channels.catalogue import Problem
 from gateway.automation.schedules import times, zones
-from gateway.automation.schedules.places import PLACES
+from gateway.automation.schedules.zone_names import ZONE_NAMES
 from gateway.automation.timing import cron_line, next_after
 from gateway.store.schedules import When
 
@@ -92,4 +92,4 @@ def test_zones_as_people_type_them():
     for typed in ("CST", "USA", "Paris, Texas", "UTC+15", "+1:07", "../../etc/passwd", ""):
         with pytest.raises(Problem):
             zones.find(typed)
-    assert all(map(zoneinfo.ZoneInfo, PLACES))
+    assert all(map(zoneinfo.ZoneInfo, ZONE_NAMES))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from channels.catalogue import Problem, shorten
 from channels.forms.answers import fold
 from gateway.access import Seat
-from gateway.automation.schedules.places import PLACES
+from gateway.automation.schedules.zone_names import ZONE_NAMES
 
 _OFFSET = re.compile(r"(?:utc|gmt)? ?([-+−–]) ?([0-9]{1,2})(?::?([0-5][0-9]))?")
 _CHINESE_OFFSET = re.compile(r"([东西東])(.{1,2})[区區]")
@@ -104,5 +104,5 @@ def _atlas() -> _Atlas:
     codes = {_plain(name): code for code, name in table("iso3166.tab")} | _COUNTRIES
     countries = {name: by_code[code] for name, code in codes.items()}
     zones |= {name: own[0] for name, own in countries.items() if len(own) == 1}
-    zones |= {_plain(name): zone for zone, names in PLACES.items() for name in names.split(",")}
+    zones |= {_plain(name): zone for zone, names in ZONE_NAMES.items() for name in names.split(",")}
     return _Atlas(zones, countries)

@@ -55,7 +55,7 @@ def trigger(tx: Tx, config: Config, name: str, given: str, key: str = "") -> Run
         if known.digest != _digest(given):
             raise KeyReused
         return known
-    if store.unfinished(tx, name) >= _places(tx, flow, name) + flow.max_queued:
+    if store.unfinished(tx, name) >= _capacity(tx, flow, name) + flow.max_queued:
         raise Full
     run = _add(tx, config, name, given, key)
     start_due(tx, config, name)
@@ -70,7 +70,7 @@ def refuse(tx: Tx, config: Config, name: str, key: str, error: str) -> None:
 
 def start_due(tx: Tx, config: Config, name: str) -> None:
     flow = config.workflows[name]
-    for run in store.due(tx, name, _places(tx, flow, name) - store.running(tx, name)):
+    for run in store.due(tx, name, _capacity(tx, flow, name) - store.running(tx, name)):
         if store.claim(tx, run):
             conversation_id = errands.start(
                 tx,
@@ -88,7 +88,7 @@ def start_due(tx: Tx, config: Config, name: str) -> None:
 
 def room(tx: Tx, config: Config, name: str) -> int:
     """How many more runs could start at once."""
-    return _places(tx, config.workflows[name], name) - store.unfinished(tx, name)
+    return _capacity(tx, config.workflows[name], name) - store.unfinished(tx, name)
 
 
 def make_way(tx: Tx, config: Config, name: str) -> None:
@@ -141,7 +141,7 @@ def cancel(tx: Tx, config: Config, run: Run) -> bool:
     return not run.is_over
 
 
-def _places(tx: Tx, flow: Workflow, name: str) -> int:
+def _capacity(tx: Tx, flow: Workflow, name: str) -> int:
     """A run that waits for a person gives up its place."""
     return flow.at_once + (min(store.waiting(tx, name), flow.max_waiting) if flow.chat else 0)
 

@@ -1,6 +1,6 @@
 """Names for zones that the tz database lacks. Ambiguous ones (CST, IST) are left out."""
 
-PLACES = {
+ZONE_NAMES = {
     "UTC": "utc,gmt,z,zulu,协调世界时",
     "Asia/Shanghai": (
         "china,prc,beijing,peking,shenzhen,guangzhou,hangzhou,chengdu,chongqing,wuhan,nanjing,"
