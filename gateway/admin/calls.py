@@ -36,6 +36,16 @@ class Changed(Struct):
     count: int = 1
 
 
+class Part(Struct):
+    label: str
+    text: str
+
+
+class Content(Struct):
+    title: str
+    parts: list[Part]
+
+
 class Asked(Struct, kw_only=True, forbid_unknown_fields=True):
     """A request: the parameters in its path, with its query or its JSON body."""
 

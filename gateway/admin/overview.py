@@ -1,9 +1,6 @@
-"""Status, usage, roles and the audit log."""
+"""Status, roles and the audit log."""
 
 import asyncio
-from collections import defaultdict
-from datetime import date, timedelta
-from heapq import nlargest
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated
@@ -11,20 +8,15 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from gateway.admin import channels
-from gateway.admin.calls import Asked, Call, Id, Page, Paged, Time
+from gateway.admin.calls import Asked, Call, Page, Paged, Time
 from gateway.admin.live import Live
 from gateway.cluster.node import Listed
 from gateway.observing import health
 from gateway.server import STARTED_AT
-from gateway.spending import budgets
-from gateway.store import audit, spending, survey
-from gateway.store.database import Tx
-from gateway.store.spending import Payer
+from gateway.store import audit, survey
 from runtime.roles import RoleProblem, load_role, role_files
 
 _VERSION = metadata.version("peergate")
-_TOP = 10
-_AT_ONCE = 500  # payers
 
 
 class Counts(Struct):
@@ -53,44 +45,6 @@ class Status(Struct):
     model: str
     timezone: str
     config_problem: Annotated[str, Meta(description="Why the edited file is not in force")]
-
-
-class Amounts(Struct):
-    calls: int = 0
-    input_tokens: Annotated[int, Meta(description="Cached ones included")] = 0
-    output_tokens: int = 0
-    cached_tokens: int = 0
-    written_tokens: int = 0
-    unpriced_tokens: Annotated[int, Meta(description="Their cost is not in `dollars`")] = 0
-    dollars: float = 0
-
-
-class Day(Struct):
-    day: date
-    total: Amounts
-    models: dict[str, Amounts]
-
-
-class Usage(Struct):
-    days: Annotated[list[Day], Meta(description="Oldest first, with none left out")]
-    models: dict[str, Amounts]
-    total: Amounts
-
-
-class Period(Asked):
-    days: Annotated[int, Meta(ge=1, le=366)] = 30
-    peer: Id | None = None
-
-
-class Spender(Struct):
-    peer: int | None
-    name: str
-    total: Amounts
-
-
-class Spenders(Struct):
-    people: list[Spender]
-    groups: list[Spender]
 
 
 class Role(Struct):
@@ -135,57 +89,6 @@ async def get_status(call: Live, asked: Asked) -> Status:
     )
 
 
-async def get_usage(call: Call, asked: Period) -> Usage:
-    """Model calls, tokens and cost by day and model, in the operator's time zone."""
-    today = await call.database.read(budgets.today, call.config)
-    days = [today - timedelta(back) for back in reversed(range(asked.days))]
-    by_day: dict[date, dict[str, spending.Used]] = {day: {} for day in days}
-    by_model = defaultdict(list)
-    payer = Payer(asked.peer or spending.ALL)
-    for day, model, used in await call.database.read(spending.by_day, payer, days):
-        by_day[day][model] = used
-        by_model[model].append(used)
-    models = {model: spending.total(parts) for model, parts in by_model.items()}
-    series = [Day(day, _total(used), _each(used)) for day, used in by_day.items()]
-    return Usage(series, _each(models), _total(models))
-
-
-async def list_spenders(call: Call, asked: Asked) -> Spenders:
-    """The people and the groups that have cost most this month."""
-
-    today = await call.database.read(budgets.today, call.config)
-
-    def costliest(tx: Tx, groups: bool, after: int) -> tuple[survey.Rows, int]:
-        if not (some := survey.payers(tx, groups, after, _AT_ONCE)):
-            return [], 0
-        return survey.costliest(tx, today, groups, some, _TOP), some[-1]
-
-    async def top(groups: bool) -> list[Spender]:
-        """A few peers in each transaction, so that turns go on in between."""
-        ranked, after = list[tuple[float, int, int]](), None
-        while after != 0:
-            rows, after = await call.database.read(costliest, groups, after or 0)
-            ranked += rows
-        return await call.database.read(named, groups, [row[2] for row in nlargest(_TOP, ranked)])
-
-    def named(tx: Tx, groups: bool, ids: list[int]) -> list[Spender]:
-        if groups:
-            peers = {peer: peer for peer in ids}
-            names = {row.peer_id: f"{row.channel}:{row.address}" for row in survey.places(tx, ids)}
-            names |= {peer: name for peer, name in survey.names(tx, ids).items() if name}
-        else:
-            peers = survey.peers_of(tx, ids)
-            names = {person: name or who for person, (who, name) in spending.names(tx, ids).items()}
-        payers = [Payer(peer_id=each) if groups else Payer(person_id=each) for each in ids]
-        return [
-            Spender(peers.get(each), names.get(each, ""), _total(used))
-            for each, payer in zip(ids, payers, strict=True)
-            if (used := spending.by_model(tx, payer, today, whole_month=True))
-        ]
-
-    return Spenders(await top(groups=False), await top(groups=True))
-
-
 async def list_roles(call: Call, asked: Paged) -> Page[Role]:
     """The operator's roles, by name. Those that peers have made are private."""
     chosen = await call.database.read(survey.peers_by_role)
@@ -212,11 +115,3 @@ def _role(folder: Path, name: str, peers: int) -> Role:
         None if names is None else sorted(names) for names in (role.tools, role.skills, role.mcp)
     )
     return Role(name, peers, role.description, role.model, role.prompt, tools, skills, mcp)
-
-
-def _each(models: dict[str, spending.Used]) -> dict[str, Amounts]:
-    return {model: Amounts(*used) for model, used in models.items()}
-
-
-def _total(models: dict[str, spending.Used]) -> Amounts:
-    return Amounts(*spending.total(models.values()))

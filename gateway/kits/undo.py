@@ -6,17 +6,16 @@ import functools
 import hashlib
 import json
 import os
-from collections import Counter
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 
-from channels.catalogue import Problem, shorten, spellings
-from channels.forms.fields import Field, Form
+from channels.catalogue import Problem, spellings
 from channels.markdown.blocks import Block, Code
 from gateway.branching import go_back, run_again
 from gateway.cards.view import visible
 from gateway.kits.kit import ChatContext, Kit, Order, Shop, Told
 from gateway.kits.terminal import sandbox_of
+from gateway.kits.undo_questions import about_conflicts, asked_about, chosen_turn, last_answer
 from gateway.kits.undo_retry import last_try
 from gateway.kits.undo_words import listing, nothing, quoted, report, shown, some_of
 from gateway.pruning import prune_once
@@ -27,12 +26,11 @@ from runtime.checkpoints.keeper import Keeper
 from runtime.checkpoints.ledger import Author, Ledger
 from runtime.checkpoints.patch import Pair, make_patch
 from runtime.checkpoints.timeline import Line, Place, Selection, Timeline
-from runtime.entries import Input, Recorded
 from runtime.tools.files import edit_file, write_file
 from runtime.tools.tool import Suspend, in_thread
 from runtime.workspace import FileProblem
 
-_COMPARED, _TURNS, _MESSAGES = 500, 30, 200
+_COMPARED, _MESSAGES = 500, 200
 _DAY = 86400
 _IN_CHAT = 2500  # characters of a diff
 
@@ -120,7 +118,7 @@ class Undo(Kit):
         if not context.workspace.writable:
             raise Problem("undo.read_only")
         timeline, voice = await self._timeline(context), context.seat.voice
-        selection = await in_thread(lambda: timeline.last(words.strip(), _asked_about(context)))
+        selection = await in_thread(lambda: timeline.last(words.strip(), asked_about(context)))
         if not words.strip() and self._missed(context, selection):
             del self._keeper.missed[context.seat.peer.id]
             raise Problem("undo.missed_last")
@@ -137,7 +135,7 @@ class Undo(Kit):
         _check_rights(context)
         conversation = context.conversation
         said = await self.shop.database.read(conversations.requests, conversation, _MESSAGES)
-        turn, label = _chosen_turn(context, said, words.strip())
+        turn, label = chosen_turn(context, said, words.strip())
         blocks, left = await self._revert_since(context, turn)
         note = f"The person took the conversation and its files back to this point. {left}".strip()
         first = said[turn][0].number
@@ -176,11 +174,11 @@ class Undo(Kit):
         await in_thread(lambda: selection.exclude(context.workspace))
         names, digest = await in_thread(selection.conflicts)
         # The field's name comes back with the answer, and says what the question was about.
-        subject, answer = f"{selection.turn}-{digest}", _last_answer(context)
-        if spellings("undo.keep") & set(answer.values()) and _asked_about(context):
+        subject, answer = f"{selection.turn}-{digest}", last_answer(context)
+        if spellings("undo.keep") & set(answer.values()) and asked_about(context):
             await in_thread(selection.keep_conflicts)
         elif names and subject not in answer:
-            raise Suspend(_question(context, subject, names, selection.at_risk), resumes=True)
+            raise Suspend(about_conflicts(context, subject, names, selection.at_risk), resumes=True)
         for (store, _), reversal in selection.reversals.items():
             await run(store.folder, functools.partial(store.revert, reversal, _author(context)))
         return await in_thread(selection.lines)
@@ -265,58 +263,6 @@ def _check_rights(context: ChatContext) -> None:
         raise Problem("access.guest")
     if None in context.answers:
         raise Problem("undo.cancelled")
-
-
-def _question(context: ChatContext, subject: str, names: list[str], at_risk: list[str]) -> Form:
-    voice, later = context.seat.voice, sorted(set(names) - set(at_risk))
-    key = "undo.conflict_again" if _asked_about(context) else "undo.conflict"
-    causes = [(key, later), ("undo.last_copy", at_risk)]
-    title = "\n".join(voice.text(k, files=some_of(context, files)) for k, files in causes if files)
-    label, yes = ("question_loss", "anyway") if at_risk else ("question", "overwrite")
-    options = voice.text(f"undo.{yes}"), voice.text("undo.keep")
-    return Form(title, (Field(subject, voice.text(f"undo.{label}"), "select", options),))
-
-
-def _last_answer(context: ChatContext) -> dict[str, str]:
-    return (context.answers[-1] if context.answers else None) or {}
-
-
-def _asked_about(context: ChatContext) -> int:
-    """The turn that the last question about conflicts was for. Others may have run since."""
-    turn = next(iter(_last_answer(context)), "").partition("-")[0]
-    return int(turn) if turn.isdecimal() else 0
-
-
-def _chosen_turn(
-    context: ChatContext, requests: Mapping[int, Sequence[Recorded]], words: str
-) -> tuple[int, str]:
-    voice, labels, seen = context.seat.voice, dict[str, int](), Counter[str]()
-    # Repeats are counted from the oldest, so that a label keeps its meaning as turns are added.
-    for turn, recorded in sorted(requests.items()):
-        said = "\n".join(each.text for *_, each in recorded if isinstance(each, Input)).strip()
-        label = text = shorten(context.seat.config.redact(said[:1000]), 60) or "📎"
-        while label in labels:
-            seen[text] += 1
-            label = f"{text} ({seen[text] + 1})"
-        labels[label] = turn
-    newest = list(labels)[::-1]
-    if not newest:
-        raise Problem("undo.no_turns")
-    if asked := _asked_about(context):
-        label = next((label for label in newest if labels[label] == asked), "")
-    elif context.answers:
-        label = _last_answer(context)["turn"]
-    elif not words:
-        title = voice.text("undo.which_turn")
-        field = Field("turn", title, "select", tuple(newest[:_TURNS]))
-        raise Suspend(Form(title, (field,)), resumes=True)
-    elif words.isdecimal() and len(words) < 9 and 1 <= int(words) <= len(newest):
-        label = newest[int(words) - 1]
-    else:
-        raise Problem("undo.rewind_usage", most=len(newest))
-    if label not in labels:
-        raise Problem("undo.turn_gone")
-    return labels[label], label
 
 
 def _pair(context: ChatContext, line: Line) -> Pair:
