@@ -3,6 +3,8 @@
 import argparse
 import asyncio
 import contextlib
+from collections.abc import Callable, Coroutine
+from typing import TypeVar
 
 from channels.errors import ChannelError
 from gateway import admission
@@ -16,6 +18,8 @@ from gateway.store.admissions import Grant
 from gateway.store.database import Database, StoreError
 from gateway.store.notes import ChannelNotes
 from gateway.store.opening import open_database
+
+T = TypeVar("T")
 
 
 def login(home: Home, options: argparse.Namespace) -> None:
@@ -42,8 +46,7 @@ def login(home: Home, options: argparse.Namespace) -> None:
             raise Fatal(f"{name} needs no sign-in: its credentials go in the configuration.")
         return await database.run(admission.signed_in, config, name, account)
 
-    with contextlib.closing(open_database(home, config)) as database:
-        grant = asyncio.run(main(database))
+    grant = _with_database(home, config, main)
     if is_new:
         home.add_to_config(f"\n[channels.{name}]\n")
     next_step = " Start `peergate run`, unless it is running." if is_new else ""
@@ -69,15 +72,22 @@ def _by_link(
             text += f"\nThey are not admitted yet. Run: peergate pair admit {name}:{account}"
         return text
 
-    with contextlib.closing(open_database(home, config)) as database:
-        try:
-            text = asyncio.run(main(database))
-        except ChannelError as error:
-            raise Fatal(f"Cannot use that name: {error}.") from None
-        except StoreError as error:
-            raise Fatal(f"The database failed: {error}") from None
+    try:
+        text = _with_database(home, config, main)
+    except ChannelError as error:
+        raise Fatal(f"Cannot use that name: {error}.") from None
     if is_new and not options.sign_out:
         home.add_to_config(f"\n[channels.{name}]\n")
     print(text)
     if not (options.sign_out or local.is_running(home)):
         print("Start `peergate run` before it is opened.")
+
+
+def _with_database(
+    home: Home, config: Config, work: Callable[[Database], Coroutine[None, None, T]]
+) -> T:
+    with contextlib.closing(open_database(home, config)) as database:
+        try:
+            return asyncio.run(work(database))
+        except StoreError as error:
+            raise Fatal(f"The database failed: {error}") from None

@@ -44,6 +44,13 @@ async def test_a_running_gateway_comes_up_when_somebody_signs_in(gateway, platfo
     assert platform.stopped == (not gateway.postgres)  # another node may go on
 
 
+@pytest.mark.sqlite_only
+async def test_a_sign_in_that_cannot_be_stored_says_so(gateway):
+    gateway.alter("DROP TABLE notes")
+    login = await gateway.cli("login", "wechat")
+    assert login.stderr == "peergate: The database failed: no such table: notes\n"
+
+
 async def test_a_stale_token_is_left_alone_and_a_new_one_sends_what_is_owed(
     gateway, model, platform, ann
 ):
