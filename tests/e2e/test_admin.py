@@ -235,6 +235,7 @@ async def test_people_schedules_and_dead_letters(gateway, model, telegram, admin
     await gateway.delivered()
     count = len(gateway.query("SELECT 1 FROM deliveries"))
     alter(gateway, f"UPDATE deliveries SET sent_at = 0 WHERE turn_id < {turn}")
+    alter(gateway, "DELETE FROM notes WHERE key = 'pruned rows'")  # as after an hour
     await gateway.restart()
     await until(lambda: gateway.query("SELECT turn_id FROM deliveries") == [(turn,)])
     assert count > 1
