@@ -46,6 +46,7 @@ async def test_a_running_gateway_comes_up_when_somebody_signs_in(gateway, platfo
 
 @pytest.mark.sqlite_only
 async def test_a_sign_in_that_cannot_be_stored_says_so(gateway):
+    await gateway.cli("pair")  # which makes the database
     gateway.alter("DROP TABLE notes")
     login = await gateway.cli("login", "wechat")
     assert login.stderr == "peergate: The database failed: no such table: notes\n"
