@@ -40,6 +40,7 @@ def _after(fence: str, line: str) -> str:
 def preview(markdown: str, size: int) -> str:
     """About the last `size` characters, well formed, so a preview costs the same at any length."""
     start = max(0, len(markdown) - size)
+    start += -start % (size // 4 + 1)  # it moves in steps, so most of one preview starts the next
     if start:
         start = markdown.find("\n", start, start + size // 2) + 1 or start
     fence = reopened = ""
