@@ -1,5 +1,6 @@
 """Accepts and routes events. An event and all that it causes commit together, exactly once."""
 
+import itertools
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -50,6 +51,14 @@ class Router:
         return self.shop.config
 
     async def accept(self, batch: Sequence[Event], kept: Sequence[Note] = ()) -> list[Receipt]:
+        if len(batch) < 2 or not self.database.heeds_scopes:
+            return await self._accept(batch, kept)
+        # So that a command does not hold up every other node for the whole batch.
+        *runs, last = [list(run) for _, run in itertools.groupby(batch, _reaches_far)]
+        receipts = [receipt for run in runs for receipt in await self._accept(run)]
+        return receipts + await self._accept(last, kept)
+
+    async def _accept(self, batch: Sequence[Event], kept: Sequence[Note] = ()) -> list[Receipt]:
         admitted: list[tuple[int, Act]] = []  # with their chats
 
         def work(tx: Tx) -> list[Receipt]:
@@ -99,8 +108,7 @@ class Router:
         return self.shop.home.peer(seat.peer.id) / "channels" / self.channel if seat else None
 
     def _scope(self, batch: Sequence[Event]) -> Scope | None:
-        """A command can reach into any chat."""
-        if any(isinstance(each, Message) and commands.parse(each.text) for each in batch):
+        if any(map(_reaches_far, batch)):
             return None
         return Scope(places=[f"{self.channel}:{e.chat.id}" for e in batch if isinstance(e, Act)])
 
@@ -174,6 +182,11 @@ class Router:
         if inbox.first_sight(tx, self.channel, event.key) and isinstance(event, Act):
             return self._refuse(tx, event, Problem("message.failed"))
         return _NOTHING
+
+
+def _reaches_far(event: Event) -> bool:
+    command = commands.parse(event.text) if isinstance(event, Message) else None
+    return command is not None and command[0] not in commands.IN_ONE_CHAT
 
 
 def _accepted(channel: str, chat_id: int, act: Act) -> Accepted:

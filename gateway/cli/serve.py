@@ -139,10 +139,12 @@ def _failing_with_its_turns(feed: Feed) -> Iterator[None]:
 def _node(home: Home, config: Config, database: Database) -> Node:
     if config.cluster is None:
         return Node(database)
+    from gateway.cluster import credentials
     from gateway.cluster.member import Member
     from gateway.store.postgres import Postgres
 
     assert isinstance(database, Postgres)
+    credentials.refuse_wrong(database, config.channels)
     workspaces = [workspace.path for workspace in config.workspaces]
     return Member(home, database, config.cluster, config.server.listen, workspaces)
 

@@ -4,16 +4,11 @@ import asyncio
 import contextlib
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
-from gateway.cluster.node import SWEEP
-from gateway.cluster.pulse import Pulse
+from gateway.cluster.membership import Membership
 from gateway.store import leases
 from gateway.store.database import Database, Scope, StoreError
-from gateway.waiting import nap
-
-if TYPE_CHECKING:
-    from gateway.cluster.member import Member
 
 T = TypeVar("T")
 
@@ -21,8 +16,10 @@ _TICK = 1  # seconds
 
 
 class Duties:
-    def __init__(self, member: "Member", database: Database, pulse: Pulse) -> None:
-        self._member, self._database, self._pulse = member, database, pulse
+    def __init__(self, member: Membership, database: Database, freed: Callable[[], None]) -> None:
+        self._member, self._database, self._pulse = member, database, member.pulse
+        self._freed = freed
+        self._unreleased: set[str] = set()  # since the database failed
         self._waiting: set[asyncio.Event] = set()  # for a lease
         self._alone: set[str] = set()  # what it runs, or waits to
         self._kept: Collection[str] = ()
@@ -32,6 +29,11 @@ class Duties:
         """A lease may have become free."""
         for news in self._waiting:
             news.set()
+
+    async def release_ended(self) -> None:
+        """Or no other node could take one up for as long as this one lives."""
+        for name in list(self._unreleased):
+            await self._release(name)
 
     async def alone(
         self,
@@ -80,21 +82,22 @@ class Duties:
         try:
             while True:
                 with contextlib.suppress(StoreError):
-                    if self._member.is_sure and not self._member.leaving:
-                        node, lease = (
-                            self._member.id,
-                            await self._database.within(Scope(), leases.take, name),
-                        )
-                        if lease:
+                    if self._pulse.sure_for > 0 and not self._member.leaving:
+                        node = self._member.id
+                        if await self._database.within(Scope(), leases.take, name):
                             return node
                         if elsewhere:
                             elsewhere()
-                await nap(news, _TICK)
+                await news.wait()
+                news.clear()
         finally:
             self._waiting.discard(news)
 
     async def _release(self, name: str) -> None:
+        self._unreleased.discard(name)
         if name not in self._kept and name not in self._alone:
-            with contextlib.suppress(StoreError):
+            try:
                 if await self._database.within(Scope(), leases.release, name):
-                    self._member.route(SWEEP)
+                    self._freed()
+            except StoreError:
+                self._unreleased.add(name)

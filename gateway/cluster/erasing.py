@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from gateway.store import erasures, leases
 from gateway.store.database import Scope, Signal, StoreError
-from gateway.waiting import nap
 
 if TYPE_CHECKING:
     from gateway.app import Gateway
@@ -20,7 +19,8 @@ _PAGE = 1000
 async def let_go(node: "Member", gateway: "Gateway", news: asyncio.Event) -> None:
     """Of each peer that is being erased. It goes by the database, since a signal may be lost."""
     shop, known_as, done = gateway.shop, node.id, 0
-    while True:
+    while await news.wait():
+        news.clear()
         try:
             if known_as != (now := node.id):  # while it was dismissed, nobody waited for it
                 await _drop_erased(node, gateway)
@@ -36,7 +36,6 @@ async def let_go(node: "Member", gateway: "Gateway", news: asyncio.Event) -> Non
                 node.on_signal(Signal(erasures.BEGUN, 0))
         except (StoreError, OSError) as error:
             log.debug("Erasures were not looked for: %s", error)
-        await nap(news, node.look_every)
 
 
 async def _drop_erased(node: "Member", gateway: "Gateway") -> None:

@@ -1,9 +1,8 @@
-"""One node of a cluster: how it joins, what work is its own, and how it leaves."""
+"""One node of a cluster: it wires the cluster's parts together, and runs them."""
 
 import asyncio
 import contextlib
 import logging
-import socket
 from collections.abc import (
     Awaitable,
     Callable,
@@ -27,19 +26,19 @@ from gateway.cluster.duties import Duties
 from gateway.cluster.erasing import let_go
 from gateway.cluster.greeting import greet
 from gateway.cluster.leftovers import Leftovers
+from gateway.cluster.membership import Membership
 from gateway.cluster.node import SWEEP, Listed, Node
 from gateway.cluster.notices import BLOCK, Notices
-from gateway.cluster.pulse import Pulse, clock
+from gateway.cluster.pulse import clock
 from gateway.cluster.rates import Rates
 from gateway.cluster.relay import Relay
-from gateway.cluster.volume import Volume
+from gateway.cluster.shares import Shares
 from gateway.config.cluster import ClusterSettings
-from gateway.home import Fatal, Home
+from gateway.home import Home
 from gateway.observing.feed import Listener
 from gateway.store import erasures, leases, leftovers, memories
 from gateway.store.database import Scope, Signal, StoreError, Tx
-from gateway.store.postgres import NO_NODE, Postgres
-from gateway.waiting import nap
+from gateway.store.postgres import Postgres
 
 if TYPE_CHECKING:
     from gateway.app import Gateway
@@ -69,24 +68,14 @@ class Member(Node):
     ) -> None:
         super().__init__(database)
         self._database, self._settings = database, settings
-        self.name = f"{socket.gethostname()} {listen}"
-        self.leaving = False
-        self._volume = Volume(home, workspaces)
-        self._pulse = Pulse(database, settings.lease)
-        self._duties = Duties(self, database, self._pulse)
+        greet(settings)  # an outage is logged once the node listens
+        self._membership = Membership(home, database, settings.lease, listen, workspaces)
+        self._pulse = self._membership.pulse
+        self._duties = Duties(self._membership, database, freed=lambda: self.route(SWEEP))
+        self._shares = Shares()
         self._tasks: set[asyncio.Task[None]] = set()
         self._due = asyncio.Event()
         self._erasing = asyncio.Event()
-        self._unheld: dict[Signal, int] = {}  # and for how many sweeps
-        self._unannounced_until = 0.0  # a node has left work behind, which has no notices
-        greet(settings)  # an outage is logged once the node listens
-        asked_at = clock()
-        try:
-            self.id, others, self._dismissed = database.run_now(self._join)
-        except StoreError as error:
-            raise Fatal(f"Cannot join the cluster: {error}") from None
-        except OSError as error:
-            raise Fatal(f"Cannot share {home.path}: {error.strerror}.") from None
         self.prefix = f"peergate:{home.token}:"  # of its keys, so that clusters can share a Redis
         self.redis = Redis.from_url(
             settings.redis_url,
@@ -95,7 +84,7 @@ class Member(Node):
             socket_timeout=2 * BLOCK,
             socket_connect_timeout=BLOCK,
         )
-        self.notices = Notices(self.redis, self.prefix, self._hear)
+        self.notices = Notices(self.redis, self.prefix, self.id, self._hear)
         self._roster = roster.Roster(settings.lease)
         self._bus = Bus(self.redis, self.prefix, self.id)
         self._relay = Relay(self._bus)
@@ -106,19 +95,15 @@ class Member(Node):
             size=lambda: self.size,
             begin=self._begin,
         )
-        self._become(self.id, asked_at)
-        self._pulse.on_dismissal = self._dismissed.append
-        self._pulse.start()
-        try:  # only now, so that nodes which start together see each other
-            self._volume.verify(lambda: database.run_now(leases.ends), others, settings.lease)
-        except BaseException:
-            self.leave()
-            self._volume.forget(self.id)
-            raise
+
+    @property
+    def id(self) -> int:
+        return self._membership.id
 
     def route(self, signal: Signal) -> None:
         # Work goes by Redis even to this node, so one node runs as any number do.
-        if signal.kind == "work" or (signal.kind == "mail" and signal.holder not in self._us):
+        is_elsewhere = signal.holder not in (None, self.id)
+        if signal.kind == "work" or (signal.kind == "mail" and is_elsewhere):
             self.notices.offer(signal)
             return
         self._hear(signal, from_here=True)
@@ -134,7 +119,7 @@ class Member(Node):
         self._leftovers = Leftovers(gateway)
         self._begin(let_go(self, gateway, self._erasing))
         self._pulse.on_dismissal = dismissed
-        for node in self._dismissed:
+        for node in self._membership.dismissed:
             dismissed(node)
         self._reader = self._begin(self.notices.read_work())
         for work in (self.notices.send(), self.notices.read_news(), self._tend()):
@@ -143,7 +128,7 @@ class Member(Node):
             self._begin(work)
         for work in (self._bus.send(), self._bus.read(), self._roster.run(gateway)):
             self._begin(work)
-        self._watch()
+        self._tick()
 
     @property
     def is_sure(self) -> bool:
@@ -181,22 +166,7 @@ class Member(Node):
         return any(folder.is_relative_to(f) or Path(f).is_relative_to(folder) for f in found)
 
     def share(self, tx: Tx, found: list[Signal]) -> list[Signal]:
-        """What it holds, a part of what nobody holds, and all that has waited through a sweep more.
-
-        Work that has only just appeared is left to the node that its notice has reached.
-        """
-        found, _ = leases.locate(tx, found)
-        self._unheld = {each: self._unheld.get(each, 0) + 1 for each in found if not each.holder}
-        ours = [each for each in found if each.holder == tx.node]
-        if self.leaving or not self._unheld:
-            return ours
-        able = [m.id for m in leases.members(tx) if m.seconds_left > 0 and not m.leaving]
-        announced = len(able) > 1 and not self.notices.trouble and clock() > self._unannounced_until
-        for each, sweeps in self._unheld.items():
-            sweeps -= announced and each.kind != "lull"
-            if sweeps > 1 or (sweeps and able and able[each.id % len(able)] == tx.node):
-                ours.append(each)
-        return ours
+        return self._shares.ours(tx, found, self._membership.leaving, not self.notices.trouble)
 
     @property
     def size(self) -> int:
@@ -240,7 +210,7 @@ class Member(Node):
 
     async def hand_over(self) -> None:
         """Steps that are under way may end. Each chat goes to another node as soon as it can."""
-        self.leaving, sessions = True, self._gateway.sessions
+        self._membership.leaving, sessions = True, self._gateway.sessions
         self._reader.cancel()
         sessions.wind_down()
         with contextlib.suppress(StoreError, TimeoutError):
@@ -262,29 +232,7 @@ class Member(Node):
         await self.redis.aclose()
 
     def leave(self) -> None:
-        self._pulse.stop(self.id)
-
-    @property
-    def _us(self) -> tuple[int | None, ...]:
-        return None, self.id
-
-    def _join(self, tx: Tx) -> tuple[int, list[leases.Member], list[int]]:
-        others = leases.members(tx)
-        # After a crash and a restart in the same place, there is no need to wait out the lease.
-        ended = [m.id for m in others if m.name == self.name and self._volume.has_ended(m.id)]
-        for node in ended:
-            leases.dismiss(tx, node)
-        self._volume.mark_workspaces(others := leases.live(tx))
-        return self._sign_on(tx), others, ended
-
-    def _sign_on(self, tx: Tx) -> int:
-        self._volume.sign(node := leases.join(tx, self.name, self._settings.lease))
-        return node
-
-    def _become(self, node: int, asked_at: float) -> None:
-        self.id = self._database.node = self.notices.node = node
-        self._pulse.renewed(node, asked_at)
-        log.info("This is node %s of the cluster", node)
+        self._membership.leave()
 
     def _begin(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         self._tasks.add(task := asyncio.create_task(work))
@@ -304,52 +252,51 @@ class Member(Node):
         if signal.kind == erasures.BEGUN:
             self._erasing.set()
         if signal.kind == SWEEP.kind:
-            self._unannounced_until = clock() + 3 * _TICK
+            self._shares.left_behind()
             self._duties.look_again()
         self.on_signal(signal)
 
-    def _watch(self) -> None:
-        """For as long as the loop runs, since every other task may be waiting for the database."""
+    def _tick(self) -> None:
+        """For as long as the loop runs, since every task may be waiting for the database.
+
+        All that looks once a second is woken here, so that the looks share a transaction.
+        """
         self._database.stopping = self._gateway.switchboard.over.is_set()
         self._pulse.cut_if_silent()
-        asyncio.get_running_loop().call_later(_TICK, self._watch)
+        for due in (self._due, self._erasing, self._roster.due):
+            due.set()
+        self._duties.look_again()
+        asyncio.get_running_loop().call_later(_TICK, self._tick)
 
     async def _tend(self) -> None:
-        while True:
-            await nap(self._due, _TICK)
+        while await self._due.wait():
+            self._due.clear()
             self._pulse.loop_turned_at = clock()
             try:
-                if self._pulse.lost == self.id or self._database.node != self.id:
+                if self._membership.is_lost:
                     await self._rejoin()
                 await self._gateway.sessions.drop_overtaken()
                 await self._leftovers.tend()
                 await self._release_idle()
+                await self._duties.release_ended()
             except (StoreError, OSError) as error:
                 log.debug("The node's leases were not tended: %s", error)
 
     async def _release_idle(self) -> None:
         """Work that begins later is queued behind this, and takes its chat again."""
         in_use = self._gateway.in_use()
-        if await self._database.within(Scope(), leases.release_chats, *in_use) and self.leaving:
+        released = await self._database.within(Scope(), leases.release_chats, *in_use)
+        if released and self._membership.leaving:
             self.route(SWEEP)
 
     async def _rejoin(self) -> None:
-        """As a new node, once nothing is left that believes in the old one's leases."""
         former = self.id
-        if self._database.node != NO_NODE:
-            log.error("This node has lost its lease, so it drops its work and joins again")
-        self._database.node = NO_NODE
+        self._membership.give_up()
         await self._gateway.abandon()
-        if self.leaving:
+        if self._membership.leaving:
             return
-        asked_at = clock()
-
-        def again(tx: Tx) -> int:
-            leases.dismiss(tx, former)
-            return self._sign_on(tx)
-
-        await self._database.read(lambda tx: None)  # so that all the old work has been fenced
-        self._become(await asyncio.to_thread(self._database.run_unfenced, again), asked_at)
+        await self._membership.rejoin()
+        self.notices.node = self.id
         self._gateway.resume()
         self._reader.cancel()
         self._reader = self._begin(self.notices.read_work())
@@ -358,5 +305,4 @@ class Member(Node):
     async def _clear_up_after(self, node: int) -> None:
         self.route(SWEEP)
         await self.notices.forget(node)
-        with contextlib.suppress(OSError):
-            await asyncio.to_thread(self._volume.forget, node)
+        await self._membership.forget(node)

@@ -34,13 +34,15 @@ _decode = json.Decoder(tuple[int, Signal]).decode
 
 
 class Notices:
-    def __init__(self, redis: Redis, prefix: str, hear: Callable[[Signal], None]) -> None:
+    def __init__(
+        self, redis: Redis, prefix: str, node: int, hear: Callable[[Signal], None]
+    ) -> None:
         self._redis, self._prefix, self._hear = redis, prefix, hear
         self._work, self._news = f"{prefix}work", f"{prefix}news"
         self._outgoing: list[Signal] = []
         self._untold: deque[tuple[float, Signal]] = deque(maxlen=_KEPT)
         self._due = asyncio.Event()
-        self.node = 0
+        self.node = node
         self.trouble = "connecting"
 
     def offer(self, signal: Signal) -> None:

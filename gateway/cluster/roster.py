@@ -13,33 +13,30 @@ from gateway.link import STANDBY
 from gateway.observing.events import ChannelChanged, Event
 from gateway.store import leases, roster
 from gateway.store.database import Scope, StoreError, Tx
-from gateway.waiting import nap
 
 if TYPE_CHECKING:
     from gateway.app import Gateway
 
-_TICK = 1  # seconds
-_TO_CONNECT = 4  # for a node that has taken a channel over
+_TO_CONNECT = 4  # seconds, for a node that has taken a channel over
 
 
 class Roster:
     def __init__(self, lease: float) -> None:
         self._patience = lease + _TO_CONNECT
         self.able: list[int] = []  # the nodes that take work, oldest first
+        self.due = asyncio.Event()
         self._view: object = None  # all that alerts go by
 
     async def run(self, gateway: "Gateway") -> None:
-        due = asyncio.Event()
-
         def hear(event: Event) -> None:
             if isinstance(event, ChannelChanged):
-                due.set()
+                self.due.set()
 
         with gateway.shop.feed.listening(hear, to_trouble=True):
-            while True:
+            while await self.due.wait():
+                self.due.clear()
                 with contextlib.suppress(StoreError):
                     await self._look(gateway)
-                await nap(due, _TICK)
 
     async def _look(self, gateway: "Gateway") -> None:
         database = gateway.shop.database

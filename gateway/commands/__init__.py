@@ -69,6 +69,8 @@ FOR_ANYONE: dict[str, Callable[[Tx, Config, str, Act, str], None]] = {
     "link": linking.link,
     "unlink": linking.unlink,
 }
+# Any other may change another chat, so in a cluster every node waits for it.
+IN_ONE_CHAT = ("stop", "status", "whoami", "help")
 _ALIASES = {"start": "help"}
 _BARE = ("stop", "status", "whoami", "help", "unlink")
 _SETTINGS: dict[str, Setting] = {setting: setting for setting in get_args(Setting)}

@@ -36,7 +36,7 @@ class Previews:
     def __init__(self, shop: Shop, channels: Mapping[str, Channel], lanes: Lanes) -> None:
         self.database = shop.database
         self.redact = shop.config.redact
-        self._node = shop.node
+        self.node = shop.node
         self.channels = channels  # as a reload leaves them
         self._lanes = lanes
         self._free_at = defaultdict[str, float](float)  # by channel
@@ -54,7 +54,7 @@ class Previews:
     def may_call(self, chat: ChatRow, per_second: float) -> bool:
         """Whether a call can go now. Saying yes uses up a share of the channel's rate."""
         now, lanes = time.monotonic(), self._lanes
-        if chat.id in lanes.workers.tasks or chat.id in lanes.previews or not self._node.is_sure:
+        if chat.id in lanes.workers.tasks or chat.id in lanes.previews or not self.node.is_sure:
             return False
         if lanes.paces[chat.channel].is_slow(chat.address):  # answers need all that there is
             return False
@@ -71,7 +71,7 @@ class Previews:
         while booked and booked[0] <= now:
             if booked.popleft() > now - 1:
                 return True
-        wait = await self._node.reserve(f"previews {chat.channel}", 1 / per_second, math.inf)
+        wait = await self.node.reserve(f"previews {chat.channel}", 1 / per_second, math.inf)
         if wait:
             booked.append(time.monotonic() + wait)
         return not wait
@@ -241,6 +241,8 @@ class Preview:
             if not (stub := await database.within(Scope(chat.id), tickets.take, chat.id, keep=1)):
                 return False
             message = replace(message, attempt=Attempt(stub=stub))
+        if not self._previews.node.is_sure:  # after those waits, another may have answered
+            return False
         after = before
         try:
             if self._can.previews == "streams" and isinstance(channel, Streaming):

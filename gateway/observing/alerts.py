@@ -22,10 +22,11 @@ from gateway.link import Link
 from gateway.observing.events import ChannelChanged, Dead, Event
 from gateway.owners import owners_chats
 from gateway.store import chats, limits, outbox, watching
-from gateway.store.database import StoreError, Tx
+from gateway.store.database import Scope, StoreError, Tx
 
 _QUIET = 3600  # seconds between two alerts about the same thing
 _GATHER = 30  # seconds at most, so that a burst of dead messages is one alert
+_SCOPE = Scope(places=["(alerts)"])  # one review at a time; only one that tells holds up any chat
 
 
 class _Channel(NamedTuple):
@@ -62,8 +63,8 @@ class Alerts:
                 dead, self._dead = self._dead, Counter()
                 states = {name: _Channel(k.trouble, k.since) for name, k in self._links.items()}
                 try:
-                    pending = await shop.database.run(
-                        _review, shop.config, states, dead, shop.node.leads
+                    pending = await shop.database.within(
+                        _SCOPE, _review, shop.config, states, dead, shop.node.leads
                     )
                 except StoreError:
                     self._dead, pending = self._dead + dead, True

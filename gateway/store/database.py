@@ -103,6 +103,7 @@ _Job = tuple[Work, asyncio.Future[Any]]
 
 class Database(ABC):
     _max_batch: int
+    heeds_scopes = False  # whether other processes go on beside work that has one
 
     def __init__(self) -> None:
         self.on_signal: Callable[[Signal], None] = lambda signal: None
@@ -186,9 +187,9 @@ class Database(ABC):
     @abstractmethod
     def _disconnect(self) -> None: ...
 
-    def _kind(self, work: Work) -> object:
+    def _kind(self, work: Work) -> bool:
         """Only work of one kind commits together."""
-        return None
+        return self.heeds_scopes and work.scope is None
 
     def _serve(self) -> None:
         closing = False

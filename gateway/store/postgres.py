@@ -71,6 +71,7 @@ class _Tx(Tx):
 
 class Postgres(Database):
     _max_batch = 32  # its chats stay locked until the last has been run
+    heeds_scopes = True
 
     def __init__(self, url: str) -> None:
         super().__init__()
@@ -107,9 +108,6 @@ class Postgres(Database):
     def _disconnect(self) -> None:
         self._line.close()
 
-    def _kind(self, work: Work) -> object:
-        return work.scope is None
-
     def _commit(self, batch: Sequence[Work]) -> Committed:
         node, narrow = self.node, batch[0].scope is not None
         deadline = time.monotonic() + (0 if self.trouble else _PATIENCE)
@@ -132,6 +130,8 @@ class Postgres(Database):
             except (Exception, TooNarrow):
                 if not narrow:
                     raise
+                if len(batch) > 1:  # each is then tried by itself, and only one may need it all
+                    raise StoreError("some of it has left its scope") from None
                 narrow = False
 
     def _commit_once(self, batch: Sequence[Work], node: int | None, narrow: bool) -> Committed:

@@ -161,7 +161,7 @@ async def _command_lock(it, person):
     await log("all")
     for _ in range(30):
         person.chat.mark_read()
-        person.says("/status")
+        person.says("/new")
         await person.sees()
     await log("none")
     since, held = {}, []
@@ -170,7 +170,7 @@ async def _command_lock(it, person):
             since[process] = float(at)
         elif statement == "COMMIT" and process in since:
             held.append(float(at) - since.pop(process))
-    return {"/status holds the cluster-wide lock, median ms": 1000 * statistics.median(held)}
+    return {"/new holds the cluster-wide lock, median ms": 1000 * statistics.median(held)}
 
 
 async def _accepting(it, receiver, people):

@@ -74,6 +74,30 @@ async def test_a_node_that_wakes_without_its_lease_starts_nothing_and_commits_no
     assert [reply.text for reply in bob.replies()] == ["You said: go", "You said: again"]
 
 
+async def test_a_node_that_wakes_without_its_lease_posts_no_preview(
+    gateway, telegram, model, nodes, bob
+):
+    telegram.expect_refusal("Conflict")
+    gateway.allow(family := telegram.group("Family"))
+    gateway.configure(cluster={"lease": 2})
+    sleeper, other = nodes(2)
+    await sleeper.start()
+    model.will(gate := hold(say(["It begins here ", "and it ends here."]), after_chunks=1))
+    waits = "SELECT 1 FROM pg_locks WHERE relation = 'slots'::regclass AND NOT granted"
+    with gateway.postgres.connection(gateway.database).transaction():
+        gateway.query("LOCK slots")  # where it looks for its last preview
+        bob.mentions("Tell a story", family)
+        await gate.reached
+        await until(lambda: gateway.query(waits))
+        sleeper.pause()
+    await other.start()
+    await family.sees("Tell a story")
+    await gateway.delivered()
+    sleeper.resume()
+    await until(lambda: sleeper.joins == 2)
+    assert len(family.replies()) == 1
+
+
 async def test_a_node_that_is_cut_off_from_postgresql_stops_receiving_and_comes_back(
     gateway, model, nodes, ann
 ):

@@ -7,8 +7,15 @@ import signal
 
 import pytest
 
+from tests.standins.cluster import holder
 from tests.standins.serving import until
 from tests.standins.telegram import Telegram
+
+FAIL_TO_RELEASE = """
+CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE io_error; END $$;
+CREATE TRIGGER fail BEFORE DELETE ON leases
+FOR EACH ROW WHEN (OLD.name = 'channel support') EXECUTE FUNCTION fail()
+"""
 
 
 @pytest.fixture
@@ -43,6 +50,11 @@ async def test_two_nodes_follow_one_file(gateway, telegram, nodes, olga, ann):
     assert not await reload(gateway, both, channels={"telegram": {"token": "1:not-yet"}})
     assert all("the platform refuses its credentials" in node.output for node in both)
     await olga.sees("channels.telegram")
+    [third] = nodes(1)  # it would take chats that it could not send to
+    third.spawn()
+    await until(lambda: not third.running)
+    assert "channels.telegram works on the other nodes, but not as this one" in third.output
+    assert (third.process.returncode, third.joins) == (1, 0)
 
     telegram.token = "1:not-yet"  # the second node has only the old refusal to go by, at first
     os.kill(second.process.pid, signal.SIGHUP)
@@ -66,7 +78,10 @@ async def test_two_nodes_follow_one_file(gateway, telegram, nodes, olga, ann):
         (owner := support.person(99, "Sam")).says(f"/{code}")
         await owner.sees("owner")
 
+        await until(lambda: holder(gateway, both, "channel support"))
+        gateway.query(FAIL_TO_RELEASE)
         assert await reload(gateway, both, channels={"support": None})
+        gateway.query("DROP FUNCTION fail CASCADE")
         await until(lambda: not gateway.query("SELECT 1 FROM leases WHERE name LIKE '%support'"))
     await gateway.delivered()
     assert len(olga.replies("config.toml")) == 2

@@ -100,6 +100,13 @@ async def test_work_that_leaves_its_scope_is_run_again_and_stored_once(database)
     assert await database.read(written) == 4
     assert [signal.id for signal in signals] == [here, there]
 
+    # What is queued beside it does not have the whole database too.
+    queued = threading.Event()
+    database.run(lambda tx: queued.wait())
+    batch = [database.read(do) for do in (lambda tx: tx.narrow, lambda tx: tx.widen() or tx.narrow)]
+    queued.set()
+    assert await asyncio.gather(*batch) == [True, False]
+
 
 async def test_one_nodes_open_batch_holds_up_no_others_charge_and_no_scrub(database, postgres):
     day, charged, release = date(2027, 3, 14), threading.Event(), threading.Event()
