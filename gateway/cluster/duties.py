@@ -20,19 +20,25 @@ class Duties:
         self._member, self._database, self._pulse = member, database, member.pulse
         self._freed = freed
         self._unreleased: set[str] = set()  # since the database failed
-        self._waiting: set[asyncio.Event] = set()  # for a lease
+        self._waiting: dict[str, asyncio.Event] = {}  # for a lease
+        self._elsewhere: set[str] = set()  # of those, the ones that another node was seen to hold
         self._alone: set[str] = set()  # what it runs, or waits to
         self._kept: Collection[str] = ()
         self._one_by_one = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     def look_again(self) -> None:
         """A lease may have become free."""
-        for news in self._waiting:
+        for news in self._waiting.values():
             news.set()
 
-    async def release_ended(self) -> None:
-        """Or no other node could take one up for as long as this one lives."""
-        for name in list(self._unreleased):
+    async def tend(self) -> None:
+        """Once a second, and with one look for all that wait."""
+        names = list(self._elsewhere)
+        held = await self._database.read(leases.held_elsewhere, names) if names else ()
+        for name, news in self._waiting.items():
+            if name not in held:
+                news.set()
+        for name in list(self._unreleased):  # or no other node could take it while this one lives
             await self._release(name)
 
     async def alone(
@@ -78,20 +84,23 @@ class Duties:
             await self._release(name)
 
     async def _take(self, name: str, elsewhere: Callable[[], None] | None) -> int:
-        self._waiting.add(news := asyncio.Event())
+        news = self._waiting[name] = asyncio.Event()
         try:
             while True:
+                self._elsewhere.discard(name)
                 with contextlib.suppress(StoreError):
                     if self._pulse.sure_for > 0 and not self._member.leaving:
                         node = self._member.id
                         if await self._database.within(Scope(), leases.take, name):
                             return node
+                        self._elsewhere.add(name)
                         if elsewhere:
                             elsewhere()
                 await news.wait()
                 news.clear()
         finally:
-            self._waiting.discard(news)
+            del self._waiting[name]
+            self._elsewhere.discard(name)
 
     async def _release(self, name: str) -> None:
         self._unreleased.discard(name)

@@ -56,6 +56,7 @@ class Member(Node):
     """It has joined once it is made, and is a member until `leave`."""
 
     look_every = _TICK
+    shares_places = True
     _gateway: "Gateway"
 
     def __init__(
@@ -265,7 +266,6 @@ class Member(Node):
         self._pulse.cut_if_silent()
         for due in (self._due, self._erasing, self._roster.due):
             due.set()
-        self._duties.look_again()
         asyncio.get_running_loop().call_later(_TICK, self._tick)
 
     async def _tend(self) -> None:
@@ -275,10 +275,12 @@ class Member(Node):
             try:
                 if self._membership.is_lost:
                     await self._rejoin()
-                await self._gateway.sessions.drop_overtaken()
-                await self._leftovers.tend()
-                await self._release_idle()
-                await self._duties.release_ended()
+                await asyncio.gather(
+                    self._gateway.sessions.drop_overtaken(),
+                    self._leftovers.tend(),
+                    self._release_idle(),
+                    self._duties.tend(),
+                )
             except (StoreError, OSError) as error:
                 log.debug("The node's leases were not tended: %s", error)
 

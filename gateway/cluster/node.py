@@ -37,6 +37,7 @@ class Listed(Struct):
 
 class Node:
     look_every = math.inf  # seconds; the longest to wait for a signal, where one can be lost
+    shares_places = False  # so a `place` that is free may have been in use a moment ago
 
     def __init__(self, database: Database) -> None:
         self.on_signal: Callable[[Signal], None] = lambda signal: None

@@ -30,6 +30,6 @@ class Pacer:
             for tries in itertools.count():
                 async with node.place(f"calls {seat.person.id}", _AT_ONCE) as entered:
                     if entered:
-                        yield waits or tries > 0 or node.size > 1
+                        yield waits or tries > 0 or node.shares_places
                         return
                 await asyncio.sleep(backoff(tries, 0.05, 1))

@@ -156,7 +156,10 @@ def load(tx: Tx, conversation: Conversation, known: int = 0) -> list[Recorded]:
     if known >= conversation.head:
         return []
     if known or not conversation.floor:
-        return read(tx, conversation.id, known, conversation.head)
+        if conversation.root != conversation.id:  # it may have inherited some
+            return read(tx, conversation.id, known, conversation.head)
+        own = tx.all(_READ, conversation=conversation.id, after=known, until=conversation.head)
+        return [Recorded(number, turn, decode_entry(body)) for number, turn, body in own]
     newest = read(tx, conversation.id, conversation.floor - 1, conversation.head)
     summary = newest[0].entry
     assert isinstance(summary, Summary)

@@ -93,6 +93,7 @@ _LOOK = select(
     select(_l.node_id).where(_l.name == bindparam("lease")).scalar_subquery(),
     select(func.max(_n.left_at)).scalar_subquery(),
 )
+_ELSEWHERE = select(_l.name).where(~_its, _l.name.in_(bindparam("names", expanding=True)))
 _TAKE = text("INSERT INTO leases (name, node_id) VALUES (:lease, :node) ON CONFLICT DO NOTHING")
 _RELEASE_ALL = delete(leases).where(_its)
 _DROP_LEFTOVERS = delete(leftovers).where(leftovers.c.node_id == bindparam("node"))
@@ -111,10 +112,12 @@ _HOLDERS = text(
     f"SELECT of_conversation, id, place, node_id FROM ({PLACES}) AS places "
     "LEFT JOIN leases ON name = 'chat ' || place"
 ).columns()
+# As a SELECT it is not fenced, and need not be: a node that has been dismissed holds nothing.
 _RELEASE_IDLE = text(
-    "DELETE FROM leases WHERE node_id = :node AND name LIKE 'chat %' "
-    f"AND substr(name, 6) NOT IN (SELECT place FROM ({PLACES}) AS places)"
-)
+    "WITH released AS (DELETE FROM leases WHERE node_id = :node AND name LIKE 'chat %' "
+    f"AND substr(name, 6) NOT IN (SELECT place FROM ({PLACES}) AS places) RETURNING 1) "
+    "SELECT count(*) FROM released"
+).columns()
 _OF_CONVERSATION = {"work": True, "interrupt": True, "mail": False, "halt": False}
 
 
@@ -200,13 +203,17 @@ def take_chat(tx: Tx, chat: ChatRow, wanted_for: Signal) -> Lease | None:
     return lease
 
 
+def held_elsewhere(tx: Tx, names: Sequence[str]) -> set[str]:
+    return {row.name for row in tx.all(_ELSEWHERE, node=tx.node, names=names)}
+
+
 def release(tx: Tx, name: str) -> bool:
     return bool(tx.run(_RELEASE, node=tx.node, lease=name))
 
 
 def release_chats(tx: Tx, but_chats: Collection[int], but_conversations: Collection[int]) -> int:
     kept = {"chats": list(but_chats), "conversations": list(but_conversations)}
-    return tx.run(_RELEASE_IDLE, node=tx.node, **kept)
+    return int(tx.first(_RELEASE_IDLE, node=tx.node, **kept)[0])
 
 
 def locate(tx: Tx, signals: Sequence[Signal]) -> tuple[list[Signal], set[str]]:

@@ -104,6 +104,9 @@ async def costs(size, shows_statements):
     async with cluster(size) as it:
         people = it.stage.people(200)
         await it.crowd(people, 1)  # their rows, and what is built on first use
+        for _ in range(6):  # and on each node, which looks once for a newcomer's memories
+            await it.crowd(people[:60], 1)
+            await asyncio.sleep(1.2)
         await asyncio.sleep(3)
         idle, idled, calls = await it.measure(asyncio.sleep(6.5))
         figures = {"idle, per node and second": {k: v / idled / size for k, v in idle.items()}}
