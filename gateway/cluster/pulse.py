@@ -12,7 +12,7 @@ from typing import TypeVar
 from gateway.store import leases
 from gateway.store.database import StoreError, Tx
 from gateway.store.postgres import Postgres
-from gateway.store.postgres_line import Line
+from gateway.store.postgres_line import Cut, Line
 
 log = logging.getLogger(__name__)
 
@@ -85,6 +85,8 @@ class Pulse:
                     self._beat()
             except StoreError as error:
                 log.debug("The lease was not renewed: %s", error)
+                if isinstance(error, Cut):  # whatever did that may have left the other one silent
+                    self._database.cut()
             except Exception:
                 log.exception("The lease was not renewed")
 

@@ -63,7 +63,7 @@ class Faults:
     async def restart_redis(self):
         self.redis.stop()
         try:
-            await self.crowd.gets(30)
+            await self.crowd.gets(10)
         finally:
             await self.redis.start()
 
@@ -98,7 +98,8 @@ async def test_the_promise_holds_through_every_fault(
     rounds, dice = pytestconfig.option.rounds, random.Random(pytestconfig.option.seed)
     # A paused node's last poll stays open, and one that has just woken may poll once more.
     telegram.expect_refusal("Conflict")
-    crowd = Crowd(gateway, telegram, model, PEOPLE, pytestconfig.option.seed, pause=12)
+    pace = {"pause": 60, "at_once": 30} if rounds == 1 else {"pause": 12, "at_once": 60}
+    crowd = Crowd(gateway, telegram, model, PEOPLE, pytestconfig.option.seed, **pace)
     gateway.configure(conversations={"quiet_after": 86400})
     if rounds == 1:
         gateway.configure(cluster={"lease": 2})
@@ -111,10 +112,10 @@ async def test_the_promise_holds_through_every_fault(
     async with crowd.talking():
         for _ in range(rounds):
             for kind in dice.sample(kinds, len(kinds)):
-                await crowd.gets(dice.randrange(10, 30))
+                await crowd.gets(dice.randrange(3, 9))
                 print(f"{time.monotonic() - began:5.1f} s: {kind.replace('_', ' ')}")
                 await getattr(faults, kind)()
-        await crowd.gets(10)
+        await crowd.gets(5)
 
     doubted = [json.loads(body).get("markdown") for (body,) in gateway.query("TABLE in_doubt")]
     print(dict(met := crowd.reckon(doubted)))

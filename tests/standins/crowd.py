@@ -18,7 +18,7 @@ _SERIAL = re.compile(r"reply (\d+)$")
 
 
 class Crowd:
-    def __init__(self, gateway, telegram, model, size, seed, pause):
+    def __init__(self, gateway, telegram, model, size, seed, pause, at_once=None):
         """Each person waits up to `pause` seconds between an answer and their next messages."""
         self._gateway, self._model, self._seed, self._pause = gateway, model, seed, pause
         self.people = [telegram.person(100 + number, f"P{number}") for number in range(size)]
@@ -26,6 +26,7 @@ class Crowd:
         self._said = {person.id: [] for person in self.people}
         self._calls = []  # of the model: whose, the history that it saw, and what it said
         self._over = asyncio.Event()
+        self._floor = asyncio.Semaphore(at_once or size)  # or a slow machine has everyone waiting
         gateway.allow(*self.people)
         deeds.install(gateway)
         model.respond = self._respond
@@ -78,29 +79,34 @@ class Crowd:
         return met
 
     async def _talk(self, person, dice):
-        said, pressed = self._said[person.id], set()
+        pressed = set()
         while True:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._over.wait(), dice.uniform(0, self._pause))
-            if self._over.is_set() and said:
+            if self._over.is_set() and self._said[person.id]:
                 return
-            # A card comes last, or what follows would be taken for its answer.
-            kinds = dice.choices(["talk", "stamp"], k=dice.randrange(3))
-            for kind in [*kinds, dice.choice(["talk", "stamp", "pay", "ask"])]:
-                said.append(f"{person.id}/{len(said)} {kind}")
-                person.says(said[-1])
-                await asyncio.sleep(dice.uniform(0, 0.2))
-            while True:
-                message = await person.sees(timeout=PATIENCE)
-                if message.text.startswith(f"Done with {said[-1]},"):
-                    break
-                assert "I gave up" not in message.text
-                for button in message.buttons:  # a card that was sent twice is one question
-                    data = button["callback_data"]
-                    if button["text"] in ("Approve", "Yes") and data not in pressed:
-                        pressed.add(data)
-                        person.sends_callback(message, data)
+            async with self._floor:
+                await self._exchange(person, dice, pressed)
             self.answers += 1
+
+    async def _exchange(self, person, dice, pressed):
+        said = self._said[person.id]
+        # A card comes last, or what follows would be taken for its answer.
+        kinds = dice.choices(["talk", "stamp"], k=dice.randrange(3))
+        for kind in [*kinds, dice.choice(["talk", "stamp", "pay", "ask"])]:
+            said.append(f"{person.id}/{len(said)} {kind}")
+            person.says(said[-1])
+            await asyncio.sleep(dice.uniform(0, 0.2))
+        while True:
+            message = await person.sees(timeout=PATIENCE)
+            if message.text.startswith(f"Done with {said[-1]},"):
+                break
+            assert "I gave up" not in message.text
+            for button in message.buttons:  # a card that was sent twice is one question
+                data = button["callback_data"]
+                if button["text"] in ("Approve", "Yes") and data not in pressed:
+                    pressed.add(data)
+                    person.sends_callback(message, data)
 
     async def _respond(self, request):
         """Does the first task that it has not done yet. With none left, it says so."""
