@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import signal
 import sys
+from pathlib import Path
 
 from .tether import tether
 
@@ -45,5 +46,5 @@ def _run(arguments, env, cwd, streams):
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND if number else os.O_RDONLY), number)
     sys.stdin = open(0, encoding="utf-8", closefd=False)  # noqa: SIM115 - multiprocessing closed it
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)  # as Python does when it starts
-    sys.argv = ["peergate", *arguments]
+    sys.argv = [str(Path(sys.executable).with_name("peergate")), *arguments]
     main()
