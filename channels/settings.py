@@ -145,6 +145,10 @@ class ChannelSettings(Admitted):
         """For `peergate login` and the console. Return who signed in; None if nobody can."""
         return None
 
+    @classmethod
+    def signs_in(cls) -> bool:
+        return cls.sign_in is not ChannelSettings.sign_in
+
     def check(self, recall: Recall) -> AsyncIterator[Finding] | None:
         """Import the SDK, and return what tries the credentials. It may raise `ChannelError`.
 

@@ -36,7 +36,7 @@ class Indicator:
         if now < person.note_after:
             return []
         person.note_after = now + _NOTE_EVERY
-        return [Note(_key(account, address), ticket.token, address, ticket.until - now)]
+        return [Note(context_key(account, address), ticket.token, address, ticket.until - now)]
 
     def forget(self) -> None:
         for person in self._people.values():
@@ -45,7 +45,7 @@ class Indicator:
     async def show(self, account: Account, address: str) -> None:
         person = self._person(account, address)
         if time.monotonic() >= person.good_until:
-            token = person.context_token or await self._notes.get(_key(account, address))
+            token = person.context_token or await self._notes.get(context_key(account, address))
             context = {"context_token": token} if token else {}
             config = await self._api.call(
                 account, "getconfig", wire.Config, ilink_user_id=address, **context
@@ -76,5 +76,5 @@ class Indicator:
         return person
 
 
-def _key(account: Account, address: str) -> str:
+def context_key(account: Account, address: str) -> str:
     return f"context {account.bot_id} {address}"

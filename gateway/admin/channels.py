@@ -187,7 +187,7 @@ async def cancel_sign_in(call: Live, asked: Named) -> Changed:
 
 
 def _signs_in(settings: ChannelSettings | None) -> bool:
-    return settings is not None and type(settings).sign_in is not ChannelSettings.sign_in
+    return settings is not None and settings.signs_in()
 
 
 def _under_way(tx: Tx, name: str) -> tuple[str, SignIn]:

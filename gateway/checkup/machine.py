@@ -103,10 +103,10 @@ def owners(home: Home, config: Config) -> Iterator[Finding]:
     except (StoreError, Fatal):
         return  # the database's own check says why
     for name in names:
-        if config.channels[name].questions:
-            fix = "Send the bot the pairing code that `peergate run` prints, or set `owners`."
-        else:
+        if config.channels[name].signs_in():
             fix = f"Run `peergate login {name}`, or set `owners`."
+        else:
+            fix = "Send the bot the pairing code that `peergate run` prints, or set `owners`."
         yield Finding("warning", f"{name} has no owner, so nobody there can admit anyone.", fix)
 
 

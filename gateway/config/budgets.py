@@ -4,7 +4,7 @@ import functools
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
@@ -116,16 +116,8 @@ class BudgetSettings(Section):
         return named
 
 
-def check_references(
-    budgets: BudgetSettings,
-    models: Collection[str],
-    channels: Collection[str],
-    knows: Callable[[str], bool],
-) -> None:
-    """A misspelt name would leave someone with no budget, or a model with no price."""
-    for ref in models:
-        if not knows(ref):
-            raise ValueError(f"models: {ref!r} must be a provider's id, a slash and a model's name")
+def check_references(budgets: BudgetSettings, channels: Collection[str]) -> None:
+    """A misspelt name would leave someone with no budget."""
     for who in (*budgets.people, *budgets.peers):
         if (channel := who.partition(":")[0]) not in (*channels, "terminal", "workflow"):
             raise ValueError(f"budgets: {who!r} is on {channel!r}, but no channel has that name")

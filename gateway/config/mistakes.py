@@ -89,4 +89,6 @@ def _placed(text: str, lines: dict[str, int], rows: Sequence[str]) -> Mistake:
         for inner, line in lines.items():
             if inner.startswith((f"{key}.", f"{key}[")) and written.search(rows[line - 1]):
                 return Mistake(text, key, line)
+    if key == "channels" and text.startswith("channels."):
+        return Mistake(text, key)  # it comes from variables, and the line is another channel's
     return Mistake(text, key, lines.get(key))

@@ -141,17 +141,18 @@ class Config(Section):
             raise ValueError(f"channels.{WORKFLOW}: choose another name; this is the workflows'")
         defaults = self.defaults
         for key, ref in (
-            ("chat_model", defaults.chat_model),
-            ("flash_model", defaults.flash_model),
-            ("transcription_model", defaults.transcription_model),
-            *(("fallback_models", ref) for ref in defaults.fallback_models),
+            ("defaults.chat_model", defaults.chat_model),
+            ("defaults.flash_model", defaults.flash_model),
+            ("defaults.transcription_model", defaults.transcription_model),
+            *(("defaults.fallback_models", ref) for ref in defaults.fallback_models),
+            *(("models", ref) for ref in self.models),
         ):
             if ref is not None and not self.knows(ref):
                 raise ValueError(
-                    f"defaults.{key}: {ref!r} must be a provider's id ({', '.join(ids)}), a "
+                    f"{key}: {ref!r} must be a provider's id ({', '.join(ids)}), a "
                     "slash and a model's name"
                 )
-        check_references(self.budgets, self.models, self.channels, self.knows)
+        check_references(self.budgets, self.channels)
         for workspace in self.workspaces:
             for who in workspace.allow - {"*"}:
                 channel, _, address = who.partition(":")

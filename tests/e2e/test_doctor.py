@@ -56,6 +56,9 @@ async def test_beside_a_running_gateway_it_finds_each_fault_and_takes_nothing(
         each.person(1, "Olga")  # who is told if the gateway gets to see the new file
     telegram.expect_refusal("can't initiate conversation")  # she has never written
     await gateway.start()
+    scanner = platforms["wechat"].person(1, "Olga")
+    scanner.says("hello")  # from now on, WeChat wants her chat's token with a question about her
+    await scanner.sees("You said: hello")
     telegram.privacy, telegram.webhook = True, f"https://old.example/{telegram.token}"
     slack.scopes.remove("files:write")
     slack.socket_mode = discord.content_intent = discord.in_a_server = False

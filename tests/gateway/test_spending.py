@@ -188,6 +188,7 @@ def test_which_limit_holds_a_guest(database, configured, text, enough):
         ("[budgets.people.'telegarm:1']\ndaily_tokens = 5", "no channel has that name"),
         ("[models.'main/chat']\ninput = 3", "both input and output"),
         ("[models.chat]\nwindow = 8000", "provider's id"),
+        ('[models."local/chat"]\nwindow = 8000', "'local/chat' must be a provider's id .main."),
     ],
 )
 def test_a_mistake_in_the_configuration_is_named(configured, text, said):

@@ -107,7 +107,7 @@ def _next_steps(
     steps += fixes("error")
     where = " in another terminal" * starting
     for name, kind in channels.kept.items():
-        if not (kind.questions or issubclass(kind, Inviting)):
+        if kind.signs_in() and not issubclass(kind, Inviting):
             steps.append(f"Run `{program} login {name}`{where}, and follow what it prints.")
     if not starting:
         names = dict.fromkeys(VARIABLE.findall(str(draft.data)))
@@ -124,7 +124,7 @@ def _next_steps(
             steps.append(f"Open the one-time link that Peergate prints as it starts. {another}")
     links = {subject: finding.link for subject, finding in answers.findings if finding.link}
     for name, kind in channels.kept.items():
-        if kind.questions:
+        if not kind.signs_in():
             bot = links.get(f"channel {name}") or f"the bot in {kind.title or name}"
             pair = "send it the pairing command that Peergate prints, which makes you its owner"
             steps.append(f"Open {bot}, and {'say hello' if _has_owner(home, name) else pair}.")
