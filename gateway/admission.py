@@ -98,12 +98,20 @@ def is_shut_out(tx: Tx, config: Config, channel: str, address: str) -> bool:
     )
 
 
-def forget_knock(tx: Tx, channel: str, address: str) -> None:
+def forget_knock(tx: Tx, channel: str, address: str, outcome: Outcome) -> None:
     """For a stranger who has got in another way."""
     if (known := admissions.find(tx, channel, address)) and known.state == "pending":
         admissions.remove(tx, channel, address)
         for card in cards.about(tx, known.key):
-            lifecycle.close(tx, card, Outcome("linked"))
+            lifecycle.close(tx, card, outcome)
+
+
+def forget_listed_knocks(tx: Tx, config: Config) -> None:
+    """Those of strangers whose ids the operator has since put in the configuration."""
+    for asking in admissions.waiting(tx):
+        settings = config.channels.get(asking.channel)
+        if settings and (asking.address in settings.allow or asking.address in settings.owners):
+            forget_knock(tx, asking.channel, asking.address, Outcome("admitted"))
 
 
 def stop_if_barred(tx: Tx, config: Config, channel: str, address: str) -> None:

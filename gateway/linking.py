@@ -92,7 +92,7 @@ def settle(tx: Tx, first: Seat, card: cards.Card, approved: bool) -> None:
         links.add(tx, account, was.id, host, first.person.id)
         spending.carry(tx, first.config, was.id, first.person.id)
         paused = jobs.account_changed(tx, account, was.id, first.person.id)
-        forget_knock(tx, *account)
+        forget_knock(tx, *account, Outcome("linked"))
     key = "link.done" if approved else "link.refused"
     there = (first.config, second.channel, Chat(second.account), second.language)
     tell(tx, *there, key, name=first.person.label)

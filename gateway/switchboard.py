@@ -99,6 +99,7 @@ class Switchboard:
 
     async def _invite(self, names: list[str]) -> None:
         def codes(tx: Tx, config: Config) -> list[tuple[str, str]]:
+            admission.forget_listed_knocks(tx, config)
             ownerless = [name for name in names if not owners(tx, config, name)]
             return [(name, admission.new_code(tx, f"owner {name}")) for name in ownerless]
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from channels.protocol import Channel
 from channels.settings import Admitted, ChannelSettings
+from gateway.admission import forget_listed_knocks
 from gateway.config.load import TERMINAL
 from gateway.config.mistakes import blamed
 from gateway.config.model import Config
@@ -73,6 +74,9 @@ class Changeover:
         if untried:
             raise Untried(f"channels.{untried[0]}: the node that receives has not tried the change")
         await self._board.invite_owners([name for name in self._shop.served if name not in served])
+        if config.channels != before.channels:
+            with contextlib.suppress(StoreError):  # the next start does it too
+                await self._shop.database.run(forget_listed_knocks, config)
 
     async def has_worked_elsewhere(self) -> bool:
         """Whether another node has since made the change that this one took back. Said once."""

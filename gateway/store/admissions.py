@@ -32,6 +32,7 @@ _one = (admissions.c.channel == bindparam("on")) & (admissions.c.address == bind
 _pending = admissions.c.state == "pending"
 _FIND = _columns.where(_one)
 _OWNERS = _columns.where(admissions.c.state == "owner")
+_WAITING = _columns.where(_pending)
 _ADD = insert(admissions)
 _CHANGE = update(admissions).where(_one)
 _REMOVE = delete(admissions).where(_one)
@@ -48,6 +49,10 @@ def find(tx: Tx, channel: str, address: str) -> Admission | None:
 
 def owners(tx: Tx) -> list[Admission]:
     return [Admission(*row) for row in tx.all(_OWNERS)]
+
+
+def waiting(tx: Tx) -> list[Admission]:
+    return [Admission(*row) for row in tx.all(_WAITING)]
 
 
 def save(tx: Tx, admission: Admission) -> None:

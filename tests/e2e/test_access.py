@@ -67,6 +67,18 @@ async def test_a_stranger_hears_once_and_an_owner_admits_them(gateway, model, ol
     assert "anyone?" not in model.requests[0].text
 
 
+async def test_an_id_that_is_added_to_allow_waits_no_longer(gateway, olga, sam):
+    await gateway.start()
+    olga.says("/start")
+    sam.says("hello")
+    card = await olga.is_offered("Approve", "Deny")
+    gateway.allow(sam)
+    assert await gateway.reload()
+    await olga.sees("Admitted")
+    assert not card.labels
+    assert not gateway.query("SELECT 1 FROM admissions")
+
+
 async def test_a_denied_stranger_is_not_heard_from_again(gateway, olga, sam):
     await gateway.start()
     olga.says("/start")

@@ -49,6 +49,11 @@ def test_a_variable_switches_the_web_chat_on(read, tmp_path):
     assert load_access(Home(tmp_path), {}).channels["web"] == whole
 
 
+def test_a_channel_from_variables_is_not_blamed_on_another_channels_line(read):
+    with pytest.raises(Invalid, match=r"\n  channels\.qq\.app_id: is missing"):
+        read(BASE + BOT, QQ_APP_SECRET="secret")
+
+
 def test_a_key_from_the_environment_is_not_sent_to_an_address_from_the_file(read):
     local = '[[providers]]\nid = "a"\nprovider = "openai"\nbase_url = "localhost:1"'
     assert read(local, OPENAI_API_KEY=KEY).providers[0].api_key == ""

@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -30,6 +32,14 @@ def test_the_committed_copies_are_current(schema):
     assert json.loads((DOCS / "config.schema.json").read_text()) == schema, renew
     renew = "Run: peergate config reference > docs/config-reference.md"
     assert (DOCS / "config-reference.md").read_text() == page() + "\n", renew
+
+
+def test_a_reader_that_leaves_early_gets_no_traceback():
+    command = [sys.executable, "-c", "from gateway.cli import main; main()", "config", "schema"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as program:
+        program.stdout.close()
+        assert program.stderr.read() == b""
+    assert program.returncode == 141
 
 
 def test_every_key_is_described():
