@@ -8,6 +8,7 @@ elsewhere imports as usual, and works the same without this.
 
 import ast
 import importlib
+import importlib.abc
 import importlib.util
 import re
 import sys
@@ -26,6 +27,11 @@ _PUT_OFF = {
     r"aiogram|lark_oapi(\.api(\..+)?|\.ws)?": "",
 }
 _SDKS = ("openai", "anthropic", "aiogram", "lark_oapi", "httpcore2")
+# Modules whose classes cannot be used until their package's `__init__` has run.
+_UNFINISHED = r"aiogram\.types\.(?!(base|custom|input_file|response_parameters)$)\w+"
+# An `__init__` runs as the import of a module by this name. So Python's own locks make other
+# threads wait for it, let circular imports through, and try again after a failure.
+_REST = "_rest_of_init"
 
 
 def install() -> None:
@@ -41,12 +47,41 @@ class _Finder:
     ) -> ModuleSpec | None:
         if name.partition(".")[0] not in _SDKS:
             return None
+        package, _, last = name.rpartition(".")
+        if last == _REST:
+            return ModuleSpec(name, _Rest())
+        if re.fullmatch(_UNFINISHED, name) and f"{package}.{_REST}" not in sys.modules:
+            return PathFinder.find_spec(name, path) and ModuleSpec(name, _AfterItsPackage())
         spec = PathFinder.find_spec(name, path)
         if spec and spec.origin and spec.submodule_search_locations:
             for packages, names in _PUT_OFF.items():
                 if re.fullmatch(packages, name):
                     spec.loader = _Loader(name, spec.origin, names)
         return spec
+
+
+class _Rest(importlib.abc.Loader):
+    def exec_module(self, module: ModuleType) -> None:
+        package = sys.modules[module.__name__.rpartition(".")[0]]
+        names = vars(package)
+        ours = names["__getattr__"]
+        assigned = {
+            name: value
+            for name, value in names.items()
+            if not (name.startswith("__") or isinstance(value, ModuleType))
+        }
+        SourceFileLoader(package.__name__, names["__file__"]).exec_module(package)
+        names.update(assigned)  # such as `openai.api_key`, by an operator's tool
+        if names["__getattr__"] is ours:
+            del names["__getattr__"]
+
+
+class _AfterItsPackage(importlib.abc.Loader):
+    def exec_module(self, module: ModuleType) -> None:
+        """Python gives the importer whichever module it then finds under this name."""
+        del sys.modules[name := module.__name__]
+        __import__(f"{name.rpartition('.')[0]}.{_REST}")
+        __import__(name)
 
 
 class _Loader(SourceFileLoader):
@@ -65,10 +100,9 @@ class _Loader(SourceFileLoader):
                 raise AttributeError(name)  # a tool is looking around
             if name.islower() and importlib.util.find_spec(f"{self.name}.{name}"):
                 return importlib.import_module(f"{self.name}.{name}")
-            vars(module).pop("__getattr__", None)
-            assigned = {k: v for k, v in vars(module).items() if not isinstance(v, ModuleType)}
-            SourceFileLoader.exec_module(self, module)
-            vars(module).update(assigned)  # such as `openai.api_key`, by an operator's tool
+            __import__(f"{self.name}.{_REST}")
+            if vars(module).get("__getattr__") is on_first_use:  # this is a circular import
+                return object.__getattribute__(module, name)
             return getattr(module, name)
 
         vars(module)["__getattr__"] = on_first_use

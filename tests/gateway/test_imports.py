@@ -16,6 +16,10 @@ print([(k["name"], v) for k, _, v in AiohttpSession().build_form_data(None, send
 print(AiohttpSession().check_response(None, send, 200, '{"ok": true, "result": {"a": 1}}'))
 """,
         """
+from aiogram.types.chat import Chat
+print(Chat(id=1, type="private").model_dump(exclude_unset=True))
+from aiogram.types.message import Message
+print(Message(message_id=2, date=3, chat={"id": 1, "type": "private"}).chat.id)
 from aiogram import Bot, F, methods, types
 message = {"message_id": 2, "date": 3, "chat": {"id": 1, "type": "private"}, "text": "x"}
 print(Bot, types.Update(update_id=1, message=message).model_dump(exclude_unset=True, mode="json"))
@@ -42,6 +46,11 @@ print(sorted(client.default_headers), client.user_agent, openai.APIStatusError._
 """,
         """
 openai.api_key, openai.base_url = "own", "http://127.0.0.1:1"
+import concurrent.futures, time
+def late(seconds):  # as when two chats first use a tool at once
+    time.sleep(seconds)
+    return openai.AzureOpenAI.__name__
+print(list(concurrent.futures.ThreadPoolExecutor().map(late, [0, 0.02, 0.05])))
 from openai.types.chat import ChatCompletionMessage
 print(openai.chat.completions._client.api_key, ChatCompletionMessage(role="assistant"))
 """,
