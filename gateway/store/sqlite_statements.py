@@ -14,7 +14,7 @@ from sqlalchemy.dialects import sqlite
 
 from gateway.store.database import Tx
 
-_DIALECT = sqlite.dialect(paramstyle="named")
+_DIALECT = sqlite.dialect(paramstyle="qmark")  # SQLite finds names in quadratic time
 
 
 class _Compiled:
@@ -25,14 +25,16 @@ class _Compiled:
             for bind, name in compiled.bind_names.items()
             if not bind.required
         }
+        self._order = compiled.positiontup
         columns = getattr(statement, "exported_columns", ())
         self._flags = [n for n, column in enumerate(columns) if isinstance(column.type, Boolean)]
 
     def run(self, driver: sqlite3.Connection, values: dict[str, object]) -> sqlite3.Cursor:
         if not self._compiled.post_compile_params:
-            return driver.execute(self._compiled.string, self._given | values)
+            values = self._given | values
+            return driver.execute(self._compiled.string, [values[name] for name in self._order])
         expanded = self._compiled.construct_expanded_state(values)  # it has lists, for IN
-        return driver.execute(expanded.statement, expanded.parameters)
+        return driver.execute(expanded.statement, expanded.positional_parameters)
 
     def rows(self, cursor: sqlite3.Cursor, fetched: list[Any]) -> list[Any]:
         if not fetched:
