@@ -62,8 +62,11 @@ class Note(NamedTuple):
 class Notes(Protocol):
     async def get(self, key: str) -> str | None: ...
 
-    async def under(self, prefix: str) -> dict[str, str]:
-        """The notes whose keys start with `prefix`, by the rest of the key."""
+    async def under(self, prefix: str, *, after: str = "", most: int = 0) -> dict[str, str]:
+        """The notes whose keys start with `prefix`, in order, by the rest of the key.
+
+        With `most`, it gives only so many, and only those that come `after` that rest.
+        """
 
     async def put(self, *notes: Note) -> None: ...
 

@@ -18,6 +18,7 @@ from channels import errors
 from channels.discord import DiscordSettings
 from channels.http import TRANSFER, Http, reaching
 from channels.outgoing import Upload
+from channels.recent import Recent
 
 Json = dict[str, Any]
 
@@ -57,7 +58,7 @@ class Api:
         self._http = http
         self._base = f"{settings.api_origin}/api/v10"
         self._headers = {"Authorization": f"Bot {settings.token}", "User-Agent": USER_AGENT}
-        self._spent: dict[str, float] = {}  # until when, by route; "" stands for all of them
+        self._spent = Recent[str, float]()  # until when, by route; "" stands for all of them
         self._paced_until = self._next_slot = 0.0
 
     async def call(self, method: str, path: str, body: object = None, **query: str | int) -> Any:
@@ -114,11 +115,7 @@ class Api:
         return errors.RateLimited(seconds, everywhere=not route)
 
     def _spend(self, route: str, seconds: float) -> None:
-        now = time.monotonic()
-        self._spent.pop(route, None)
-        self._spent[route] = now + seconds
-        while self._spent[oldest := next(iter(self._spent))] < now:
-            del self._spent[oldest]
+        self._spent[route] = time.monotonic() + seconds
 
 
 def _seconds(given: Any) -> float:

@@ -22,6 +22,7 @@ from channels.events import Attachment, Chat, Quote
 from channels.http import MAX_DOWNLOAD, Http
 from channels.outgoing import Attempt, Outgoing, Upload
 from channels.protocol import Capabilities, Command, Inbox, Notes
+from channels.recent import Recent
 
 _NONCE_LASTS = 60  # seconds; Discord promises "a few minutes"
 _CAPABILITIES = Capabilities(
@@ -45,7 +46,7 @@ class Discord:
         self._places = Places(self._api, notes, prefix)
         socket, cursors = Socket(settings, self._http, notes, prefix), Cursors(notes, prefix)
         self._receiver = Receiver(settings, self._api, socket, self._places, cursors)
-        self._last_sent: dict[str, int] = {}  # by channel
+        self._last_sent = Recent[str, int]()  # by channel
 
     def capabilities(self, chat: Chat) -> Capabilities:
         return _CAPABILITIES

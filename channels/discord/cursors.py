@@ -9,6 +9,7 @@ import time
 from discord.utils import DISCORD_EPOCH
 
 from channels.protocol import Note, Notes
+from channels.recent import Recent, newest
 
 _SECOND = 1000 << 22  # in ids, which count time
 _DISORDER = 60 * _SECOND  # events of different channels do not come strictly in order
@@ -26,22 +27,32 @@ class Cursors:
         self.forget()
 
     def forget(self) -> None:
-        self._last: dict[str, int] = {}  # the last message that was taken, by channel
+        self._last = Recent[str, int]()  # the last message that was taken, by channel
         self._mark = 0  # everything before this has been seen, in every channel
         self._newest = 0
 
     async def load(self) -> bool:
         """Return whether the bot has been connected before."""
-        for channel, value in (await self._notes.under(self._prefix)).items():
-            self._last[channel] = max(int(value), self._last.get(channel, 0))
-        self._mark = max(self._mark, self._last.pop("all", 0))
+        self._mark = max(self._mark, await self._stored("all"))
         if self._mark:
             return True
         await self._notes.put(Note(f"{self._prefix}all", str(now := id_at(time.time()))))
         self._mark = now
         return False
 
+    async def _stored(self, name: str) -> int:
+        return int(await self._notes.get(self._prefix + name) or 0)
+
+    async def liveliest(self) -> list[str]:
+        return await newest(self._notes, self._prefix, int)
+
+    async def recall(self, channel: str) -> None:
+        """Before its history is read."""
+        if stored := await self._stored(channel):
+            self._last[channel] = max(stored, self._last.get(channel, 0))
+
     def after(self, channel: str, in_server: bool) -> int:
+        """It may be too early, unless the channel has just been recalled."""
         last = self._last.get(channel, 0)
         if in_server:  # most of what is said there is not for the bot, and moves only the mark
             return max(last, self._mark, id_at(time.time() - _SERVER_HISTORY))

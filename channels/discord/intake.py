@@ -16,6 +16,7 @@ from channels.discord.places import Places
 from channels.discord.writer import Writer
 from channels.events import Chat
 from channels.patience import patiently
+from channels.recent import Recent
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +40,8 @@ class Intake:
         self._gap = False
         self._awaited: set[str] = set()  # servers that have not listed their channels yet
         self._unread: dict[str, None] = {}  # channels with history to fetch
-        self._read: set[str] = set()
+        self._read = Recent[str, bool]()  # one that is dropped is read again, from its cursor
+        self._listed_to: str | None = None  # a person; the private chats after theirs are yet due
         self._unmet: list[str] = []  # admitted ids that have no private chat on record
         # Live messages that wait for their channel to be looked up, or for its history.
         self._held: dict[str, list[tuple[wire.Envelope, Json]]] = {}
@@ -49,11 +51,11 @@ class Intake:
     async def open_gap(self, admitted: Sequence[str]) -> None:
         """Before a new session, which is told nothing of what came before it."""
         self._gap = await self._cursors.load()
-        private = await self._places.private_chats()
+        await self._places.begin_session(self._writer.unstored)
         if self._gap:
-            recent = sorted(private.values(), key=lambda c: -self._cursors.after(c, False))
-            self._unread = dict.fromkeys(recent)
-            self._unmet = [each for each in admitted if each not in private]
+            first = await self._places.private_among(await self._cursors.liveliest())
+            self._unread, self._listed_to = dict.fromkeys(first), ""
+            self._unmet = [each for each in admitted if not await self._places.has_met(each)]
 
     def attach(self, tasks: asyncio.TaskGroup) -> None:
         """For each run. It takes up what the last one left."""
@@ -88,6 +90,8 @@ class Intake:
         envelope = msgspec.convert(raw, wire.Envelope)
         channel = envelope.channel_id
         self._cursors.saw(envelope.id)
+        if not (self._unread or self._unmet or self._held):
+            self._places.trim()
         if envelope.author.bot:
             return
         if not envelope.guild_id:  # on record at once, so that history can be found after a crash
@@ -104,7 +108,7 @@ class Intake:
 
     def _is_behind(self, channel: str, in_server: bool) -> bool:
         # A private chat that is not on record may have begun while the bot was down.
-        unlisted = self._gap and not in_server and channel not in self._read
+        unlisted = self._gap and not in_server and not self._read.get(channel, False)
         return unlisted or channel in self._unread
 
     def _take(self, envelope: wire.Envelope, raw: Json) -> None:
@@ -125,7 +129,7 @@ class Intake:
         in_server = channel in self._places or any(envelope.guild_id for envelope, _ in held)
         if self._is_behind(channel, in_server):
             await self._read_history(channel)
-        self._read.add(channel)
+        self._read[channel] = True
         self._unread.pop(channel, None)
         for envelope, raw in held:
             if not self._is_unknown(envelope):
@@ -135,6 +139,7 @@ class Intake:
 
     async def _read_history(self, channel: str) -> None:
         path = f"/channels/{channel}/messages"
+        await self._cursors.recall(channel)
         query = {"after": self._cursors.after(channel, channel in self._places), "limit": _PAGE}
         while page := await patiently(lambda: self._api.call("GET", path, None, **query)):
             for raw in sorted(page, key=lambda raw: int(raw["id"])):
@@ -152,6 +157,10 @@ class Intake:
             if channel := next((each for each in self._unread if each not in self._held), None):
                 self._hold(channel)
                 await asyncio.sleep(_PACE)
+            elif self._listed_to is not None:
+                page = await self._places.private_after(self._listed_to)
+                self._unread |= {each: None for each in page.values() if each not in self._read}
+                self._listed_to = next(reversed(page), None)
             elif self._unmet and not self._awaited:
                 await self._meet()
             else:

@@ -2,11 +2,14 @@
 
 import logging
 import time
+from collections import deque
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import msgspec
 from discord import ChannelType
 
+from channels import recent
 from channels.discord import wire
 from channels.discord.api import Api, Json
 from channels.events import Chat, clean
@@ -31,10 +34,11 @@ class Places:
         self._api = api
         self._notes = notes
         self._prefix, self._public = f"{prefix}dm:", f"{prefix}public:"
-        self._noted_at: dict[str, float] = {}  # by public thread
+        self._noted_at = recent.Recent[str, float]()  # by public thread
         self._servers: dict[str, Server] = {}
         self._channels: dict[str, wire.Channel] = {}  # of servers
-        self._private: dict[str, str] = {}  # by person; Discord does not list these
+        self._threads = deque[str]()  # of those, the oldest first
+        self._private = recent.Recent[str, str]()  # by person; Discord does not list these
 
     def __contains__(self, channel_id: str) -> bool:
         return channel_id in self._channels
@@ -58,8 +62,15 @@ class Places:
     def add(self, raw: Json) -> wire.Channel:
         channel = msgspec.convert(raw, wire.Channel)
         if channel.guild_id:
+            if channel.type in _THREADS and channel.id not in self:
+                self._threads.append(channel.id)
             self._channels[channel.id] = channel
         return channel
+
+    def trim(self) -> None:
+        """Only while no history is due: a message there does not say that it is a server's."""
+        while len(self._threads) > recent.KEPT:
+            del self._channels[self._threads.popleft()]
 
     async def look_up(self, channel_id: str) -> None:
         self.add(await self._api.call("GET", f"/channels/{channel_id}"))
@@ -99,24 +110,37 @@ class Places:
 
     def met(self, person: str, channel_id: str) -> list[Note]:
         """What to store about a private chat, if it is new."""
-        known, self._private[person] = self._private.get(person), channel_id
+        known, self._private[person] = self._private.get(person, ""), channel_id
         return [] if known == channel_id else [Note(self._prefix + person, channel_id)]
 
-    async def private_chats(self) -> dict[str, str]:
-        stored = await self._notes.under(self._prefix)
-        # A receiver that stood down may have met people whom it never stored.
-        if unstored := self._private.keys() - stored.keys():
-            await self._notes.put(*(Note(self._prefix + p, self._private[p]) for p in unstored))
+    def meetings(self, unstored: Iterable[Note]) -> list[Note]:
+        """Those that `met` gave. It will not give them again, and history is found by them."""
+        return [note for note in unstored if note.key.startswith(self._prefix)]
+
+    async def begin_session(self, unstored: Iterable[Note]) -> None:
+        if meetings := self.meetings(unstored):
+            await self._notes.put(*meetings)
         self._noted_at.clear()
-        self._private = stored | self._private
-        return dict(self._private)
+
+    async def has_met(self, person: str) -> bool:
+        return await self._notes.get(self._prefix + person) is not None
+
+    async def private_among(self, channels: Sequence[str]) -> list[str]:
+        wanted, chats = set(channels), recent.each_note(self._notes, self._prefix)
+        found = {channel async for _, channel in chats if channel in wanted}
+        return [channel for channel in channels if channel in found]
+
+    async def private_after(self, person: str) -> dict[str, str]:
+        """The next few private chats on record, by person."""
+        return await recent.page_of(self._notes, self._prefix, person)
 
     async def address(self, chat: Chat) -> str:
         """The channel that a chat's messages stand in."""
         if chat.is_group:
             return chat.thread or chat.id
-        if known := self._private.get(chat.id) or await self._notes.get(self._prefix + chat.id):
-            return self._private.setdefault(chat.id, known)
-        opened = await self._api.call("POST", "/users/@me/channels", {"recipient_id": chat.id})
-        await self._notes.put(Note(self._prefix + chat.id, opened["id"]))
-        return self._private.setdefault(chat.id, opened["id"])
+        channel = self._private.get(chat.id, "") or await self._notes.get(self._prefix + chat.id)
+        if not channel:
+            opened = await self._api.call("POST", "/users/@me/channels", {"recipient_id": chat.id})
+            await self._notes.put(Note(self._prefix + chat.id, channel := str(opened["id"])))
+        self._private[chat.id] = channel
+        return channel

@@ -66,7 +66,8 @@ class Receiver:
         """What was not stored is in history, where whoever receives next finds it."""
         self._socket.forget()
         self._cursors.forget()
-        self._writer = Writer()
+        meetings, self._writer = self._places.meetings(self._writer.unstored), Writer()
+        self._writer.add(None, meetings)
 
     async def run(self, inbox: Inbox, menu: Sequence[Command]) -> None:
         if not self._socket.resumable:

@@ -33,6 +33,10 @@ class Writer:
             self._entries.append(_Entry(event, notes, then))
             self._waiting.set()
 
+    @property
+    def unstored(self) -> list[Note]:
+        return [note for entry in self._entries for note in entry.notes]
+
     async def run(self, inbox: Inbox) -> None:
         while await self._waiting.wait():
             batch = self._entries[:_AT_ONCE]

@@ -46,8 +46,7 @@ class Feishu:
 
     async def run(self, inbox: Inbox, menu: Sequence[Command]) -> None:
         self._reader = Reader((self._app_id, await self._api.own_id()), self._reader.language)
-        history = History(self._api, self._reader, inbox)
-        await history.load(self._notes)
+        history = History(self._api, self._reader, inbox, self._notes)
         connection = Connection(await self._api.endpoint())
 
         async def take(delivery: Delivery) -> None:

@@ -7,6 +7,7 @@ import asyncio
 import logging
 import time
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import msgspec
 
@@ -16,6 +17,7 @@ from channels.feishu.api import Api
 from channels.feishu.reading import Heard, Reader
 from channels.patience import patiently
 from channels.protocol import Inbox, Note, Notes
+from channels.recent import Recent, each_note, newest
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +25,7 @@ _PREFIX = "cursor "
 _REACH = 2 * 86400  # seconds; the inbox must still know the messages that it has had
 _KEPT = 14 * 86400  # each chat costs a call at each connection, so quiet ones are let go
 _PACE = 0.1  # seconds between chats; Feishu allows 1,000 of these calls a minute
+_MOST_GAPS = 500  # that could not be read; further chats wait until some have been
 
 
 class Cursor(NamedTuple):
@@ -34,24 +37,34 @@ class Cursor(NamedTuple):
 class History:
     """For one connection. A chat that speaks before its turn is caught up first."""
 
-    def __init__(self, api: Api, reader: Reader, inbox: Inbox) -> None:
+    def __init__(self, api: Api, reader: Reader, inbox: Inbox, notes: Notes) -> None:
         self._api = api
         self._reader = reader
         self._inbox = inbox
-        self._behind: dict[str, Cursor] = {}
-        self._gates: dict[str, asyncio.Lock] = {}  # fair, so they keep a chat's order
+        self._notes = notes
+        self._all_tried = False
+        self._tried = Recent[str, bool]()  # one that is dropped is read again, from its cursor
+        self._gates = WeakValueDictionary[str, asyncio.Lock]()  # fair, so they keep a chat's order
         self._gaps: dict[str, Cursor] = {}  # their cursors stay put until they have been read
 
-    async def load(self, notes: Notes) -> None:
-        for chat_id, value in (await notes.under(_PREFIX)).items():
-            self._behind[chat_id] = msgspec.json.decode(value, type=Cursor)
-            self._gates[chat_id] = asyncio.Lock()
-
     async def catch_up(self) -> None:
-        for chat_id in sorted(self._behind, key=self._behind.__getitem__, reverse=True):
-            await self._close_gap(chat_id)
+        for chat_id in await newest(self._notes, _PREFIX, lambda value: _cursor(value).sent_at):
+            await self._visit(chat_id)
+        async for chat_id, _ in each_note(self._notes, _PREFIX):
+            await self._visit(chat_id)
+        self._all_tried = True
+        self._tried.clear()
+        await self._retry(leaving=0)
+
+    async def _visit(self, chat_id: str) -> None:
+        is_new = chat_id not in self._tried
+        await self._close_gap(chat_id)  # or wait for whoever is at it
+        if is_new:
             await asyncio.sleep(_PACE)
-        while self._gaps:  # outside the gates, so that an outage holds up no new message
+            await self._retry(leaving=_MOST_GAPS)
+
+    async def _retry(self, leaving: int) -> None:
+        while len(self._gaps) > leaving:  # outside the gates, so an outage holds up no new message
             await patiently(self._read_next)
             await asyncio.sleep(_PACE)
 
@@ -64,19 +77,26 @@ class History:
         return [_note(heard.chat_id, Cursor(heard.sent_at, chat.id, chat.is_group))]
 
     async def _close_gap(self, chat_id: str) -> None:
-        if not (gate := self._gates.get(chat_id)):
+        if not chat_id or (self._all_tried and chat_id not in self._gates):
             return
-        async with gate:
-            if not (cursor := self._behind.pop(chat_id, None)):
+        async with self._gates.setdefault(chat_id, asyncio.Lock()):
+            if self._tried.get(chat_id, False) or chat_id in self._gaps:
                 return
-            self._gaps[chat_id] = cursor
+            stored = await self._notes.get(_PREFIX + chat_id)
+            if self._all_tried:
+                return
+            self._tried[chat_id] = True
+            if not stored:
+                return
+            self._gaps[chat_id] = cursor = _cursor(stored)
             try:
                 await self._read(chat_id)
             except (Unavailable, RateLimited) as error:
                 log.warning("Could not catch up with Feishu chat %s: %s", cursor.address, error)
 
     async def _read_next(self) -> None:
-        chat_id = next(iter(self._gaps))
+        if not (chat_id := next(iter(self._gaps), "")):
+            return
         self._gaps[chat_id] = self._gaps.pop(chat_id)  # if it fails, the others come first
         await self._read(chat_id)
 
@@ -88,7 +108,7 @@ class History:
             raise
         except ChannelError as error:  # as for a group, without leave to read all of it
             log.debug("Feishu keeps the history of %s from us: %s", cursor.address, error)
-        del self._gaps[chat_id]
+        self._gaps.pop(chat_id, None)
 
     async def _fetch(self, chat_id: str, cursor: Cursor) -> None:
         since, token = int(max(cursor.sent_at / 1000, time.time() - _REACH)), ""
@@ -104,6 +124,10 @@ class History:
                 await self._inbox.accept([event for event in missed if event], notes)
             if not (page.get("has_more") and (token := page.get("page_token", ""))):
                 return
+
+
+def _cursor(value: str) -> Cursor:
+    return msgspec.json.decode(value, type=Cursor)
 
 
 def _note(chat_id: str, cursor: Cursor) -> Note:

@@ -5,14 +5,17 @@ lost, and the inbox drops what it already holds.
 """
 
 import asyncio
+import io
 import logging
 import time
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
+from weakref import WeakValueDictionary
 
 from channels.errors import BadCredentials, ChannelError, RateLimited, Unavailable
 from channels.patience import patiently
 from channels.protocol import Note, Notes
+from channels.recent import each_note
 from channels.slack.api import Api
 from channels.slack.reading import THREADS, Heard, Reader
 
@@ -29,6 +32,7 @@ _PATIENCE = 1.5  # seconds, of the three that Slack waits for an acknowledgement
 # threads' openers, sends in doubt and chats where someone writes.
 _PACE = 1.5
 _SAVE_EVERY = 60  # seconds; a dead link is noticed well within this
+_AT_HAND = 500  # places that wait unpacked
 _EVERYWHERE: Place = ("", "")
 
 
@@ -46,9 +50,12 @@ class CatchUp:
         self._accept = accept
         self._since = 0.0
         self._waiting: deque[Place] = deque()
+        # The rest, a line each. Slack's list cannot be read as they are needed: its pages expire.
+        self._packed = io.BytesIO()
+        # Only places where something was said, and only while a scan lasts.
         self._done: set[Place] = set()
         self._hurried: set[Place] = set()
-        self._turns: defaultdict[Place, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._turns = WeakValueDictionary[Place, asyncio.Lock]()
 
     async def prepare(self) -> None:
         """Before connecting. A bot's first start has no past to catch up with."""
@@ -72,7 +79,7 @@ class CatchUp:
         """Store first what a new message follows. Callers return in the order that they came."""
         if not (self._waiting or place in self._turns):
             return
-        async with self._turns[place]:
+        async with self._turns.setdefault(place, asyncio.Lock()):
             if self._waiting and place not in self._hurried:
                 self._hurried.add(place)
                 try:
@@ -101,21 +108,32 @@ class CatchUp:
             except ChannelError as error:
                 log.info("Could not catch up with %s: %s", place[0] or "Slack", error)
             self._waiting.remove(place)
+            self._unpack()
             return pause
 
         while self._waiting:
             pause = await patiently(scan_first)
             await asyncio.sleep(pause or 0)
+        if not self._turns:  # or one that is being hurried may yet add to the scan
+            self._done, self._hurried, self._packed = set(), set(), io.BytesIO()
+
+    def _unpack(self) -> None:
+        while len(self._waiting) < _AT_HAND and (line := self._packed.readline()):
+            channel, _, thread = line.decode().strip().partition(":")
+            self._waiting.append((channel, thread))
 
     async def _list(self) -> None:
         kinds = "im,mpim,private_channel,public_channel"
         chats = self._api.listed(
             "users.conversations", "channels", types=kinds, exclude_archived=True
         )
-        self._waiting += [(chat["id"], "") async for chat in chats]
-        for key in await self._notes.under(THREADS):
-            channel, _, thread = key.partition(":")
-            self._waiting.append((channel, thread))
+        packed = io.BytesIO()
+        async for chat in chats:
+            packed.write(f"{chat['id']}\n".encode())
+        async for key, _ in each_note(self._notes, THREADS):
+            packed.write(f"{key}\n".encode())
+        packed.seek(0)
+        self._packed = packed
 
     async def _scan(self, place: Place) -> None:
         if place in self._done:
@@ -125,7 +143,8 @@ class CatchUp:
         missed = [raw for raw in found if float(raw["ts"]) > self._since]
         missed.sort(key=lambda raw: str(raw["ts"]))
         await self._accept([each for raw in missed if (each := self._reader.message(channel, raw))])
-        self._done.add(place)
+        if found or place in self._hurried:
+            self._done.add(place)
         for raw in () if thread else found:
             if float(raw.get("latest_reply", 0)) > self._since:
                 self._waiting.append((channel, raw["ts"]))

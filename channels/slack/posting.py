@@ -7,6 +7,7 @@ from channels.errors import Rejected
 from channels.events import Chat
 from channels.outgoing import Attempt, Outgoing, Upload
 from channels.protocol import Note, Notes
+from channels.recent import Recent
 from channels.slack import controls
 from channels.slack.api import Api
 from channels.slack.reading import Heard
@@ -20,12 +21,12 @@ class Poster:
     def __init__(self, api: Api, notes: Notes) -> None:
         self._api = api
         self._notes = notes
-        self._private: dict[str, str] = {}  # Slack's id for our chat with each person
+        self._private = Recent[str, str]()  # Slack's id for our chat with each person
 
     def learn(self, heard: Heard) -> list[Note]:
         """What to store with an event, so that answering it takes no look-up."""
         chat = heard.event.chat
-        if chat.is_group or heard.channel in ("", self._private.get(chat.id)):
+        if chat.is_group or heard.channel in ("", self._private.get(chat.id, "")):
             return []
         self._private[chat.id] = heard.channel
         return [Note(f"dm:{chat.id}", heard.channel, chat.id)]
@@ -33,13 +34,12 @@ class Poster:
     async def address(self, chat: Chat) -> str:
         if chat.is_group:
             return chat.id
-        if chat.id not in self._private:
-            channel = await self._notes.get(f"dm:{chat.id}")
-            if channel is None:
-                opened = await self._api.call("conversations.open", users=chat.id)
-                channel = opened["channel"]["id"]
-            self._private[chat.id] = channel
-        return self._private[chat.id]
+        channel = self._private.get(chat.id, "") or await self._notes.get(f"dm:{chat.id}")
+        if not channel:
+            opened = await self._api.call("conversations.open", users=chat.id)
+            channel = str(opened["channel"]["id"])
+        self._private[chat.id] = channel
+        return channel
 
     async def send(self, chat: Chat, message: Outgoing) -> str:
         channel, key = await self.address(chat), message.attempt.key

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from channels.errors import ChannelError
 from channels.events import Ticket
 from channels.protocol import Note, Notes
+from channels.recent import Recent
 from channels.wechat import wire
 from channels.wechat.account import Account
 from channels.wechat.api import Api
 
 _PASS_LIFE = 12 * 3600  # seconds; WeChat's last up to a day
-_PEOPLE = 10_000
 _NOTE_EVERY = 3600  # seconds; a context token lasts a day
 
 
@@ -27,7 +27,7 @@ class Indicator:
     def __init__(self, api: Api, notes: Notes) -> None:
         self._api = api
         self._notes = notes
-        self._people: dict[tuple[str, str], _Person] = {}  # the longest silent first
+        self._people = Recent[tuple[str, str], _Person]()
 
     def heard(self, account: Account, address: str, ticket: Ticket) -> list[Note]:
         """Return what a node that does not receive needs, to ask for a pass."""
@@ -70,9 +70,7 @@ class Indicator:
 
     def _person(self, account: Account, address: str) -> _Person:
         key = (account.bot_id, address)
-        person = self._people[key] = self._people.pop(key, _Person())
-        if len(self._people) > _PEOPLE:
-            del self._people[next(iter(self._people))]
+        person = self._people[key] = self._people.get(key, _Person())
         return person
 
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from typing import Self
 
+from channels.recent import Recent
 from gateway.access import Seat
 from gateway.config.model import Config
 from gateway.kits.kit import Kit, Offer, Shop
@@ -31,7 +32,7 @@ class Mcp(Kit):
         self._calls = Calls()
         self._tasks: dict[Source, asyncio.Task[None]] = {}
         # Peers keep the pair once they have had it, as a card may be waiting on one of its calls.
-        self._searching: set[int] = set()
+        self._searching = Recent[int, bool]()
 
     @property
     def connected(self) -> dict[str, bool | None]:
@@ -71,7 +72,7 @@ class Mcp(Kit):
             room -= size
             # One in a sandbox is first used through them, and that card must outlast a restart.
             if listing is None or len(plain) < len(listing) or source.sandbox:
-                self._searching.add(peer)
+                self._searching[peer] = True
         if sources and peer in self._searching:
             tools += [Search(sources), Relay(sources, peer, self._calls)]
         return Offer(tools)

@@ -4,9 +4,12 @@ import functools
 import os
 import shutil
 import sys
+import threading
 from collections.abc import Sequence
 from pathlib import Path
+from weakref import WeakValueDictionary
 
+from channels.recent import Recent
 from gateway.access import Seat
 from gateway.config.mcp import McpServer
 from gateway.config.model import Config
@@ -21,6 +24,7 @@ from runtime.workspace import Workspace
 
 _INHERITED = ("HOME", "LANG", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "USER")
 _RIGHTS = {"allow", "effect", "effects", "trust_hints"}
+_CATALOGUES = 256  # that stay in memory with no session
 
 
 class Source:
@@ -33,7 +37,9 @@ class Source:
         if any(folder.is_relative_to(home.path / "peers") for folder in self._readable):
             raise Fatal(f"mcp.{name}.read: that would expose a peer's files to the others.")
         # In a sandbox, what a server lists depends on one peer's files, so no other may see it.
-        self._catalogues: dict[int, Catalogue] = {}
+        # A session updates the one that it was opened with, so that one is found while it lasts.
+        self._catalogues = WeakValueDictionary[int, Catalogue]()
+        self._recent, self._finding = Recent[int, Catalogue](_CATALOGUES), threading.Lock()
         self.shared = None if settings.sandbox else self._shared_route()
 
     def runs_as(self, settings: McpServer) -> bool:
@@ -47,12 +53,13 @@ class Source:
         return allowed and not (self.sandbox and self.sandbox.problem())
 
     def catalogue(self, peer: int) -> Catalogue:
-        """Blocks the first time."""
+        """Blocks, unless it has been asked for lately."""
         if self.shared:
             return self.shared.catalogue
-        if peer not in self._catalogues:
-            self._catalogues.setdefault(peer, self._catalogue_in(self._home.peer(peer)))
-        return self._catalogues[peer]
+        found = self._catalogues.get(peer) or self._catalogue_in(self._home.peer(peer))
+        with self._finding:
+            self._recent[peer] = found = self._catalogues.setdefault(peer, found)
+        return found
 
     def route(self, context: ChatContext) -> Route:
         if self.shared:
@@ -71,6 +78,7 @@ class Source:
 
     async def release(self, peer: int) -> None:
         """Its own servers end, and what they listed is forgotten."""
+        self._recent.discard(peer)
         if catalogue := self._catalogues.pop(peer, None):
             await self.server.close(lambda route: route.catalogue is catalogue)
 

@@ -18,6 +18,12 @@ _UNDER = (
     .where(_ours, _fresh, notes.c.key >= bindparam("first"), notes.c.key < bindparam("past"))
     .order_by(notes.c.key)
 )
+_PAGE = (
+    select(notes.c.key, notes.c.value)
+    .where(_ours, _fresh, notes.c.key > bindparam("after"), notes.c.key < bindparam("past"))
+    .order_by(notes.c.key)
+    .limit(bindparam("most"))
+)
 _ADD = insert(notes)
 _CHANGE = update(notes).where(_this)
 _REMOVE = delete(notes).where(_this)
@@ -34,8 +40,12 @@ def put(tx: Tx, channel: str, changes: Iterable[Note]) -> None:
             tx.run(_ADD, channel=channel, key=note.key, **values)
 
 
-def under(tx: Tx, channel: str, prefix: str) -> dict[str, str]:
-    rows = tx.all(_UNDER, on=channel, first=prefix, past=prefix + "\U0010ffff", now=tx.now)
+def under(tx: Tx, channel: str, prefix: str, after: str = "", most: int = 0) -> dict[str, str]:
+    ours = {"on": channel, "past": prefix + "\U0010ffff", "now": tx.now}
+    if most:
+        rows = tx.all(_PAGE, after=prefix + after, most=most, **ours)
+    else:
+        rows = tx.all(_UNDER, first=prefix, **ours)
     return {key.removeprefix(prefix): value for key, value in rows}
 
 
@@ -52,8 +62,8 @@ class ChannelNotes:
         )
         return row[0] if row else None
 
-    async def under(self, prefix: str) -> dict[str, str]:
-        return await self.database.read(under, self.channel, prefix)
+    async def under(self, prefix: str, *, after: str = "", most: int = 0) -> dict[str, str]:
+        return await self.database.read(under, self.channel, prefix, after, most)
 
     async def take(self, key: str) -> str | None:
         rows = await self.database.within(

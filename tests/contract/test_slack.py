@@ -222,7 +222,7 @@ async def test_a_scan_that_met_the_rate_limit_leaves_some_for_others(platform, m
         async def get(self, key):
             return str(time.time() - 60)
 
-        async def under(self, prefix):
+        async def under(self, prefix, **page):
             return {}
 
         async def accept(self, events, notes): ...
