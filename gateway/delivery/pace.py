@@ -11,7 +11,11 @@ import time
 from collections import Counter, deque
 from typing import NamedTuple
 
+from channels.recent import Recent
+
 _WITNESSES = 3  # quiet chats that are refused within a second
+_STUCK = 3  # refusals in a row, after which a chat's say nothing about the channel
+_LONGEST_CARE = 60  # seconds that a chat stays slow once its own wait is over
 _BUSY = 10  # messages to one chat in a minute
 _SLOWEST = 5  # sends a second
 _MARGIN = 0.95
@@ -38,6 +42,7 @@ class Pace:
         self._counts = Counter[str]()  # of the same
         self._refused: dict[str, float] = {}  # quiet chats, in the last second
         self._slowed: dict[str, _Slowed] = {}  # chats that have met their own limit
+        self._in_a_row = Recent[str, int]()  # refusals, by chat
         self._queue = asyncio.Lock()  # first come, first served
         self._rate: float = _SLOWEST
         self._rate_from = self._free_at = -math.inf
@@ -65,6 +70,7 @@ class Pace:
         now = time.monotonic()
         self._taken.append((now, address))
         self._counts[address] += 1
+        self._in_a_row.discard(address)
         while self._taken[0][0] < now - 60:
             self._counts[old := self._taken.popleft()[1]] -= 1
             if not self._counts[old]:
@@ -73,10 +79,11 @@ class Pace:
 
     def refused(self, address: str, seconds: float) -> None:
         now = time.monotonic()
-        if self.is_busy(address):
+        self._in_a_row[address] = times = self._in_a_row.get(address, 0) + 1
+        if self.is_busy(address) or times > _STUCK:
             self._slowed = {key: each for key, each in self._slowed.items() if now < each.until}
-            free_at = now + seconds
-            self._slowed[address] = _Slowed(free_at, min(seconds, 1), free_at + max(seconds, 2))
+            free_at, care = now + seconds, min(max(seconds, 2), _LONGEST_CARE)
+            self._slowed[address] = _Slowed(free_at, min(seconds, 1), free_at + care)
             return
         if now < self._rate_from:  # in flight when the channel halted, as were some that passed
             self._rate = max(self._rate, _MARGIN * len(self._last_second()))

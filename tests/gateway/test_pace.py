@@ -74,3 +74,24 @@ def test_busy_chats_slow_down_alone(run):
 def test_nothing_waits_without_a_limit(run):
     channel = Channel(per_second=10**6)
     assert max(run(*map(channel.send, range(640)))) < 0.51
+
+
+def test_chats_that_are_refused_for_ever_slow_nobody_else(run):
+    channel = Channel()
+    allowed = channel.limits.retry_after
+
+    def retry_after(method, params):
+        return 1 if params["chat_id"] < 4 and time.monotonic() < 1060 else allowed(method, params)
+
+    channel.limits.retry_after = retry_after
+    others = (channel.send(100 + n, after=25 + n / 20) for n in range(400))
+    waits = run(*map(channel.send, (1, 2, 3)), *others)
+    assert max(waits[3:]) < 0.06
+
+
+def test_a_long_wait_does_not_slow_its_chat_for_as_long_again(run):
+    pace = Pace()
+    pace.took("1")
+    pace.refused("1", 3600)
+    run(asyncio.sleep(3700))
+    assert not pace.is_slow("1")
