@@ -68,6 +68,8 @@ def test_text_is_ordered_by_code_point_and_searched_as_typed(database):
     def work(tx):
         notes.put(tx, "bot", [Note(key, "") for key in ["A/c", "a0", "ab", "a", *reversed(keys)]])
         assert list(notes.under(tx, "bot", "a/")) == [key[2:] for key in keys]
+        page = notes.under(tx, "bot", "a/", after=keys[0][2:], most=2)
+        assert list(page) == [key[2:] for key in keys[1:3]]
         for name in ("Ann", "100%", "back\\slash", "a_n"):
             people.own_peer_id(tx, people.meet(tx, "bot", name, name, "").id)
         for typed, name in (("aNN", "Ann"), ("%", "100%"), ("\\", "back\\slash"), ("A_", "a_n")):
