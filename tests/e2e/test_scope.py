@@ -101,7 +101,7 @@ async def test_a_shared_workspace_keeps_personal_files_private(
     assert "before" not in request.text
     assert "~/uploads/payslip.txt" in request.user_text
     assert ["Only an owner" in result for result in request.results] == [False, False, True, True]
-    assert sorted(path.name for path in handbook.iterdir()) == ["AGENTS.md", "tips.txt"]
+    assert sorted(path.name for path in gateway.listing(handbook)) == ["AGENTS.md", "tips.txt"]
     assert "Ann is vegan." in (await asks(ann, model)).system
 
     bob.says("/workspace Handbook")

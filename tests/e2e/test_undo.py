@@ -126,7 +126,7 @@ async def test_in_a_shared_workspace_each_peer_has_its_own_changes(
     await orders(ann, "/undo", "someone else's: page")
     await ann.taps("Keep them")
     await ann.sees("Left as they are")
-    assert [path.read_text() for path in handbook.iterdir()] == ["Bob's\n"]
+    assert [path.read_text() for path in gateway.listing(handbook)] == ["Bob's\n"]
     await orders(bob, "/undo", "Reverted")
     assert (handbook / "page").read_text() == "Ann's\n"
 
@@ -139,7 +139,7 @@ async def test_rights_are_those_of_the_moment(gateway, telegram, handbook, does,
     await orders(sam, "/diff", "+rules", team)
     await orders(sam, "/undo", "You are a guest", team)
     await orders(ann, "/undo", "you may not change them: AGENTS.md", team)
-    assert [path.name for path in handbook.iterdir()] == ["AGENTS.md"]
+    assert [path.name for path in gateway.listing(handbook)] == ["AGENTS.md"]
 
     await does(ann, write("a", "agent"))
     gateway.files("a")[0].write_text("later")
@@ -264,7 +264,7 @@ async def test_a_running_command_neither_delays_nor_takes_anothers_write(
     await bob.sees("Done")
     await ann.sees("Done")
     await orders(ann, "/undo", "Reverted")
-    assert [path.name for path in handbook.iterdir()] == ["bob"]
+    assert [path.name for path in gateway.listing(handbook)] == ["bob"]
 
 
 async def test_what_anothers_background_command_may_have_done_is_asked_about(

@@ -106,9 +106,11 @@ class Gateway:
         self.channel["allow"] += [str(each.id) for each in people_or_groups]
 
     def use_variables(self, **more):
-        """Do without a configuration file, or in a cluster with one that has nothing else."""
+        """Do without a configuration file."""
         vendor = self.provider["provider"].upper()
-        self.config = {"cluster": self.config["cluster"]} if self.postgres else None
+        for key, url in self.config.get("cluster", {}).items():
+            self.env[f"PEERGATE_{key.upper()}"] = url
+        self.config = None
         self.env |= {
             f"{vendor}_API_KEY": self.provider["api_key"],
             f"{vendor}_BASE_URL": self.provider["base_url"],
@@ -146,6 +148,13 @@ class Gateway:
         """The files in the private workspaces whose names match a glob."""
         found = self.home.glob(f"peers/*/workspace/**/{name}")
         return sorted(path for path in found if path.is_file())
+
+    @staticmethod
+    def listing(folder):
+        """What a shared workspace holds, without the mark by which nodes know it."""
+        marks = list(folder.glob(".agents/.peergate-*"))
+        is_bare = marks and marks == list(folder.glob(".agents/*"))
+        return sorted(path for path in folder.iterdir() if not (is_bare and path.name == ".agents"))
 
     def spawn(self, **changes):
         """Start without waiting."""
