@@ -5,6 +5,7 @@ import importlib.util
 import os
 
 from channels.catalogue import LANGUAGES, voice
+from channels.settings import Section
 from gateway import imports
 from runtime.tools.tool import FunctionTool
 
@@ -23,9 +24,15 @@ for name in ("anyio._backends._asyncio", "encodings.idna", "gateway.store.migrat
     importlib.import_module(name)
 
 # What is worked out on first use, the same for every configuration.
+for sdk, client in (("openai", "AsyncOpenAI"), ("anthropic", "AsyncAnthropic")):
+    assert getattr(importlib.import_module(sdk), client)
+    importlib.import_module(f"{sdk}._vendor.httpx_aiohttp.transport")
+assert importlib.import_module("httpcore2").default_ssl_context
 for language in LANGUAGES:
     voice(language)
 for each in gc.get_objects():
     if type(each) is FunctionTool:
         assert each.schema
+    elif type(each) is type(Section) and issubclass(each, Section):
+        each.model_rebuild()
 gc.freeze()

@@ -1,11 +1,20 @@
 """What every stand-in shares: a loopback port and a record of what it refused."""
 
 import asyncio
+import contextlib
+import itertools
+import os
+import random
 import socket
 
 from aiohttp import web
 
 PATIENCE = 20  # seconds; only a failing test waits this long
+
+# Below those that the system hands out, or a connection could take one during a restart.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 16
+_PORTS = range(10_000 + _WORKER, 32_000, 16)
+_taken = itertools.count(random.randrange(len(_PORTS)))
 
 
 async def until(condition, timeout=PATIENCE):
@@ -17,8 +26,10 @@ async def until(condition, timeout=PATIENCE):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    while True:
+        port = _PORTS[next(_taken) % len(_PORTS)]
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 class Server:
