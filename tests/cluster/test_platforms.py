@@ -102,6 +102,8 @@ async def test_every_platform_as_its_receiver_pauses_stops_and_dies(gateway, mod
         await asyncio.gather(*(story.is_answered() for story in everyone))
         await gateway.delivered()
 
+    if feishu := stories.get("feishu"):  # which goes on writing to the paused node's socket
+        feishu.platform.expect_refusal("an event was not acknowledged")
     first.pause()
     await all_say("while it is paused")
     if qq := stories.get("qq"):  # so the session that the first node remembers is no more

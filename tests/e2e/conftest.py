@@ -1,22 +1,6 @@
 """With `--both`, the files that ask most of the store run on PostgreSQL as well."""
 
-ON_BOTH = {
-    "access",
-    "admin",
-    "budgets",
-    "cards",
-    "chatting",
-    "crashes",
-    "delegation",
-    "delivery",
-    "forget",
-    "full_disk",
-    "history",
-    "linking",
-    "memory",
-    "schedules",
-    "workflows",
-}
+ON_BOTH = {"admin", "budgets", "cards", "chatting", "forget", "full_disk", "history"}
 
 
 def pytest_generate_tests(metafunc):

@@ -162,7 +162,10 @@ class Gateway:
         self.configure(**changes)
         if not self.cold:
             self._write_config()
-            self.process = Forked(["run"], self.env, self._folder, self._log)
+            # Loading the system's certificates is a sixth of a start, and no stand-in needs them.
+            is_plain = self.provider.get("base_url", "").startswith("http://")
+            env = ({"SSL_CERT_DIR": str(self._folder)} if is_plain else {}) | self.env
+            self.process = Forked(["run"], env, self._folder, self._log)
             return
         with self._log.open("ab") as log:
             self.process = self._launch(["run"], stdin=subprocess.DEVNULL, stdout=log, stderr=log)

@@ -22,6 +22,8 @@ for name in _channels:
         importlib.import_module(f"channels.{name}.channel")
 for name in ("anyio._backends._asyncio", "encodings.idna", "gateway.store.migrate"):
     importlib.import_module(name)
+for name in ("audit", "inspection", "names", "sign_ins", "survey", "traces"):
+    importlib.import_module(f"gateway.store.{name}")
 
 # What is worked out on first use, the same for every configuration.
 for sdk, client in (("openai", "AsyncOpenAI"), ("anthropic", "AsyncAnthropic")):
